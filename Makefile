@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test format workspace
+
+demo: .venv/.installed
+	$(BIN)/haulwatch demo
+
+test: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/pytest
+
+format: .venv/.installed
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format --quiet .
+
+# Write dvc.yaml and params.yaml again, after a change to a stage or to a default.
+workspace: .venv/.installed
+	printf 'simulation: {when_inbox_is_empty: true}\n' > params.yaml
+	$(BIN)/haulwatch init .
+	rm params.yaml.old
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

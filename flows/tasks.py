@@ -1,0 +1,27 @@
+"""One DVC stage as a Prefect task."""
+
+from pathlib import Path
+from typing import Any
+
+from prefect import State, get_run_logger, task
+from prefect.cache_policies import NO_CACHE
+
+from haulwatch.errors import InputError
+from haulwatch.workspace.runner import dvc
+
+
+def _may_pass(_task: object, _run: object, state: State[Any]) -> bool:
+    """A held lock or a busy disk passes. Bad input does not."""
+    return not isinstance(state.result(raise_on_failure=False), InputError)
+
+
+# DVC decides whether a stage has anything to do, so Prefect must not cache.
+@task(
+    task_run_name="{stage}",
+    cache_policy=NO_CACHE,
+    retries=2,
+    retry_delay_seconds=[5, 30],
+    retry_condition_fn=_may_pass,
+)
+def reproduce(workspace: Path, stage: str) -> None:
+    get_run_logger().info("%s", dvc(workspace, "repro", "--single-item", stage).strip())

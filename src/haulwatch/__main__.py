@@ -1,0 +1,3 @@
+from haulwatch.cli import main
+
+main()

@@ -1,0 +1,195 @@
+"""Dynamic time warping between many tracks at once.
+
+The distance is the plain sum of costs along the best warping path (Han, NFP-ATTD). One cell of the
+recurrence depends on the cell before it, so a single pair cannot use vector instructions. Instead
+one query meets `WIDTH` references of similar length side by side, one in each vector lane.
+"""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from haulwatch import arrays
+from haulwatch.arrays import Bools, Floats, Ints, kernel
+from haulwatch.errors import InputError
+
+WIDTH = 32
+CHANNELS = 5
+"""x_m, y_m, speed, heading_deg, acceleration."""
+Weights = tuple[float, float, float, float]
+"""Of position, speed, heading and acceleration in the cost between two points."""
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """Tracks of unequal length, end to end."""
+
+    points: Floats
+    offsets: Ints
+
+    @classmethod
+    def of(cls, tracks: Sequence[ArrayLike], weights: Weights) -> Self:
+        checked = [_checked(track, k, weights) for k, track in enumerate(tracks)]
+        offsets = arrays.offsets_from_sizes(np.array([len(track) for track in checked]))
+        points = np.zeros((offsets[-1], CHANNELS))
+        for start, track in zip(offsets, checked, strict=False):
+            points[start : start + len(track), : track.shape[1]] = np.nan_to_num(track)
+        return cls(points, offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, position: int) -> Floats:
+        return self.points[self.offsets[position] : self.offsets[position + 1]]
+
+
+def dtw_matrix(
+    tracks: Sequence[ArrayLike],
+    others: Sequence[ArrayLike] | None = None,
+    weights: Weights = (1, 0, 0, 0),
+) -> Floats:
+    """DTW distances from each track to each of `others`, or to each other.
+
+    A track is (n, 2): x_m, y_m; or (n, 5): x_m, y_m, speed, heading_deg, acceleration.
+    """
+    if len(weights) != 4 or not all(0 <= weight < np.inf for weight in weights):
+        raise InputError(f"weights are {weights}; expected four numbers, none negative.")
+    references = None if others is None else Tracks.of(others, weights)
+    return distances(Tracks.of(tracks, weights), references, weights)
+
+
+def distances(
+    queries: Tracks, references: Tracks | None, weights: Weights, counts: Bools | None = None
+) -> Floats:
+    """A query point that is False in `counts` matches anything at no cost."""
+    symmetric = references is None and counts is None
+    references = queries if references is None else references
+    matrix = np.zeros((len(queries), len(references)))
+    if not matrix.size:
+        return matrix
+    origin = references.points[:, :2].mean(axis=0)
+    sizes = np.diff(references.offsets)
+    order = np.argsort(sizes, kind="stable")
+    points, reference_points = _single(queries.points, origin), _single(references.points, origin)
+    scale = np.ones(len(points), np.float32) if counts is None else counts.astype(np.float32)
+
+    def fill(first: int, rows: Ints) -> None:
+        members = order[first : first + WIDTH]
+        block = _side_by_side(reference_points, references.offsets, members)
+        found = _against_block(
+            points,
+            scale,
+            queries.offsets,
+            rows,
+            block,
+            sizes[members],
+            np.array(weights, np.float32),
+        )
+        matrix[np.ix_(rows, members)] = found
+        if symmetric:
+            matrix[np.ix_(members, rows)] = found.T
+
+    jobs = [
+        (first, rows[start : start + 256])
+        for first in range(0, len(order), WIDTH)
+        for rows in [order[: first + WIDTH] if symmetric else np.arange(len(queries))]
+        for start in range(0, len(rows), 256)
+    ]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda job: fill(*job), reversed(jobs)))
+    return matrix
+
+
+def _checked(track: ArrayLike, position: int, weights: Weights) -> Floats:
+    points = np.asarray(track, dtype=np.float64)
+    widths = (CHANNELS,) if any(weights[1:]) else (2, CHANNELS)
+    if points.ndim != 2 or not len(points) or points.shape[1] not in widths:
+        expected = " or ".join(f"(n, {width})" for width in widths)
+        raise InputError(
+            f"track {position} has shape {points.shape}; these weights need {expected}."
+        )
+    weighed = np.array([weights[0], *weights])[: points.shape[1]] > 0
+    if not np.isfinite(points[:, weighed]).all():
+        raise InputError(f"track {position} holds NaN or infinity. Drop or fill those points.")
+    return points
+
+
+def _single(points: Floats, origin: Floats) -> Floats:
+    """In float32, which keeps its precision only near the origin."""
+    single: Floats = (points - [*origin, 0, 0, 0]).astype(np.float32)
+    single[:, 3] %= 360
+    return single
+
+
+@kernel
+def _side_by_side(points: Floats, offsets: Ints, members: Ints) -> Floats:
+    """For each channel, point `j` of member `k` at `j * WIDTH + k`. Short ones are padded."""
+    longest = offsets[members[-1] + 1] - offsets[members[-1]]
+    block = np.zeros((CHANNELS, longest * WIDTH), np.float32)
+    for k, member in enumerate(members):
+        for j in range(offsets[member + 1] - offsets[member]):
+            for channel in range(CHANNELS):
+                block[channel, j * WIDTH + k] = points[offsets[member] + j, channel]
+    return block
+
+
+@kernel
+def _against_block(
+    points: Floats,
+    scale: Floats,
+    offsets: Ints,
+    rows: Ints,
+    block: Floats,
+    sizes: Ints,
+    weights: Floats,
+) -> Floats:
+    cells = block.shape[1]
+    found = np.empty((len(rows), len(sizes)))
+    cost = np.empty(cells, np.float32)
+    # Rows of the recurrence, each with one extra column in front for the border.
+    above, row = np.empty(cells + WIDTH, np.float32), np.empty(cells + WIDTH, np.float32)
+    for q, query in enumerate(rows):
+        above[:] = np.inf
+        above[:WIDTH] = 0
+        for i in range(offsets[query], offsets[query + 1]):
+            _costs(points[i], block, weights, scale[i], cost)
+            _advance(above, cost, row)
+            above, row = row, above
+        for k, size in enumerate(sizes):
+            found[q, k] = above[size * WIDTH + k]
+    return found
+
+
+@kernel
+def _costs(point: Floats, block: Floats, weights: Floats, scale: float, cost: Floats) -> None:
+    x, y, speed, heading, acceleration = point
+    xs, ys, by_position = block[0], block[1], weights[0] * scale
+    for n in range(len(cost)):
+        dx, dy = xs[n] - x, ys[n] - y
+        cost[n] = by_position * np.sqrt(dx * dx + dy * dy)
+    if weights[1] or weights[2] or weights[3]:
+        speeds, headings, accelerations = block[2], block[3], block[4]
+        by_speed, by_heading, by_acceleration = (
+            weights[1] * scale,
+            weights[2] * scale,
+            weights[3] * scale,
+        )
+        for n in range(len(cost)):
+            turn = abs(headings[n] - heading)
+            cost[n] += (
+                by_speed * abs(speeds[n] - speed)
+                + by_heading * min(turn, np.float32(360) - turn)
+                + by_acceleration * abs(accelerations[n] - acceleration)
+            )
+
+
+@kernel
+def _advance(above: Floats, cost: Floats, row: Floats) -> None:
+    row[:WIDTH] = np.inf
+    for n in range(len(cost)):
+        row[n + WIDTH] = cost[n] + min(min(above[n], above[n + WIDTH]), row[n])

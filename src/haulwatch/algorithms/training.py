@@ -1,0 +1,96 @@
+"""What all our networks share: the device, seeding, a loop with early stopping, and inference."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from haulwatch.arrays import Array
+
+INFERENCE_BATCH = 1024
+MIN_GAIN = 0.002
+"""A smaller fall in the validation loss does not renew the patience."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    learning_rate: float
+    max_epochs: int
+    patience: int
+    batch_size: int = 64
+    weight_decay: float = 0.0
+
+
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Reproducible torch, with the caller's own random state left as it was."""
+    with torch.random.fork_rng(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
+        torch.manual_seed(seed)
+        yield
+
+
+def fit(
+    network: nn.Module,
+    loss: Callable[..., Tensor],
+    train: Sequence[Array],
+    validation: Sequence[Array],
+    schedule: Schedule,
+) -> list[float]:
+    """Leave the network at its best epoch, and return each epoch's validation loss.
+
+    `loss` is given one batch of each array.
+    """
+    network.to(device())
+    examples, held_out = _tensors(train), _tensors(validation)
+    optimiser = torch.optim.Adam(
+        network.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay
+    )
+    losses: list[float] = []
+    best, waited = copy.deepcopy(network.state_dict()), 0
+    while len(losses) < schedule.max_epochs and waited < schedule.patience:
+        network.train()
+        for rows in torch.split(torch.randperm(len(examples[0])), schedule.batch_size):
+            optimiser.zero_grad()
+            torch.autograd.backward(loss(*(tensor[rows] for tensor in examples)))
+            nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+            optimiser.step()
+        network.eval()
+        with torch.no_grad():
+            latest = float(loss(*held_out))
+        lowest = min(losses, default=np.inf)
+        waited = 0 if latest < lowest - MIN_GAIN else waited + 1
+        if latest < lowest:
+            best = copy.deepcopy(network.state_dict())
+        losses.append(latest)
+    network.load_state_dict(best)
+    return losses
+
+
+def infer(network: nn.Module, *inputs: Array) -> Array:
+    network.to(device()).eval()
+    with torch.inference_mode():
+        batches = (
+            network(*_tensors([values[start : start + INFERENCE_BATCH] for values in inputs]))
+            for start in range(0, len(inputs[0]), INFERENCE_BATCH)
+        )
+        return np.concatenate([batch.cpu().numpy() for batch in batches])
+
+
+def weights_of(network: nn.Module) -> dict[str, Array]:
+    return {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+
+
+def set_weights(network: nn.Module, weights: dict[str, Array]) -> None:
+    network.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
+
+
+def _tensors(values: Sequence[Array]) -> list[Tensor]:
+    return [torch.as_tensor(array, device=device()) for array in values]

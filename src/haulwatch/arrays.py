@@ -1,0 +1,74 @@
+"""Names for array types, the numba decorator, and arithmetic on runs laid end to end.
+
+Runs are described by offsets: run `k` is `values[offsets[k]:offsets[k + 1]]`.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Bools = NDArray[np.bool_]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile with numba, cached on disk and free to run in threads."""
+    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def offsets_from_sizes(sizes: Array) -> Ints:
+    return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
+
+
+def offsets_from_starts(starts: Bools) -> Ints:
+    return np.append(np.flatnonzero(starts), len(starts))
+
+
+def run_starts(*keys: Array) -> Bools:
+    """True at the first element, and wherever any key differs from the element before."""
+    starts = np.zeros(len(keys[0]), dtype=bool)
+    starts[:1] = True
+    for key in keys:
+        starts[1:] |= key[1:] != key[:-1]
+    return starts
+
+
+def run_numbers(offsets: Ints) -> Ints:
+    """The run that each element belongs to."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def run_sums(values: Array, offsets: Ints) -> Floats:
+    return np.bincount(run_numbers(offsets), values, len(offsets) - 1).astype(np.float64)
+
+
+def ranges(starts: Ints, sizes: Ints) -> Ints:
+    """`arange(start, start + size)` for each pair, end to end."""
+    offsets = offsets_from_sizes(sizes)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
+
+
+def previous(values: Array, starts: Bools) -> Array:
+    """The element before each one. The first of a run stands for its own predecessor."""
+    return np.where(starts, values, np.roll(values, 1))
+
+
+def run_around(mask: Bools, position: int) -> tuple[int, int]:
+    """The first and last position of the run of equal values that holds `position`."""
+    run = np.cumsum(run_starts(mask))
+    inside = np.flatnonzero(run == run[position])
+    return int(inside[0]), int(inside[-1])
+
+
+def groups(keys: Ints) -> dict[int, Ints]:
+    """The positions of each key, in order."""
+    order = np.argsort(keys, kind="stable")
+    starts = np.flatnonzero(run_starts(keys[order]))
+    return dict(zip(keys[order][starts].tolist(), np.split(order, starts[1:]), strict=False))

@@ -1,0 +1,221 @@
+"""The command line: options, progress and exit codes. Heavy imports wait until a command runs."""
+
+import logging
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from haulwatch.errors import InputError
+
+app = typer.Typer(
+    help="Find anomalous and fraudulent trips in freight-truck GPS data.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Gps = Annotated[list[Path], Argument(metavar="GPS...", help="Files and folders of fixes.")]
+Out = Annotated[Path, Option("--out", metavar="DIR", help="The folder for the results.")]
+ModelFolder = Annotated[Path, Option("--model", metavar="DIR", help="The model's folder.")]
+Labels = Annotated[
+    list[Path] | None,
+    Option("--labels", metavar="FILE", help="Rows of trip_id and label (1 or 0)."),
+]
+Timezone = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The zone of times that state none, and of the results."),
+]
+Datum = Annotated[
+    str | None, Option(metavar="wgs84|gcj02|bd09", help="The datum of the positions.")
+]
+ParamsFile = Annotated[Path | None, Option("--params", metavar="FILE", help="Parameters in YAML.")]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="SECTION.KEY=VALUE", help="One parameter. May be repeated."),
+]
+
+
+@app.command()
+def demo(out: Out = Path("out/demo"), params: ParamsFile = None, set_: Set = None) -> None:
+    """Simulate a fleet and run the whole job on it."""
+    from haulwatch import commands
+
+    _say(commands.demo(out, commands.settings(params, set_)))
+
+
+@app.command()
+def check(
+    gps: Gps,
+    out: Out,
+    timezone: Timezone = None,
+    datum: Datum = None,
+    params: ParamsFile = None,
+    set_: Set = None,
+) -> None:
+    """Read, validate and cut into trips; no model."""
+    from haulwatch import commands
+
+    _say(commands.check(gps, out, commands.settings(params, set_, timezone, datum)))
+
+
+@app.command()
+def run(
+    gps: Gps,
+    out: Out,
+    labels: Labels = None,
+    timezone: Timezone = None,
+    datum: Datum = None,
+    params: ParamsFile = None,
+    set_: Set = None,
+) -> None:
+    """Check, train, and score the same trips."""
+    from haulwatch import commands
+
+    _say(commands.run(gps, out, labels, commands.settings(params, set_, timezone, datum)))
+
+
+@app.command()
+def train(
+    gps: Gps,
+    model: ModelFolder,
+    labels: Labels = None,
+    timezone: Timezone = None,
+    datum: Datum = None,
+    params: ParamsFile = None,
+    set_: Set = None,
+) -> None:
+    """Learn a model from a history of trips."""
+    from haulwatch import commands
+
+    _say(commands.train(gps, model, labels, commands.settings(params, set_, timezone, datum)))
+
+
+@app.command()
+def score(
+    gps: Gps,
+    model: ModelFolder,
+    out: Out,
+    timezone: Timezone = None,
+    datum: Datum = None,
+    params: ParamsFile = None,
+    set_: Set = None,
+) -> None:
+    """Score trips with a model. Files are read as in training, unless options say otherwise."""
+    from haulwatch import commands
+
+    _say(commands.score(gps, model, out, commands.settings(params, set_, timezone, datum)))
+
+
+@app.command()
+def evaluate(
+    scored: Annotated[list[Path], Argument(metavar="OUT...", help="Folders of scored trips.")],
+    labels: Annotated[list[Path], Option("--labels", metavar="FILE...", help="Their labels.")],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Default: evaluation/ in the first OUT.")
+    ] = None,
+    timezone: Timezone = None,
+    params: ParamsFile = None,
+    set_: Set = None,
+) -> None:
+    """Metrics and plots for scored folders."""
+    from haulwatch import commands
+
+    # An option takes one value, so further label files arrive among the folders.
+    labels = labels + [path for path in scored if path.is_file()]
+    folders = [path for path in scored if not path.is_file()] or scored
+    _say(
+        commands.evaluate(
+            folders,
+            labels,
+            out or folders[0] / "evaluation",
+            commands.settings(params, set_, timezone),
+        )
+    )
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    git: Annotated[
+        bool | None, Option(help="Default: only if DIR lies in a git repository.")
+    ] = None,
+) -> None:
+    """Make a workspace, or bring one up to this version. Your settings and data are kept."""
+    from haulwatch.workspace.scaffold import create
+
+    create(folder, git)
+    _say(
+        [
+            f"Workspace: {folder}",
+            "Put GPS files in its data/inbox/gps/, then run `dvc repro` in it.",
+        ]
+    )
+
+
+@app.command()
+def flow(
+    name: Annotated[
+        str,
+        Argument(help="ingestion, validation, deviation-filtering, training, scoring or pipeline."),
+    ] = "pipeline",
+) -> None:
+    """In a workspace: run a Prefect flow once."""
+    from haulwatch.flows import run_flow
+
+    run_flow(name, Path.cwd())
+
+
+@app.command(hidden=True)
+def stage(name: str) -> None:
+    """Run one stage of dvc.yaml. DVC calls this."""
+    from haulwatch.workspace.graph import run_stage
+
+    run_stage(name)
+
+
+def main() -> None:
+    try:
+        with _progress():
+            app(prog_name="haulwatch")
+    except (InputError, OSError) as error:
+        _say([f"Error: {error}"], err=True)
+        sys.exit(2 if isinstance(error, InputError | PermissionError) else 1)
+
+
+def _say(lines: Iterable[str], err: bool = False) -> None:
+    """Users' text may hold control characters, which a terminal would obey."""
+    logging.getLogger("haulwatch").info("")
+    for line in lines:
+        typer.echo(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line), err=err)
+
+
+@contextmanager
+def _progress() -> Iterator[None]:
+    """On a terminal, a spinner shows what the stages log. An empty message stops it."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+
+    status = Console(stderr=True).status("")
+
+    class Spinner(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            status.update(record.getMessage())
+            (status.start if record.getMessage() else status.stop)()
+
+    logger = logging.getLogger("haulwatch")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(Spinner())
+    logger.propagate = False
+    try:
+        yield
+    finally:
+        status.stop()

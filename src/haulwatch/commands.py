@@ -1,0 +1,94 @@
+"""What each command does. Each returns the lines to print."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from haulwatch import jobs
+from haulwatch.api import settings_of
+from haulwatch.model import Model
+from haulwatch.params import Params, Settings, from_assignments, merged, resolve
+from haulwatch.publishing import publishing
+from haulwatch.quality.summary import Quality
+from haulwatch.readers.labels import read_labels
+from haulwatch.report import terminal
+from haulwatch.stages import concluding
+
+
+def settings(
+    file: Path | None,
+    assignments: Sequence[str] | None,
+    timezone: str | None = None,
+    datum: str | None = None,
+) -> Settings:
+    return merged(settings_of(file, timezone, datum), from_assignments(assignments or ()))
+
+
+def check(gps: list[Path], out: Path, given: Settings) -> list[str]:
+    return _conclude(gps, out, resolve(given), None)
+
+
+def score(gps: list[Path], model_folder: Path, out: Path, given: Settings) -> list[str]:
+    model = Model.read(model_folder)
+    return _conclude(gps, out, model.scoring_params(given), model)
+
+
+def train(
+    gps: list[Path], model_folder: Path, labels: list[Path] | None, given: Settings
+) -> list[str]:
+    with (
+        publishing(model_folder, "model") as staging,
+        jobs.trained(gps, resolve(given), labels) as (folders, model),
+    ):
+        model.write(staging)
+        quality = Quality.read(folders.validated)
+    return [
+        *terminal.of_quality(quality),
+        *terminal.of_model(model.manifest),
+        f"Model: {model_folder}",
+    ]
+
+
+def run(gps: list[Path], out: Path, labels: list[Path] | None, given: Settings) -> list[str]:
+    params = resolve(given)
+    with (
+        publishing(out, "results") as staging,
+        jobs.trained(gps, params, labels) as (folders, model),
+    ):
+        results = concluding.conclude(folders, params, model, staging)
+        with publishing(out / "model", "model") as model_staging:
+            model.write(model_staging)
+    return [
+        *terminal.of_results(results),
+        *terminal.of_model(model.manifest),
+        f"Report: {out / 'report.html'}",
+    ]
+
+
+def demo(out: Path, given: Settings) -> list[str]:
+    from haulwatch.simulation.fleet import write_fleet
+
+    params, fleet = resolve(given), out / "fleet"
+    with publishing(fleet, "fleet") as staging:
+        write_fleet(params.simulation, staging / "gps", staging / "labels.csv")
+    lines = run([fleet / "gps"], out, None, given)
+    measured = evaluate([out], [fleet / "labels.csv"], out / "evaluation", given)
+    return [
+        "Simulated a fleet, whose labels are used only to measure the result.",
+        *lines[:-1],
+        *measured[:-1],
+        lines[-1],
+    ]
+
+
+def evaluate(scored: list[Path], labels: list[Path], out: Path, given: Settings) -> list[str]:
+    decisions = read_labels(labels, resolve(given).input)
+    with publishing(out, "evaluation") as staging:
+        figures = concluding.evaluate(scored, decisions, staging)
+        jobs.require_a_match(decisions, figures["labelled"])
+    return [*terminal.of_evaluation(figures), f"Plots: {out / 'evaluation.html'}"]
+
+
+def _conclude(gps: list[Path], out: Path, params: Params, model: Model | None) -> list[str]:
+    with publishing(out, "results") as staging, jobs.prepared(gps, params) as folders:
+        results = concluding.conclude(folders, params, model, staging)
+    return [*terminal.of_results(results), f"Report: {out / 'report.html'}"]

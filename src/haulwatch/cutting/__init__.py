@@ -1,0 +1,1 @@
+"""From valid fixes to trips: mark device faults, find stops, cut, derive motion, group lanes."""

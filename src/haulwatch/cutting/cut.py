@@ -1,0 +1,60 @@
+"""Mark each fix and give it to a trip. This depends only on params and the vehicle's own fixes."""
+
+import numpy as np
+import pandas as pd
+
+from haulwatch import arrays
+from haulwatch.arrays import Bools, Ints
+from haulwatch.cutting.frozen import frozen_by_catching_up, frozen_by_readings
+from haulwatch.cutting.jumps import stray_fixes
+from haulwatch.cutting.motion import motion_columns
+from haulwatch.cutting.series import Series, arrange
+from haulwatch.cutting.settings import TripParams
+from haulwatch.cutting.stops import resting_steps, standing_steps
+from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
+
+
+def cut(fixes: pd.DataFrame, params: TripParams, first_number: int = 0) -> pd.DataFrame:
+    """The fixes in order, with their marks, their motion and `trip`: a number, or -1 at rest."""
+    fixes, series = arrange(fixes, params.reuse_gap_s)
+    fault, frozen = _mark_faults(series, params)
+
+    given = fixes["trip_id"].notna().to_numpy()
+    standing = standing_steps(series, fault, frozen, params)
+    stopped = standing | np.roll(standing, -1)
+    opens = series.first | (resting_steps(series, standing, fault, params) & ~given)
+    pieces = arrays.offsets_from_starts(opens)
+    is_trip = given[opens] | _goes_somewhere(series, pieces, fault, stopped, params)
+    trip = np.where(is_trip, np.cumsum(is_trip) - 1 + first_number, -1)[arrays.run_numbers(pieces)]
+
+    fixes = fixes.assign(trip=trip, device_fault=fault, frozen=frozen, stopped=stopped)
+    return fixes.assign(**motion_columns(fixes, series, standing, params))
+
+
+def _mark_faults(series: Series, params: TripParams) -> tuple[Bools, Bools]:
+    """All device faults, and the frozen ones among them. Each check sees what the last left."""
+    frozen = frozen_by_readings(series, params)
+    fault = frozen.copy()
+    fault[~fault] = stray_fixes(series.where(~fault), params)
+    frozen[~fault] = frozen_by_catching_up(series.where(~fault), params)
+    return fault | frozen, frozen
+
+
+def _goes_somewhere(
+    series: Series, pieces: Ints, fault: Bools, stopped: Bools, params: TripParams
+) -> Bools:
+    """Whether each piece between rests is a trip. One too brief to show a stop is listed too."""
+    piece = arrays.run_numbers(pieces)
+    trusted = np.flatnonzero(~fault)
+    opens = arrays.run_starts(piece[trusted])
+    origin = trusted[opens][np.cumsum(opens) - 1]
+    away_m = distance_m(
+        series.lat[origin], series.lon[origin], series.lat[trusted], series.lon[trusted]
+    )
+    seen_leaving = np.bincount(piece[trusted], away_m >= params.min_trip_m, len(pieces) - 1) > 0
+
+    blind = fault & (series.step_s <= params.silence_s)
+    blind_m = np.nan_to_num(series.step_kmh) / KMH_PER_MS * series.step_s * blind
+    drove_blind = arrays.run_sums(blind_m, pieces) >= params.min_trip_m
+    goes: Bools = seen_leaving | drove_blind | (arrays.run_sums(stopped, pieces) == 0)
+    return goes

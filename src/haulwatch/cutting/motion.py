@@ -1,0 +1,86 @@
+"""Distance, speed, heading and acceleration along the trusted fixes."""
+
+import numpy as np
+import pandas as pd
+
+from haulwatch import arrays
+from haulwatch.arrays import Array, Bools, Floats, Ints
+from haulwatch.cutting.jumps import is_jump
+from haulwatch.cutting.series import Series
+from haulwatch.cutting.settings import TripParams
+from haulwatch.tracks.columns import bit
+from haulwatch.tracks.geodesy import KMH_PER_MS, bearing_deg, distance_m, local_m
+
+SPARSE_STEPS = 4
+"""In a sparse feed, a silence lasts at least this many of the trip's usual steps."""
+
+
+def motion_columns(
+    fixes: pd.DataFrame, series: Series, standing: Bools, params: TripParams
+) -> dict[str, Array]:
+    """New columns for marked fixes. A step leads from the trusted fix before."""
+    keep = ~fixes["device_fault"].to_numpy()
+    trusted, trip = series.where(keep), fixes["trip"].to_numpy()
+    moves_so_far = np.cumsum(~standing)[keep]
+    stood = ~trusted.first & (moves_so_far == trusted.before(moves_so_far))
+    step_m = _without_drift(trusted, stood)
+    unobserved = ~stood & (_is_silence(trusted, trip[keep], params) | is_jump(trusted, params))
+
+    def spread(values: Array, elsewhere: float) -> Array:
+        column = np.full(len(fixes), elsewhere, dtype=values.dtype)
+        column[keep] = values
+        return column
+
+    # A fix takes the motion of the step into it, or else of the step out of it.
+    usable = ~trusted.first & ~unobserved
+    with np.errstate(invalid="ignore"):
+        speed_kmh = _at_fixes(np.where(stood, 0, step_m) / trusted.step_s * KMH_PER_MS, usable)
+    course = local_m(
+        trusted.lat, trusted.lon, trusted.before(trusted.lat), trusted.before(trusted.lon)
+    )
+    heading_deg = _at_fixes(bearing_deg(course), usable & ~stood & (step_m > 0))
+
+    columns = {"step_m": spread(step_m, 0), "unobserved": spread(unobserved, False)}
+    columns["filled"], columns["derived"] = np.zeros((2, len(fixes)), dtype=np.uint8)
+    for name, implied in (("speed_kmh", speed_kmh), ("heading_deg", heading_deg)):
+        lacking = _lacking(fixes[name].to_numpy(), trip)
+        columns[name] = np.where(lacking, spread(implied, np.nan), fixes[name])
+        columns["derived"] |= lacking * np.uint8(bit(name))
+
+    speed_ms = np.where(np.isnan(trusted.speed_kmh), speed_kmh, trusted.speed_kmh) / KMH_PER_MS
+    with np.errstate(invalid="ignore"):
+        change_ms2 = (speed_ms - trusted.before(speed_ms)) / trusted.step_s
+    columns["acceleration_ms2"] = spread(_at_fixes(change_ms2, usable), np.nan)
+    return columns
+
+
+def _without_drift(trusted: Series, stood: Bools) -> Floats:
+    """Step lengths, with each stop crossed in one straight line on its last step."""
+    runs = arrays.offsets_from_starts(~stood)
+    arrival, departure = runs[:-1], runs[1:] - 1
+    arrival, departure = arrival[departure > arrival], departure[departure > arrival]
+    step_m = np.where(stood, 0, trusted.step_m)
+    step_m[departure] = distance_m(
+        trusted.lat[arrival], trusted.lon[arrival], trusted.lat[departure], trusted.lon[departure]
+    )
+    return step_m
+
+
+def _is_silence(trusted: Series, trip: Ints, params: TripParams) -> Bools:
+    inside_s = np.where(arrays.run_starts(trip) | (trip < 0), np.nan, trusted.step_s)
+    usual_s = pd.Series(inside_s).groupby(trip).transform("median").fillna(0).to_numpy()
+    return np.asarray(
+        trusted.step_s > np.clip(SPARSE_STEPS * usual_s, params.silence_s, params.long_stop_s)
+    )
+
+
+def _at_fixes(per_step: Floats, usable: Bools) -> Floats:
+    per_step = np.where(usable, per_step, np.nan)
+    return np.where(usable, per_step, np.roll(per_step, -1))
+
+
+def _lacking(values: Floats, trip: Ints) -> Bools:
+    """Fixes of the trips in which the feed never gives this column."""
+    runs = arrays.offsets_from_starts(arrays.run_starts(trip))
+    lacking: Bools = (arrays.run_sums(~np.isnan(values), runs) == 0)[arrays.run_numbers(runs)]
+    return lacking & (trip >= 0)

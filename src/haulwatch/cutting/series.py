@@ -1,0 +1,81 @@
+"""Fixes in order, grouped into series that are marked and cut on their own."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from haulwatch import arrays
+from haulwatch.arrays import Bools, Floats, Ints
+from haulwatch.tracks.clock import seconds
+from haulwatch.tracks.geodesy import distance_m
+
+
+@dataclass(frozen=True)
+class Series:
+    """A series is one given trip, or a vehicle's run of fixes that have no trip_id.
+
+    Step `i` leads from fix `i - 1` to fix `i`. The step into a series' first fix is empty.
+    """
+
+    first: Bools
+    time_s: Floats
+    lat: Floats
+    lon: Floats
+    speed_kmh: Floats
+    odometer_km: Floats
+
+    @cached_property
+    def offsets(self) -> Ints:
+        return arrays.offsets_from_starts(self.first)
+
+    @cached_property
+    def step_s(self) -> Floats:
+        return self.time_s - self.before(self.time_s)
+
+    @cached_property
+    def step_m(self) -> Floats:
+        metres: Floats = distance_m(
+            self.before(self.lat), self.before(self.lon), self.lat, self.lon
+        )
+        return metres
+
+    @cached_property
+    def step_kmh(self) -> Floats:
+        """The reported speed along each step."""
+        return (self.speed_kmh + self.before(self.speed_kmh)) / 2
+
+    @cached_property
+    def step_odometer_m(self) -> Floats:
+        return (self.odometer_km - self.before(self.odometer_km)) * 1000
+
+    def before(self, values: arrays.Array) -> arrays.Array:
+        return arrays.previous(values, self.first)
+
+    def where(self, keep: Bools) -> Series:
+        if keep.all():
+            return self
+        first = arrays.run_starts(np.cumsum(self.first)[keep])
+        readings = (self.time_s, self.lat, self.lon, self.speed_kmh, self.odometer_km)
+        return Series(first, *(values[keep] for values in readings))
+
+
+def arrange(fixes: pd.DataFrame, reuse_gap_s: float) -> tuple[pd.DataFrame, Series]:
+    """The fixes in series order, and their series."""
+    vehicle = pd.factorize(fixes["vehicle_id"], sort=True)[0]
+    given = pd.factorize(fixes["trip_id"], sort=True)[0]
+    time_s = seconds(fixes["time"])
+    order = np.lexsort((time_s, vehicle))
+    # Fixes with no trip_id must not be joined across a given trip that lies between them.
+    era = np.where(given[order] < 0, np.cumsum(given[order] >= 0), 0)
+    if (given >= 0).any():
+        regrouped = np.lexsort((given[order], vehicle[order]))
+        order, era = order[regrouped], era[regrouped]
+    fixes, time_s, given = fixes.take(order).reset_index(drop=True), time_s[order], given[order]
+    reused = (given >= 0) & (np.diff(time_s, prepend=0) >= reuse_gap_s)
+    first = arrays.run_starts(vehicle[order], given, era) | reused
+    readings = (fixes[name].to_numpy() for name in ("lat", "lon", "speed_kmh", "odometer_km"))
+    return fixes, Series(first, time_s, *readings)

@@ -1,0 +1,66 @@
+"""Where a vehicle stood still, and which of those stands end a trip."""
+
+import numpy as np
+
+from haulwatch import arrays
+from haulwatch.arrays import Bools, Floats, Ints, kernel
+from haulwatch.cutting.series import Series
+from haulwatch.cutting.settings import MOVING_KMH, TripParams
+from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
+
+PROBES = 4
+"""Fixes checked in each window, so that a drive round the block is not taken for a stop."""
+
+
+def standing_steps(series: Series, fault: Bools, frozen: Bools, params: TripParams) -> Bools:
+    """Steps inside a stop. Where the position is at fault, the reported speed decides."""
+    trusted = series.where(~fault)
+    still = _still_steps(
+        trusted.offsets,
+        trusted.time_s,
+        trusted.lat,
+        trusted.lon,
+        params.stop_radius_m,
+        params.min_stop_s,
+    )
+    # Each step lies within the trusted step that leads to the next trusted fix.
+    enclosing = np.append(still, False)[np.cumsum(~fault) - ~fault]
+    blind = (fault | series.before(fault)) & ~np.isnan(series.step_kmh)
+    standing = np.where(blind, series.step_kmh < MOVING_KMH, enclosing)
+    return standing & ~(frozen & np.isnan(series.step_kmh)) & ~series.first
+
+
+def resting_steps(series: Series, standing: Bools, fault: Bools, params: TripParams) -> Bools:
+    """Steps inside a long stop, or across a silence that leaves time for one."""
+    moved_m = np.where(fault | series.before(fault), 0, series.step_m)
+    spare_s = series.step_s - moved_m * KMH_PER_MS / params.unseen_speed_kmh
+    dark_s = np.where(series.step_s >= params.long_stop_s, spare_s.clip(0), 0)
+    idle_s = np.where(standing, series.step_s, dark_s)
+    runs = arrays.offsets_from_starts(arrays.run_starts(idle_s > 0))
+    return (arrays.run_sums(idle_s, runs) >= params.long_stop_s)[arrays.run_numbers(runs)]
+
+
+@kernel
+def _still_steps(
+    offsets: Ints, time_s: Floats, lat: Floats, lon: Floats, radius_m: float, min_stop_s: float
+) -> Bools:
+    """Steps in any window of `min_stop_s` that stays within `radius_m` of its first fix.
+
+    Every fix opens a window, so the result does not depend on where a file begins.
+    """
+    still = np.zeros(len(time_s), np.bool_)
+    for k in range(len(offsets) - 1):
+        end = marked = offsets[k]
+        for start in range(offsets[k], offsets[k + 1]):
+            while end < offsets[k + 1] and time_s[end] - time_s[start] < min_stop_s:
+                end += 1
+            if end == offsets[k + 1]:
+                break
+            for probe in range(PROBES):
+                i = end - (end - start) * probe // PROBES
+                if distance_m(lat[start], lon[start], lat[i], lon[i]) > radius_m:
+                    break
+            else:
+                still[max(start, marked) + 1 : end + 1] = True
+                marked = end
+    return still

@@ -1,0 +1,1 @@
+"""Detectors learn from trips and score trips. `table.py` lists them."""

@@ -1,0 +1,256 @@
+"""Route deviation: the local outlier factor of a trip's DTW distances (Han, NFP-ATTD).
+
+Departures from the paper: trips are compared within a lane, after resampling by distance, against
+a bounded set of references; reachability is the standard one, with a floor; and stretches that
+were not observed cost nothing, so that a broken tracker is not taken for a shortcut.
+"""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+
+from haulwatch import arrays
+from haulwatch.algorithms import dtw, polylines
+from haulwatch.algorithms.lof import Lof
+from haulwatch.arrays import Bools, Floats
+from haulwatch.cutting.lanes import ENDS, NO_LANE
+from haulwatch.detectors import storage
+from haulwatch.detectors.protocol import (
+    CannotLearnError,
+    DetectorParams,
+    Evidence,
+    Scores,
+    not_judged,
+)
+from haulwatch.detectors.resampling import Routes, resample
+from haulwatch.tracks.clock import seconds
+from haulwatch.tracks.columns import bit
+from haulwatch.tracks.geodesy import distance_m, from_local_m, turn_deg
+from haulwatch.tracks.trips import Trips, lottery
+
+QUERIES_AT_ONCE = 4096
+LONGEST = 4
+"""A route has at most this multiple of the usual number of points."""
+_Weight = NonNegativeFloat
+
+
+class DtwLofParams(DetectorParams):
+    """Route deviation within a lane."""
+
+    min_score: PositiveFloat = 2.0
+    """A finding needs a route at least this many times as isolated as its neighbours are."""
+    weights: tuple[_Weight, _Weight, _Weight, _Weight] = (1, 0, 0, 0)
+    """Of position (m), speed (km/h), heading (degrees) and acceleration (m/s2) in the DTW cost."""
+    points: int = Field(64, ge=4)
+    """A trip of the lane's median length is resampled to this many points."""
+    min_spacing_m: PositiveFloat = 50
+    """Closer points would compare GPS noise."""
+    max_references: int = Field(256, ge=8)
+    """Trips of each lane that the others are compared with. This bounds the cost for each trip."""
+    neighbour_share: float = Field(0.1, ge=0, lt=1)
+    """LOF's k, as a share of the references: a route that more trips take is a usual one."""
+    min_neighbours: int = Field(5, ge=1)
+    """The least k."""
+    max_unobserved_share: float = Field(0.5, ge=0, le=1)
+    """A trip that was not seen for more of its distance has no route to judge."""
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """How the trips of one lane are made comparable."""
+
+    ends: list[float]
+    spacing_m: float
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        origin_lat, origin_lon, dest_lat, _ = self.ends
+        return (origin_lat + dest_lat) / 2, origin_lon
+
+    def routes(self, trusted: Trips, params: DtwLofParams) -> tuple[Routes, Bools]:
+        """The routes, and which of their points count."""
+        routes = resample(trusted, self.centre, self.spacing_m, LONGEST * params.points)
+        own = trusted.table[ENDS].to_numpy()[trusted.owner[routes.fix]].T
+        # A trip that starts or ends beside the lane is not judged on its way there.
+        early = routes.along_m < distance_m(*own[:2], *self.ends[:2])
+        late = routes.length_m - routes.along_m < distance_m(*own[2:], *self.ends[2:])
+        weighed = bit("speed_kmh") * bool(params.weights[1]) | bit("heading_deg") * bool(
+            params.weights[2]
+        )
+        filled = trusted["filled"][routes.fix] & weighed > 0
+        return routes, ~(early | late | filled | trusted["unobserved"][routes.fix])
+
+
+@dataclass(frozen=True)
+class _Lane:
+    frame: _Frame
+    references: dtw.Tracks
+    vehicles: list[str]
+    spans_s: Floats
+    lof: Lof
+    usual_route: Floats
+
+    @classmethod
+    def fit(cls, trusted: Trips, params: DtwLofParams) -> Self:
+        table = trusted.table
+        ends = table[ENDS].to_numpy()
+        usual_ends = ends[0] + np.median(turn_deg(ends[0], ends), axis=0)
+        spacing_m = max(params.min_spacing_m, table["distance_km"].median() * 1000 / params.points)
+        frame = _Frame(usual_ends.tolist(), spacing_m)
+        routes, counts = frame.routes(trusted, params)
+        matrix = dtw.distances(routes.tracks, None, params.weights, counts)
+        k = max(params.min_neighbours, round(params.neighbour_share * len(trusted)))
+        # Two samplings of one road are, on average, a quarter of the spacing apart at each point.
+        lof = Lof.fit(matrix, min(k, len(trusted) - 2), floor=params.points * spacing_m / 4)
+        medoid = np.median(matrix + matrix.T, axis=0).argmin()
+        alike = np.argsort(matrix[medoid] + matrix[:, medoid], kind="stable")[
+            : params.min_neighbours
+        ]
+        usual = polylines.average([routes.tracks[trip][:, :2] for trip in alike])
+        references = dtw.Tracks(routes.tracks.points.astype(np.float32), routes.tracks.offsets)
+        return cls(frame, references, table["vehicle_id"].tolist(), _spans_s(table), lof, usual)
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        parts = {"frame": _Frame, "references": dtw.Tracks, "lof": Lof}
+        return cls(**state | {name: kind(**state[name]) for name, kind in parts.items()})
+
+    def distances(self, trusted: Trips, params: DtwLofParams) -> Floats:
+        """To each reference. Infinite to the trip itself, known by its vehicle and time."""
+        routes, counts = self.frame.routes(trusted, params)
+        matrix = dtw.distances(routes.tracks, self.references, params.weights, counts)
+        start_s, end_s = _spans_s(trusted.table).T
+        row, column = np.nonzero(
+            (start_s[:, None] < self.spans_s[:, 1]) & (end_s[:, None] > self.spans_s[:, 0])
+        )
+        itself = (
+            trusted.table["vehicle_id"].to_numpy()[row] == np.array(self.vehicles, object)[column]
+        )
+        matrix[row[itself], column[itself]] = np.inf
+        return matrix
+
+    def evidence(self, trip: Trips, params: DtwLofParams) -> Evidence:
+        """The stretch around the point that lies farthest from the most similar routes."""
+        routes, counts = self.frame.routes(trip, params)
+        points, apart = routes.tracks.points[:, :2], self.distances(trip, params)[0]
+        others = [self.references[k][:, :2] for k in np.argsort(apart)[: np.isfinite(apart).sum()]]
+        off_m = (
+            np.median(
+                [polylines.distance_to(points, line) for line in others[: self.lof.k]], axis=0
+            )
+            * counts
+        )
+        peak = int(off_m.argmax())
+        values = {
+            "km": routes.length_m[0] / 1000,
+            "usual_km": polylines.length(self.usual_route) / 1000,
+        }
+        first, last, reason = 0, len(points) - 1, _ODD_ORDER
+        if off_m[peak] > self.frame.spacing_m / 2:
+            first, last = arrays.run_around(off_m > off_m[peak] / 5, peak)
+            visits = sum(
+                polylines.distance_to(points[[peak]], line)[0] < off_m[peak] / 3 for line in others
+            )
+            away_km = (routes.along_m[last] - routes.along_m[first] + routes.along_m[1]) / 1000
+            values |= {
+                "away_km": away_km,
+                "off_km": off_m[peak] / 1000,
+                "visits": visits,
+                "others": len(others),
+            }
+            reason = _LEFT_ROUTE
+        time_s, fix = trip["time_s"], routes.fix
+        place = trip["lat"][fix[peak]], trip["lon"][fix[peak]]
+        return Evidence(
+            "route_deviation", time_s[fix[first] - 1], time_s[fix[last]], *place, reason, values
+        )
+
+
+_LEFT_ROUTE = (
+    "Left the usual routes of this lane for {away_km:.1f} km ({start} to {end}), up to "
+    "{off_km:.1f} km away. {visits} of {others} other trips went there. "
+    "Drove {km:.1f} km where {usual_km:.1f} km is usual."
+)
+_ODD_ORDER = (
+    "Kept to the roads of this lane, but not in the usual way ({start} to {end}). "
+    "Drove {km:.1f} km where {usual_km:.1f} km is usual."
+)
+
+
+@dataclass(frozen=True)
+class DtwLof:
+    name: ClassVar[str] = "dtw_lof"
+    Params: ClassVar[type[DetectorParams]] = DtwLofParams
+    needs: ClassVar[tuple[str, ...]] = ()
+    leaves_itself_out: ClassVar[bool] = True
+
+    params: DtwLofParams
+    lanes: dict[int, _Lane]
+
+    @classmethod
+    def fit(cls, history: Trips, params: DtwLofParams, seed: int) -> Self:
+        history = history.trusted()
+        drawn = np.argsort(lottery(history.table, seed), kind="stable")
+        drawn = drawn[_has_route(history, params)[drawn]]
+        lane_of = history.table["lane"].to_numpy()[drawn]
+        lanes = {
+            lane: _Lane.fit(history.take(drawn[rows[: params.max_references]]), params)
+            for lane, rows in arrays.groups(lane_of).items()
+            if lane != NO_LANE and len(rows) > params.min_neighbours + 2
+        }
+        if not lanes:
+            raise CannotLearnError("no origin and destination has enough trips to make a lane")
+        return cls(params, lanes)
+
+    def score(self, trips: Trips) -> Scores:
+        trips, values = trips.trusted(), not_judged(len(trips))
+        has_route = _has_route(trips, self.params)
+        for number, rows in arrays.groups(
+            np.where(has_route, trips.table["lane"], NO_LANE)
+        ).items():
+            if lane := self.lanes.get(number):
+                for some in np.array_split(rows, len(rows) // QUERIES_AT_ONCE + 1):
+                    values[some] = lane.lof.score(lane.distances(trips.take(some), self.params))
+        values[np.isinf(values)] = np.nan
+        why_not = np.where(
+            has_route, "too few other trips share its lane", "too little of its route was observed"
+        )
+        return Scores.of(values, why_not)
+
+    def explain(self, trips: Trips) -> list[Evidence]:
+        trusted = trips.trusted()
+        return [
+            self.lanes[lane].evidence(trusted.take(np.array([k])), self.params)
+            for k, lane in enumerate(trips.table["lane"])
+        ]
+
+    def usual_routes(self) -> dict[int, Floats]:
+        """Each lane's, as rows of lat and lon."""
+        return {
+            k: from_local_m(lane.usual_route, *lane.frame.centre) for k, lane in self.lanes.items()
+        }
+
+    def save(self, folder: Path) -> None:
+        storage.write_state(folder, {str(k): asdict(lane) for k, lane in self.lanes.items()})
+
+    @classmethod
+    def load(cls, folder: Path, params: DtwLofParams) -> Self:
+        return cls(
+            params, {int(k): _Lane.restore(lane) for k, lane in storage.read_state(folder).items()}
+        )
+
+
+def _has_route(trusted: Trips, params: DtwLofParams) -> Bools:
+    distance_km, unobserved_km = trusted.table[["distance_km", "unobserved_km"]].to_numpy().T
+    has_route: Bools = (distance_km > 0) & (
+        unobserved_km <= params.max_unobserved_share * distance_km
+    )
+    return has_route
+
+
+def _spans_s(table: pd.DataFrame) -> Floats:
+    return np.column_stack([seconds(table["start"]), seconds(table["end"])])

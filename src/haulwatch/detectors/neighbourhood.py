@@ -1,0 +1,113 @@
+"""What `bilstm_svdd` reads and predicts: each fix as seen from the fixes around it.
+
+Everything is motion, so that nothing depends on the place or on the bearing of the road.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from haulwatch import arrays
+from haulwatch.arrays import Bools, Floats, Ints
+from haulwatch.tracks.geodesy import KMH_PER_MS, bearing_deg, local_m, turn_deg
+from haulwatch.tracks.trips import Trips
+
+TARGETS = ("along", "across", "speed_kmh", "heading_deg", "altitude_m")
+READINGS = TARGETS[2:]
+INPUTS, CONTEXT = 10, 6
+TARGET_SIZES = np.array([2.0, 2.0, 8.0, 15.0, 5.0])
+"""One unit of each target: m for each second of the gap (twice), km/h, degrees, m."""
+COURSE_KMH = 8.0
+"""Below this speed, GPS noise decides the course."""
+
+
+@dataclass(frozen=True)
+class Neighbourhoods:
+    """One row for each fix."""
+
+    past: Floats
+    """The fix and the step into it."""
+    future: Floats
+    """The same, with time running backwards."""
+    context: Floats
+    """The gap from the fix before to the fix after, which says nothing of the fix itself."""
+    target: Floats
+    """How the fix departs from steady motion across that gap. NaN where that means nothing."""
+    pieces: Ints
+    """Offsets of the stretches that have no silence or fault inside."""
+
+    @classmethod
+    def of(cls, trusted: Trips, hidden: Bools) -> Self:
+        """`hidden` has a row for each fix, of the `READINGS` to leave out."""
+        opens = trusted.first | trusted["unobserved"]
+        readings = np.where(
+            hidden, np.nan, np.column_stack([trusted.reported(n) for n in READINGS])
+        )
+        track = np.column_stack([trusted["time_s"], trusted["lat"], trusted["lon"], readings])
+        mirrored = track[::-1] * [-1, 1, 1, 1, 1, 1] + [0, 0, 0, 0, 180, 0]
+        closes = np.roll(opens, -1)
+        past, course_in = _steps(track, opens)
+        future, course_out = (values[::-1] for values in _steps(mirrored, closes[::-1]))
+        context, target = _gaps(track, np.roll(course_in, 1), np.roll(course_out, -1) + 180)
+        context[opens | closes] = np.nan
+        target[opens | closes | trusted["stopped"]] = np.nan
+        past, future, context = (
+            np.nan_to_num(x).astype(np.float32) for x in (past, future, context)
+        )
+        return cls(
+            past, future, context, target.astype(np.float32), arrays.offsets_from_starts(opens)
+        )
+
+
+def _move(start: Floats, end: Floats) -> tuple[Floats, Floats, Floats]:
+    """Seconds, speed and course between rows of a track."""
+    east_north = local_m(end[:, 1], end[:, 2], start[:, 1], start[:, 2])
+    elapsed_s = np.maximum(end[:, 0] - start[:, 0], 1e-3)
+    speed_kmh = np.hypot(*east_north.T) / elapsed_s * KMH_PER_MS
+    return elapsed_s, speed_kmh, np.where(speed_kmh >= COURSE_KMH, bearing_deg(east_north), np.nan)
+
+
+def _steps(track: Floats, opens: Bools) -> tuple[Floats, Floats]:
+    before = np.where(opens[:, None], np.nan, np.roll(track, 1, axis=0))
+    step_s, speed_kmh, course = _move(before, track)
+    reported_kmh, heading, altitude_m = track[:, 3:].T
+    features = [
+        np.log(step_s / 20),
+        speed_kmh / 50,
+        np.arcsinh((speed_kmh - np.roll(speed_kmh, 1)) / 10),
+        np.arcsinh(turn_deg(np.roll(course, 1), course) / 15),
+        np.arcsinh((reported_kmh - before[:, 3]) / 10),
+        np.arcsinh(turn_deg(before[:, 4], heading) / 15) * (speed_kmh >= COURSE_KMH),
+        np.arcsinh((altitude_m - before[:, 5]) / 5),
+        *~np.isnan(track[:, 3:].T),
+    ]
+    return np.column_stack(features), course
+
+
+def _gaps(track: Floats, course_before: Floats, course_after: Floats) -> tuple[Floats, Floats]:
+    before, after = np.roll(track, 1, axis=0), np.roll(track, -1, axis=0)
+    gap_s, speed_kmh, course = _move(before, after)
+    share = ((track[:, 0] - before[:, 0]) / gap_s).clip(0, 1)
+    turns = turn_deg(course_before, course), turn_deg(course, course_after)
+    context = [
+        np.log(gap_s / 40),
+        2 * share - 1,
+        speed_kmh / 50,
+        np.isnan(course),
+        *np.arcsinh(np.array(turns) / 15),
+    ]
+
+    chord, own = (
+        local_m(fix[:, 1], fix[:, 2], before[:, 1], before[:, 2]) for fix in (after, track)
+    )
+    east, north = (own - chord * share[:, None]).T / (gap_s / 2)
+    sine, cosine = np.sin(np.radians(course)), np.cos(np.radians(course))
+    target = [
+        east * sine + north * cosine,
+        east * cosine - north * sine,
+        track[:, 3] - speed_kmh,
+        turn_deg(course, track[:, 4]),
+        track[:, 5] - (before[:, 5] + (after[:, 5] - before[:, 5]) * share),
+    ]
+    return np.column_stack(context), np.column_stack(target) / TARGET_SIZES

@@ -1,0 +1,80 @@
+"""What a detector is. It scores; thresholds and verdicts are decided elsewhere."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+
+from haulwatch.arrays import Array, Floats
+from haulwatch.section import Section
+from haulwatch.tracks.trips import Trips
+
+
+class DetectorParams(Section):
+    enabled: bool = True
+    """Whether to train and use this detector."""
+    min_score: float
+    """The least evidence that can make a finding, however quiet the history is."""
+
+
+class CannotLearnError(Exception):
+    """The history does not suit this detector. The message says why, as a clause."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    values: Floats
+    """One for each trip, above 0. Higher is stranger; NaN means that it cannot judge."""
+    why_not: Array
+    """The reason for each NaN, as a clause."""
+
+    @classmethod
+    def of(cls, values: Floats, why_not: str | Array) -> Self:
+        return cls(values, np.where(np.isnan(values), why_not, ""))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The stretch of one trip that earned its score."""
+
+    kind: str
+    start_s: float
+    end_s: float
+    lat: float
+    lon: float
+    reason: str
+    """A template for `values`, and for `start` and `end` as times of day."""
+    values: Mapping[str, float | str] = field(default_factory=dict)
+
+
+class Detector(Protocol):
+    name: ClassVar[str]
+    Params: ClassVar[type[DetectorParams]]
+    needs: ClassVar[tuple[str, ...]]
+    """Optional columns that it cannot do without."""
+    leaves_itself_out: ClassVar[bool]
+    """Whether it scores a trip that it trained on as it would a new one.
+
+    If not, some trips are held out of its training, to set its threshold on.
+    """
+
+    @classmethod
+    def fit(cls, history: Trips, params: Any, seed: int) -> Self:
+        """`history.table` has `lane` and `label`. May raise `CannotLearnError`."""
+
+    def score(self, trips: Trips) -> Scores:
+        """A trip's score must not depend on the trips beside it."""
+
+    def explain(self, trips: Trips) -> list[Evidence]:
+        """One for each trip. Asked only of trips that have a score."""
+
+    def save(self, folder: Path) -> None: ...
+
+    @classmethod
+    def load(cls, folder: Path, params: Any) -> Self: ...
+
+
+def not_judged(count: int) -> Floats:
+    return np.full(count, np.nan)

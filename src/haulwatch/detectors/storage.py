@@ -1,0 +1,35 @@
+"""A detector's state as JSON and safetensors, so that loading it never runs code."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file, save
+
+from haulwatch.arrays import Array
+
+
+def write_state(folder: Path, state: Mapping[str, Any]) -> None:
+    """`state` holds arrays, JSON values, and further mappings of those."""
+    tensors: dict[str, Array] = {}
+
+    def put_aside(value: Array | np.generic) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        tensors[str(len(tensors))] = np.ascontiguousarray(value)
+        return {"$tensor": str(len(tensors) - 1)}
+
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "state.json").write_text(json.dumps(state, default=put_aside), "utf-8")
+    (folder / "state.safetensors").write_bytes(save(tensors))
+
+
+def read_state(folder: Path) -> dict[str, Any]:
+    tensors = load_file(folder / "state.safetensors")
+    state: dict[str, Any] = json.loads(
+        (folder / "state.json").read_text("utf-8"),
+        object_hook=lambda node: tensors[node["$tensor"]] if "$tensor" in node else node,
+    )
+    return state

@@ -1,0 +1,53 @@
+"""One-shot jobs: the stages in a row, through a scratch folder, with no server and no DVC."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from haulwatch.detectors.table import DETECTORS, FILTER
+from haulwatch.errors import InputError
+from haulwatch.model import Model
+from haulwatch.params import Params
+from haulwatch.readers.labels import read_labels
+from haulwatch.readers.read import Data
+from haulwatch.stages import learning, preparing
+from haulwatch.stages.folders import Folders
+from haulwatch.tracks.labels import attach
+
+
+@contextmanager
+def prepared(gps: Data, params: Params, leave: Sequence[Path] = ()) -> Iterator[Folders]:
+    """A scratch folder that holds the trips of `gps`."""
+    with TemporaryDirectory(prefix="haulwatch-") as scratch:
+        folders = Folders(Path(scratch))
+        preparing.ingest(gps, folders, params, leave)
+        preparing.validate(folders, params)
+        preparing.cut_trips(folders, params)
+        yield folders
+
+
+@contextmanager
+def trained(gps: Data, params: Params, labels: Data | None) -> Iterator[tuple[Folders, Model]]:
+    """As `prepared`, with a model of those trips."""
+    decisions = None if labels is None else read_labels(labels, params.input)
+    leave = () if labels is None or isinstance(labels, pd.DataFrame) else labels
+    with prepared(gps, params, leave) as folders:
+        if decisions is not None:
+            require_a_match(decisions, int(attach(folders.store.table, decisions)["label"].count()))
+        learning.filter_deviations(folders, params)
+        for name in DETECTORS:
+            if name != FILTER:
+                learning.train_detector(name, folders, params, decisions)
+        learning.assemble(folders, params)
+        yield folders, Model.read(folders.model)
+
+
+def require_a_match(labels: pd.DataFrame, matches: int) -> None:
+    if len(labels) and not matches:
+        raise InputError(
+            f"none of the {len(labels):,} labels names one of these trips (first: "
+            f"{labels['trip_id'].iloc[0]!r}). Use the ids in trips.csv."
+        )

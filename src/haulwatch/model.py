@@ -1,0 +1,105 @@
+"""All that is learned, and its folder: a JSON manifest beside each detector's arrays."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel
+from safetensors import SafetensorError
+
+from haulwatch.cutting.lanes import Lanes
+from haulwatch.detectors.protocol import Detector
+from haulwatch.detectors.table import DETECTORS
+from haulwatch.errors import InputError
+from haulwatch.params import LEARNED, Params, Settings, resolve
+from haulwatch.quality.filling import Fills
+from haulwatch.tracks.trips import Trips
+from haulwatch.verdicts.judging import Panel
+from haulwatch.verdicts.thresholds import Threshold
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+
+
+class Groundwork(BaseModel):
+    """What is learned before any detector, and applied to trips before any sees them."""
+
+    lanes: Lanes
+    fills: Fills
+
+    def apply(self, trips: Trips) -> Trips:
+        return self.fills.apply(trips).with_table(lane=self.lanes.assign(trips.table))
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    haulwatch_version: str
+    seed: int
+    data_hash: str
+    trips: int
+    params: dict[str, Any]
+    thresholds: dict[str, Threshold]
+    absent: dict[str, str]
+    """Why each untrained detector is so."""
+    deviating: list[str]
+    """The trips that were kept out of training for their routes."""
+    groundwork: Groundwork
+
+
+@dataclass(frozen=True)
+class Model:
+    manifest: Manifest
+    detectors: Mapping[str, Detector]
+
+    @property
+    def panel(self) -> Panel:
+        manifest = self.manifest
+        return Panel(
+            self.detectors, manifest.thresholds, manifest.absent, resolve(manifest.params).verdict
+        )
+
+    def scoring_params(self, settings: Settings) -> Params:
+        """The params of training, with the user's changes to those that scoring applies."""
+        trained, params = resolve(self.manifest.params), resolve(self.manifest.params, settings)
+        for section in LEARNED:
+            for key, value in getattr(params, section):
+                if value != (was := getattr(getattr(trained, section), key)):
+                    raise InputError(
+                        f"parameter {section}.{key} is {value}, but the model was trained with "
+                        f"{was}. Leave it out, or train again."
+                    )
+        return params
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, detector in self.detectors.items():
+            detector.save(folder / name)
+        (folder / MANIFEST).write_text(self.manifest.model_dump_json(indent=1), "utf-8")
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        if not (folder / MANIFEST).is_file():
+            raise InputError(f"{folder}: no model here. Make one with `haulwatch train`.")
+        try:
+            stored = json.loads((folder / MANIFEST).read_text("utf-8"))
+            if stored["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{folder}: the model has format {stored['format_version']}, and this "
+                    f"Haulwatch reads up to {FORMAT_VERSION}. Upgrade Haulwatch."
+                )
+            manifest = Manifest.model_validate(stored)
+            params = resolve(manifest.params)
+            detectors = {
+                name: DETECTORS[name].load(folder / name, params.of_detector(name))
+                for name in manifest.thresholds
+            }
+        except InputError:
+            raise
+        except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+            cause = str(error).splitlines()[0]
+            raise InputError(
+                f"{folder}: the model is damaged ({cause}). Restore it, or train again."
+            ) from error
+        return cls(manifest, detectors)

@@ -1,0 +1,1 @@
+"""Decide which rows are usable, fill the gaps in the rest, and grade each device."""

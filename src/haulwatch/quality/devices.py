@@ -1,0 +1,70 @@
+"""Grade each vehicle's tracker, day by day, on the three figures that freight regulators use."""
+
+import numpy as np
+import pandas as pd
+
+from haulwatch.quality.duplicates import DUPLICATE
+
+FORMULAS = {
+    "valid_share": "rows kept / rows read, leaving out duplicates",
+    "completeness": "km observed / km travelled, crossing a silence or fault in a straight line",
+    "drift_share": "fixes marked as device faults / rows kept",
+}
+STUCK_AFTER_KM = 2.5
+"""An odometer that counts whole kilometres has moved by then."""
+
+
+def tally_days(fixes: pd.DataFrame, zone: str) -> pd.DataFrame:
+    """Counts for each vehicle and local day, from cut fixes."""
+    step_km = fixes["step_m"] / 1000
+    counts = pd.DataFrame(
+        {
+            "rows_kept": 1,
+            "device_faults": fixes["device_fault"],
+            "travelled_km": step_km,
+            "observed_km": step_km * ~fixes["unobserved"],
+            "odometer_km": fixes["odometer_km"],
+        }
+    )
+    days = counts.groupby([fixes["vehicle_id"], _local_day(fixes["time"], zone)])
+    odometer = days["odometer_km"]
+    still = (odometer.count() > 1) & (odometer.max() == odometer.min())
+    return days.sum().drop(columns="odometer_km").assign(odometer_still=still.astype(int))
+
+
+def grade(days: pd.DataFrame, set_aside: pd.DataFrame, zone: str) -> pd.DataFrame:
+    """One row for each vehicle and day, worst first. A row with no time belongs to no day."""
+    unusable = set_aside[set_aside["reason"] != DUPLICATE]
+    lost = unusable.groupby(["vehicle_id", _local_day(unusable["time"], zone)]).size()
+    days = days.join(lost.rename("rows_unusable"), how="outer").fillna(0)
+    graded = (
+        days[["rows_kept", "rows_unusable", "device_faults"]]
+        .astype(int)
+        .assign(
+            observed_km=days["observed_km"],
+            travelled_km=days["travelled_km"],
+            valid_share=days["rows_kept"] / (days["rows_kept"] + days["rows_unusable"]),
+            completeness=days["observed_km"] / days["travelled_km"],
+            drift_share=days["device_faults"] / days["rows_kept"],
+            stuck_odometer=(days["odometer_still"] > 0) & (days["observed_km"] >= STUCK_AFTER_KM),
+        )
+    )
+    soundness = (
+        graded["valid_share"]
+        * graded["completeness"].fillna(1)
+        * (1 - graded["drift_share"].fillna(0))
+    )
+    graded = graded.iloc[np.argsort(soundness.to_numpy(), kind="stable")].round(4).reset_index()
+    return graded.assign(day=graded["day"].dt.strftime("%Y-%m-%d"))
+
+
+def notes(graded: pd.DataFrame) -> list[str]:
+    stuck = graded[graded["stuck_odometer"]].groupby("vehicle_id")["day"].agg(["size", "min"])
+    return [
+        f"The odometer of {vehicle} was stuck on {days} of its days of driving (first: {first})."
+        for vehicle, days, first in stuck.itertuples()
+    ]
+
+
+def _local_day(times: pd.Series, zone: str) -> pd.Series:
+    return pd.Series(times.dt.tz_convert(zone).dt.tz_localize(None).dt.floor("D"), name="day")

@@ -1,0 +1,56 @@
+"""Several rows for one vehicle at one instant: keep one."""
+
+import numpy as np
+import pandas as pd
+
+from haulwatch import arrays
+from haulwatch.arrays import Bools, Floats, Ints
+from haulwatch.tracks.clock import seconds
+from haulwatch.tracks.columns import READINGS
+from haulwatch.tracks.geodesy import distance_m
+
+DUPLICATE = "duplicate"
+CONFLICT = "another position at the same time"
+
+
+def surplus_rows(fixes: pd.DataFrame, same_place_m: float) -> pd.Series:
+    """The reason to drop each surplus row, by index label.
+
+    The row kept is the one that fits the track, then the fullest, whatever the order of the files.
+    """
+    vehicle, trip = pd.factorize(fixes["vehicle_id"])[0], pd.factorize(fixes["trip_id"])[0]
+    track, time_s = vehicle * (trip.max(initial=0) + 2) + trip, seconds(fixes["time"])
+    order = np.lexsort((time_s, track))
+    opens = arrays.run_starts(track[order], time_s[order])
+    shared = ~(opens & np.append(opens[1:], True))
+    if not shared.any():
+        return pd.Series(dtype="str")
+
+    lat, lon = fixes["lat"].to_numpy()[order], fixes["lon"].to_numpy()[order]
+    rivals = fixes.iloc[order[shared]].assign(
+        instant=np.cumsum(opens)[shared], detour_m=_detour_m(track[order], lat, lon, opens, shared)
+    )
+    rivals["blanks"] = rivals[list(READINGS)].isna().sum(axis=1)
+    rivals = rivals.sort_values(
+        ["instant", "detour_m", "blanks", "lat", "lon", *READINGS, "source", "row"]
+    )
+    kept = rivals.groupby("instant")[["lat", "lon"]].transform("first")
+    apart_m = distance_m(rivals["lat"], rivals["lon"], kept["lat"], kept["lon"])
+    reasons = pd.Series(np.where(apart_m > same_place_m, CONFLICT, DUPLICATE), rivals.index)
+    return pd.Series(reasons[rivals.duplicated("instant")])
+
+
+def _detour_m(track: Ints, lat: Floats, lon: Floats, opens: Bools, shared: Bools) -> Floats:
+    """How far each rival is from the undisputed fixes on either side of it."""
+    elsewhere = (lat != arrays.previous(lat, opens)) | (lon != arrays.previous(lon, opens))
+    instant = np.cumsum(opens) - 1
+    undisputed = np.flatnonzero(np.bincount(instant, elsewhere)[instant] == 0)
+    rivals = np.flatnonzero(shared)
+    detour_m = np.zeros(len(rivals))
+    for side in (-1, 0) if len(undisputed) else ():
+        other = undisputed[
+            (np.searchsorted(undisputed, rivals) + side).clip(0, len(undisputed) - 1)
+        ]
+        apart_m = distance_m(lat[rivals], lon[rivals], lat[other], lon[other])
+        detour_m += apart_m * (track[rivals] == track[other])
+    return np.where(np.isin(rivals, undisputed), 0, detour_m)

@@ -1,0 +1,68 @@
+"""What a usable row looks like, derived from the column declaration."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from haulwatch.arrays import Array
+from haulwatch.tracks.columns import FIXES
+
+NO_FIX = "no fix"
+ROLLOVER = "GPS week rollover"
+ROLLOVER_DAYS = 1024 * 7
+
+
+@dataclass(frozen=True)
+class Rule:
+    column: str
+    plain_words: str
+    reason: str | None
+    """Why a row that breaks the rule is set aside. With none, only the value is left blank."""
+    limits: tuple[float, float] | None = None
+    """With none, the rule is that the value is present."""
+
+
+def _declared_rules() -> list[Rule]:
+    rules = []
+    for column in FIXES.columns:
+        name = column.name
+        if column.required or name == "vehicle_id":
+            reason = NO_FIX if column.limits else f"no usable {name}"
+            rules.append(Rule(name, f"{name} is present and readable", reason))
+        if column.limits:
+            span = "{:.0f}..{:.0f}".format(*column.limits)
+            outside = f"{name} outside {span}" if column.required else None
+            rules.append(
+                Rule(name, f"{name} is within {span} {column.unit}", outside, column.limits)
+            )
+    return rules
+
+
+RULES = (
+    *_declared_rules(),
+    Rule("valid", "the device says that it had a fix", NO_FIX, (1, 1)),
+    Rule("at_zero", "the position is not (0, 0), which trackers send for no fix", NO_FIX, (0, 0)),
+    Rule("rolled_over", "the date is not 1024 weeks before the others", ROLLOVER, (0, 0)),
+)
+
+
+def days_of(fixes: pd.DataFrame) -> Array:
+    return fixes["time"].to_numpy(dtype="datetime64[us]").astype("datetime64[D]")
+
+
+def rolled_over_days(days: Array) -> Array:
+    """The days, among all that have fixes, that lie 1024 weeks before a month that has some."""
+    real = days[days <= np.datetime64("today") + 1]
+    near = (real[:, None] + np.arange(-31, 32)).ravel()
+    early: Array = days[np.isin(days + ROLLOVER_DAYS, near)]
+    return early
+
+
+def with_checked_columns(fixes: pd.DataFrame, early_days: Array) -> pd.DataFrame:
+    """Add the columns that rules check but that no file holds."""
+    rolled_over = np.isin(days_of(fixes), early_days) if len(early_days) else False
+    at_zero = (fixes["lat"] == 0) & (fixes["lon"] == 0)
+    return fixes.assign(at_zero=at_zero, rolled_over=rolled_over).astype(
+        {"at_zero": "int8", "rolled_over": "int8"}
+    )

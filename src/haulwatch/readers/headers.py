@@ -1,0 +1,112 @@
+"""Find the header row, and which of its cells holds which field."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from haulwatch.errors import InputError
+from haulwatch.readers.settings import SourceParams
+from haulwatch.readers.vocabulary import FEEDS, FIELDS, UNITS, Feed, squash
+from haulwatch.tracks.columns import Schema
+
+PAIRS = ("lat_lon", "lon_lat", "position")
+"""Fields that hold both coordinates in one cell."""
+_BRACKETS = re.compile(r"(.+?)[(\[【](.*)[)\]】]\s*")
+
+
+@dataclass(frozen=True)
+class Heading:
+    position: int
+    text: str
+    remark: str
+    """What follows the name: a unit or a zone, perhaps."""
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns that a file is read for, and the user's settings for that file."""
+
+    schema: Schema
+    params: SourceParams
+
+    def match(self, header: Sequence[str]) -> dict[str, Heading]:
+        """The heading of each field that this row names."""
+        fields = [column.name for column in self.schema.columns]
+        fields += ["date"] * ("time" in fields) + list(PAIRS) * ("lat" in fields)
+        mapped = feed_of(header).columns | self.params.columns
+        ranked = []
+        for position, text in enumerate(header):
+            name, remark = _split(text)
+            for field in fields:
+                if field in mapped and squash(mapped[field]) == squash(text):
+                    ranked.append((-1, position, field, remark))
+                elif found := _spellings(field).get(name):
+                    ranked.append((found[0], position, field, found[1] or remark))
+        headings: dict[str, Heading] = {}
+        for _, position, field, remark in sorted(ranked):
+            if all(position != taken.position for taken in headings.values()):
+                headings.setdefault(field, Heading(position, header[position].strip(), remark))
+        if "date" in headings and "time" not in headings:
+            headings["time"] = headings.pop("date")
+        if "lat" in headings and "lon" in headings:
+            return {field: heading for field, heading in headings.items() if field not in PAIRS}
+        return headings
+
+    def missing(self, headings: dict[str, Heading]) -> list[str]:
+        paired = ("lat", "lon") if any(pair in headings for pair in PAIRS) else ()
+        return [name for name in self.schema.required if name not in (*headings, *paired)]
+
+    def fit(self, row: Sequence[str]) -> tuple[bool, int]:
+        """How well a row serves as the header: whether it is complete, and the fields it names."""
+        headings = self.match(row)
+        return not self.missing(headings), len(headings)
+
+    def locate(self, rows: Sequence[Sequence[str]]) -> tuple[int, list[str]]:
+        """The number of rows above the data, and the header. That may prove to be incomplete."""
+        for index, row in enumerate(rows):
+            if self.fit(row)[0]:
+                return index + 1, list(row)
+        if self.params.header:
+            return 0, self.params.header
+        index = max(range(len(rows)), key=lambda k: (self.fit(rows[k]), any(rows[k])))
+        return index + 1, list(rows[index])
+
+    def require(self, header: Sequence[str]) -> dict[str, Heading]:
+        headings = self.match(header)
+        if missing := self.missing(headings):
+            shown = ", ".join(repr(text[:30]) for text in header[:20])
+            remedy = f"If it has another name, pass --set input.columns.{missing[0]}=NAME"
+            if not headings:
+                remedy += "; if there is no header, list the columns in input.header"
+            raise InputError(f"no column for {' or '.join(missing)} among {shown}. {remedy}.")
+        for heading in headings.values():
+            if sum(squash(text) == squash(heading.text) for text in header) > 1:
+                raise InputError(f"two columns are called {heading.text!r}. Rename or remove one.")
+        return headings
+
+
+def feed_of(header: Sequence[str]) -> Feed:
+    names = {squash(text) for text in header}
+    known = (feed for feed in FEEDS.values() if names >= {squash(h) for h in feed.headers})
+    return next(known, Feed([]))
+
+
+@lru_cache(maxsize=4096)
+def _split(text: str) -> tuple[str, str]:
+    """A header's squashed name, and what it has in brackets."""
+    text = unicodedata.normalize("NFKC", text[:200])
+    bracketed = _BRACKETS.fullmatch(text)
+    return (squash(bracketed[1]), bracketed[2].strip()) if bracketed else (squash(text), "")
+
+
+@lru_cache
+def _spellings(field: str) -> dict[str, tuple[int, str]]:
+    """Every squashed header for a field, with its rank and the suffix that it carries."""
+    suffixes = ["utc", "gmt", "local", "ms", "s"] if field == "time" else UNITS.get(field, [])
+    return {
+        alias + suffix: (rank, suffix)
+        for rank, alias in reversed(list(enumerate(FIELDS[field])))
+        for suffix in (*suffixes, "")
+    }

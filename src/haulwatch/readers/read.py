@@ -1,0 +1,109 @@
+"""Read files or a frame for one schema, and keep the record of each source."""
+
+import csv
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from xml.parsers.expat import ExpatError
+
+import pandas as pd
+import pyarrow as pa
+from python_calamine import CalamineError
+
+from haulwatch.errors import InputError
+from haulwatch.readers import canonical, files, typed
+from haulwatch.readers.headers import Wanted
+from haulwatch.readers.settings import InputParams
+from haulwatch.readers.sheet import Sheet
+from haulwatch.readers.source import Source, check_zones
+from haulwatch.tracks.columns import Schema
+
+Data = pd.DataFrame | Sequence[Path]
+_DAMAGE = (
+    OSError,
+    ValueError,
+    csv.Error,
+    zipfile.BadZipFile,
+    ExpatError,
+    CalamineError,
+    pa.ArrowException,
+)
+
+
+class Reader:
+    """Gives canonical frames, whose `source` column is a position in `sources`."""
+
+    def __init__(self, schema: Schema, params: InputParams) -> None:
+        self.schema = schema
+        self.params = params
+        self.sources: list[Source] = []
+        self.passed_over: list[Path] = []
+
+    def frames(self, data: Data, leave: Sequence[Path] = ()) -> Iterator[pd.DataFrame]:
+        """`leave` names files that lie among the data but are read for something else."""
+        if isinstance(data, pd.DataFrame):
+            name = f"the frame of {self.schema.name}"
+            yield from self._convert(
+                typed.from_frame(data), Wanted(self.schema, self.params), name, "vehicle"
+            )
+        else:
+            paths, self.passed_over = files.expand(data, leave)
+            if not paths:
+                raise InputError(
+                    f"{', '.join(map(str, data))}: no files of {self.schema.name} to read."
+                )
+            for path in paths:
+                yield from self._read_file(path)
+        check_zones(self.sources)
+
+    def _read_file(self, path: Path) -> Iterator[pd.DataFrame]:
+        wanted = Wanted(self.schema, self.params.of(path.absolute()))
+        with _blaming(str(path)):
+            for sheet in files.format_of(path)(path, wanted):
+                name = f"{path} [{sheet.tab}]" if sheet.tab else str(path)
+                yield from self._convert(
+                    sheet, wanted, name, sheet.vehicle or files.bare(path).stem
+                )
+
+    def _convert(
+        self, sheet: Sheet, wanted: Wanted, name: str, vehicle: str
+    ) -> Iterator[pd.DataFrame]:
+        source = Source(name=name, notes=list(sheet.notes))
+        self.sources.append(source)
+        with _blaming(name):
+            named = vehicle if self.schema.name == "fixes" else ""
+            for frame in canonical.convert(sheet, wanted, source, named):
+                yield frame.assign(source=len(self.sources) - 1)
+        if not source.rows:
+            source.note("It has a header and no rows.")
+
+
+def read_whole(
+    data: Data, schema: Schema, params: InputParams
+) -> tuple[pd.DataFrame, list[Source]]:
+    """All rows in one frame, for inputs that are small. It is empty if there are none."""
+    reader = Reader(schema, params)
+    frames = list(reader.frames(data))
+    names = ["source", "row", "reason", "detail", *(column.name for column in schema.columns)]
+    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(
+        columns=names
+    ), reader.sources
+
+
+class _BlamedError(InputError):
+    """Already names its file."""
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except _BlamedError:
+        raise
+    except InputError as error:
+        raise _BlamedError(f"{name}: {error}") from None
+    except _DAMAGE as error:
+        raise _BlamedError(
+            f"{name}: cannot be read ({str(error)[:200]}). Is it damaged, or misnamed?"
+        ) from error

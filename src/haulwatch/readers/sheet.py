@@ -1,0 +1,63 @@
+"""What every format gives: sheets, whose cells come in blocks of rows."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from haulwatch.arrays import Ints
+from haulwatch.readers import limits
+
+BLOCK_ROWS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Block:
+    cells: dict[int, pa.Array]
+    """By position in the header. Text, unless the format has types."""
+    rows: Ints
+    """Row numbers as the user's editor or spreadsheet shows them."""
+    malformed: dict[int, str] = field(default_factory=dict)
+    """Further rows, by number, that could not be split into these cells, with their text."""
+
+    @classmethod
+    def of_rows(
+        cls, rows: Sequence[Sequence[str | None]], wanted: list[int], numbers: Iterable[int]
+    ) -> "Block":
+        cells = {k: texts(row[k] if k < len(row) else None for row in rows) for k in wanted}
+        return cls(cells, np.fromiter(numbers, np.int64))
+
+
+@dataclass(frozen=True)
+class Sheet:
+    header: list[str]
+    blocks: Callable[[list[int]], Iterable[Block]]
+    """Given the positions of the wanted columns."""
+    tab: str = ""
+    vehicle: str = ""
+    """The vehicle, where the sheet's name gives it."""
+    notes: tuple[str, ...] = ()
+
+
+def texts(cells: Iterable[str | None]) -> pa.Array:
+    return pa.array([cell or None for cell in cells], pa.string())
+
+
+def unpacked(path: Path) -> Iterator[bytes]:
+    """A file's bytes in pieces, decompressed if its name says so."""
+    size, packed = 0, path.stat().st_size
+    with pa.input_stream(path) as stream:
+        while piece := stream.read(limits.LINE_BYTES):
+            size += len(piece)
+            limits.check_packing(size, packed)
+            yield piece
+
+
+def document(path: Path) -> Iterator[bytes]:
+    """As `unpacked`, for a format that ends up in memory whole."""
+    limits.check_document(path.stat().st_size)
+    for count, piece in enumerate(unpacked(path)):
+        limits.check_document(count * limits.LINE_BYTES)
+        yield piece

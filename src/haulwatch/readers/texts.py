@@ -1,0 +1,50 @@
+"""Cells that hold ids and flags."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from haulwatch.arrays import Floats
+from haulwatch.errors import InputError
+from haulwatch.readers.vocabulary import BLANKS, FLAGS
+
+FORMULA = r"'*[=+\-@\t\r]"
+"""How text starts that a spreadsheet would run. In CSV it gets one more leading apostrophe."""
+
+
+def trimmed(cells: pa.Array) -> pa.Array:
+    text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    return pc.utf8_trim(text, '"')
+
+
+def blanked(cells: pa.Array) -> pa.Array:
+    """Trimmed text, with null for every spelling of "no value"."""
+    text = trimmed(cells)
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(BLANKS)), None, text)
+
+
+def read_ids(cells: pa.Array, heading: str) -> pa.Array:
+    if pa.types.is_floating(cells.type):
+        cells = pa.array([_whole(x) for x in cells.to_pylist()], pa.string())
+    encoded = cells.dictionary_encode()
+    ids = pc.utf8_trim_whitespace(encoded.dictionary.cast(pa.string()))
+    ids = pc.replace_substring_regex(ids, r'^=?"([^"]*)"$', r"\1")
+    ids = pc.replace_substring_regex(ids, f"^'({FORMULA})", r"\1")
+    rounded = ids.filter(pc.match_substring_regex(ids, r"^\d([.,]\d+)?[eE]\+\d\d$"))
+    if len(rounded):
+        raise InputError(
+            f"{heading!r} holds {rounded[0].as_py()}: an id that was stored as a number and lost "
+            "its last digits. Export the column again as text."
+        )
+    return pc.if_else(pc.equal(ids, ""), None, ids).take(encoded.indices)
+
+
+def read_flags(cells: pa.Array) -> Floats:
+    index = pc.index_in(pc.utf8_lower(trimmed(cells)), pa.array(list(FLAGS)))
+    return np.asarray(pa.array(list(FLAGS.values())).take(index), dtype=float)
+
+
+def _whole(number: float | None) -> str | None:
+    if number is None or np.isnan(number):
+        return None
+    return f"{number:.15e}" if abs(number) >= 2**53 else repr(number).removesuffix(".0")

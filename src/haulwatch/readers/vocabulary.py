@@ -1,0 +1,52 @@
+"""What exports call columns and units, from `vocabulary.yaml`."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from importlib.resources import files
+
+import yaml
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: str
+    size: float
+    """In the canonical unit of its column."""
+
+
+@dataclass(frozen=True)
+class Feed:
+    headers: list[str]
+    columns: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+
+
+def squash(text: str) -> str:
+    """Drop case, width, spaces and punctuation, so that `GPS_Speed` is `gps speed`."""
+    return re.sub(r"[^\w°]|_", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def find_unit(column: str, spelling: str) -> Unit | None:
+    return UNITS.get(column, {}).get(squash(spelling))
+
+
+_data = yaml.safe_load(files(__package__).joinpath("vocabulary.yaml").read_text("utf-8"))
+
+FIELDS: dict[str, list[str]] = {
+    name: [squash(alias) for alias in aliases] for name, aliases in _data["names"].items()
+}
+UNITS: dict[str, dict[str, Unit]] = {
+    column: {
+        squash(spelling): Unit(spellings[0], size)
+        for size, *spellings in quantity["units"]
+        for spelling in spellings
+    }
+    for quantity in _data["quantities"].values()
+    for column in quantity["columns"]
+}
+FLAGS: dict[str, float] = {
+    word: float(value) for value, words in _data["flags"].items() for word in words
+}
+BLANKS: list[str] = _data["blanks"]
+FEEDS = {name: Feed(**feed) for name, feed in _data["feeds"].items()}

@@ -1,0 +1,106 @@
+# What exports call things. Case, spaces and punctuation in a header do not matter.
+
+# Where a file has several of a field's names, the earlier name wins.
+# A name may be followed by a unit: `speed_mph`, `Speed (km/h)`, `time_utc`.
+names:
+  vehicle_id: [vehicle id, vehicle, plate, plate number, plate no, license plate, licence plate,
+    number plate, vehicle plate, vehicle plate number, vehicle number, vehicle no, vehicle name,
+    registration, truck id, truck, truck no, truck number, car id, taxi id, cab id, bus id, unit id,
+    unit, asset id, asset, 车牌号, 车牌号码, 车牌, 车号, 车辆编号, 车辆id, 车辆, vin, device id, device,
+    device name, device num, device no, tracker id, tracker, imei, entity name, terminal id,
+    设备号, 设备编号, 设备id, 终端号, 终端手机号, 终端编号, sim卡号]
+  trip_id: [trip id, trip, trip no, trip number, journey id, trajectory id, traj id, waybill id,
+    行程id, 行程编号, 行程号, 行程, 运单号]
+  time: [fix time, gps time, gps timestamp, location time, loc time, locate time, position time,
+    定位时间, gps时间, 卫星时间, timestamp, date time, date and time, time, utc, epoch, unix time, ts,
+    recorded at, event time, local time, device time, 时间, 日期时间, 时间戳, 采集时间, 上报时间]
+  date: [date, gps date, day, 日期, 定位日期]
+  lat: [lat, latitude, gps lat, gps latitude, 纬度, y]
+  lon: [lon, lng, long, longitude, gps lon, gps lng, gps longitude, 经度, x]
+  lat_lon: [lat lon, lat lng, lat long, latitude longitude]
+  lon_lat: [lon lat, lng lat, long lat, longitude latitude]
+  position: [location, position, coordinates, coords, 经纬度, 坐标]
+  speed_kmh: [speed, gps speed, vehicle speed, ground speed, velocity, spd, 速度, gps速度, 车速]
+  heading_deg: [heading, course, bearing, direction angle, direction, azimuth, angle, 方向, 方向角,
+    航向, 航向角, 方位角]
+  altitude_m: [altitude, alt, elevation, ele, height, 海拔, 海拔高度, 高度, 高程]
+  load_t: [load, payload, cargo weight, weight, 载重, 载重量, 载荷]
+  odometer_km: [odometer, odo, mileage, total mileage, total distance, gps odometer, 里程, 总里程,
+    累计里程, 里程表]
+  valid: [valid, gps valid, is valid, 定位状态, 是否定位]
+
+  waybill_id: [waybill id, waybill, waybill no, waybill number, shipping note number, 运单号,
+    运单编号]
+  depart_time: [depart time, departure time, departure, despatch actual date time, 发货时间,
+    起运时间, 出发时间]
+  arrive_time: [arrive time, arrival time, arrival, goods receipt date time, 收货时间, 到达时间]
+  created_time: [created time, created, created at, consignment date time, 创建时间, 运单生成时间]
+  origin_lat: [origin lat, origin latitude, 装货地纬度, 起点纬度]
+  origin_lon: [origin lon, origin lng, origin longitude, 装货地经度, 起点经度]
+  dest_lat: [dest lat, destination lat, destination latitude, 收货地纬度, 终点纬度]
+  dest_lon: [dest lon, dest lng, destination lon, destination longitude, 收货地经度, 终点经度]
+  distance_km: [distance, billed distance, 运距, 里程]
+  weight_t: [weight, goods item gross weight, 重量, 货物重量]
+  amount: [amount, total monetary amount, freight, price, 运费, 金额]
+
+  label: [label, is anomaly, anomaly, anomalous, is fraud, fraud, 标签, 是否异常]
+  kind: [kind, 类型]
+  start: [start, start time, 开始时间]
+  end: [end, end time, 结束时间]
+
+# For each quantity: a unit's size in the canonical unit, then its spellings.
+quantities:
+  speed:
+    columns: [speed_kmh]
+    units:
+      - [1, km/h, kph, kmph, km/hr, kilometers per hour, 公里/小时, 公里/时, 千米/小时, 千米/时]
+      - [1.609344, mph, mi/h, miles per hour]
+      - [1.852, knots, knot, kn, kt, kts, 节]
+      - [3.6, m/s, mps, meters per second, metres per second, 米/秒]
+      - [0.1, 0.1 km/h, 1/10 km/h, tenths]
+  height:
+    columns: [altitude_m]
+    units:
+      - [1, m, meters, metres, 米]
+      - [0.3048, ft, feet]
+  distance:
+    columns: [odometer_km, distance_km]
+    units:
+      - [1, km, kilometers, kilometres, 公里, 千米]
+      - [0.001, m, meters, metres, 米]
+      - [1.609344, mi, miles]
+      - [0.1, 0.1 km, 1/10 km, tenths]
+  weight:
+    columns: [load_t, weight_t]
+    units:
+      - [1, t, tonnes, tons, 吨]
+      - [0.001, kg, 千克, 公斤]
+      - [0.00045359237, lb, lbs]
+  direction:
+    columns: [heading_deg]
+    units:
+      - [1, deg, degrees, °, 度]
+      - [57.29577951308232, rad, radians]
+  coordinate:
+    columns: [lat, lon, origin_lat, origin_lon, dest_lat, dest_lon]
+    units:
+      - [1, deg, degrees, °, 度]
+      - [1.0e-6, e6, microdegrees]
+      - [1.0e-7, e7]
+
+flags:
+  1: ["1", "1.0", "true", "yes", "y", a, valid, anomalous, fraud, suspicious, confirmed, 是, 有效,
+    定位, 已定位, 异常]
+  0: ["0", "0.0", "false", "no", "n", v, invalid, normal, clear, cleared, 否, 无效, 未定位, 正常]
+
+# Cells that mean "no value". Ids are exempt: a truck may be called NA.
+blanks: ["", "-", "--", na, n/a, "#n/a", nan, nat, "null", none, nil, '\n']
+
+# A feed is known by its headers. Its units count only where the data does not show them.
+feeds:
+  Traccar:
+    headers: [device id, fix time]
+    units: {speed_kmh: knots}
+  Amap:
+    headers: [locate time, location]
+    columns: {lon_lat: location}

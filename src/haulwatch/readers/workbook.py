@@ -1,0 +1,86 @@
+"""Excel workbooks: every sheet that holds a table."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineWorkbook
+
+from haulwatch.errors import InputError
+from haulwatch.readers import limits
+from haulwatch.readers.headers import Wanted
+from haulwatch.readers.sheet import Block, Sheet
+
+_UNNAMED = re.compile(r"(sheet|工作表|tabelle|feuil|hoja|planilha|foglio|blad)\s*\d*", re.I)
+_FILLED_COLUMN = re.compile(rb' r="([A-Z]{1,4})\d+"[^<>/]*>')
+_FILLED_ROW = re.compile(rb' r="[A-Z]{1,4}(\d{1,9})"[^<>/]*>')
+
+
+def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
+    _check_size(path)
+    with CalamineWorkbook.from_path(path) as book:
+        tabs = {
+            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            for name in book.sheet_names
+        }
+    heads = {
+        name: [[_text(cell) for cell in row] for row in rows[: limits.TITLE_ROWS + 1]]
+        for name, rows in tabs.items()
+        if rows
+    }
+    if not heads:
+        raise InputError("is empty. Export it again, or leave it out.")
+    layouts = {name: wanted.locate(head) for name, head in heads.items()}
+    # A sheet that names two of the columns is meant to be data, and must not be passed over.
+    tables = [name for name in heads if wanted.fit(layouts[name][1]) >= (False, 2)] or list(heads)
+    notes = tuple(
+        f"Sheet {name!r} holds no table and was not read." for name in heads if name not in tables
+    )
+    for name in tables:
+        above, header = layouts[name]
+        # The only sheet of a workbook may be called anything, so its title must confirm the name.
+        is_vehicle = len(tables) > 1 or any(name in row for row in heads[name][: max(above - 1, 0)])
+        vehicle = name if is_vehicle and not _UNNAMED.fullmatch(name) else ""
+        yield Sheet(header, partial(_blocks, tabs[name], above), name, vehicle, notes)
+        notes = ()
+
+
+def _blocks(rows: list[list[Any]], above: int, positions: list[int]) -> Iterator[Block]:
+    cells = [[_text(cell) for cell in row[: max(positions) + 1]] for row in rows[above:]]
+    yield Block.of_rows(cells, positions, range(above + 1, len(rows) + 1))
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        # Excel keeps 15 digits. The exponent lets an id that lost the rest be refused.
+        return f"{cell:.0f}" if abs(cell) < 1e15 else f"{cell:.15e}"
+    if isinstance(cell, timedelta):
+        return str(cell / timedelta(days=1))
+    return str(cell)
+
+
+def _check_size(path: Path) -> None:
+    """Calamine allocates the whole rectangle around the filled cells, so measure it first."""
+    with zipfile.ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+        limits.check_packing(unpacked, path.stat().st_size)
+        limits.check_document(unpacked)
+        for name in archive.namelist():
+            if "worksheets/" in name and name.endswith(".xml"):
+                xml = archive.read(name)
+                width = max(map(_column_number, set(_FILLED_COLUMN.findall(xml))), default=0)
+                height = max(map(int, _FILLED_ROW.findall(xml)), default=0)
+                limits.check_columns(width)
+                if width * height > limits.SHEET_CELLS:
+                    raise InputError(
+                        f"has a sheet of {height:,} rows by {width:,} columns; "
+                        f"the limit is {limits.SHEET_CELLS:,} cells. Is there a stray cell?"
+                    )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**k for k, letter in enumerate(reversed(letters)))

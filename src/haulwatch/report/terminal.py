@@ -1,0 +1,71 @@
+"""Short summaries for the terminal, as plain lines."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from haulwatch.model import Manifest
+from haulwatch.quality.summary import Quality
+from haulwatch.report.results import Results
+
+TOP = 5
+
+
+def of_quality(quality: Quality) -> Iterator[str]:
+    reasons = ", ".join(f"{rows:,} {reason}" for reason, rows in quality.rows_set_aside.items())
+    yield (
+        f"Read {quality.rows_read:,} rows and kept {quality.rows_kept:,}."
+        + f" Set aside: {reasons}." * bool(reasons)
+    )
+    notes = Counter(note for source in quality.sources for note in source.notes) + Counter(
+        quality.notes
+    )
+    for note, _ in notes.most_common(TOP):
+        yield f"  {note}"
+    if len(notes) > TOP:
+        yield f"  {len(notes) - TOP:,} more notes are in quality.json."
+
+
+def of_results(results: Results) -> Iterator[str]:
+    trips = results.trips
+    yield from of_quality(results.quality)
+    yield (
+        f"Trips: {len(trips):,}, of {trips['distance_km'].sum():,.0f} km in all. "
+        f"Vehicles: {trips['vehicle_id'].nunique():,}. "
+        f"Device faults: {results.quality.device_faults:,} fixes."
+    )
+    if results.findings is not None:
+        counts = (f"{results.count(v):,} {v}" for v in ("suspicious", "unverifiable", "clear"))
+        yield f"Verdicts: {', '.join(counts)}."
+        for finding in results.findings.drop_duplicates("trip_id").head(TOP).itertuples():
+            yield f"  {finding.score:.2f}  {finding.trip_id}  {finding.reason}"
+
+
+def of_model(manifest: Manifest) -> Iterator[str]:
+    yield (
+        f"Trained {', '.join(manifest.thresholds) or 'no detector'} on {manifest.trips:,} trips. "
+        f"Lanes: {len(manifest.groundwork.lanes.ends):,}. "
+        f"Deviating trips, kept out of training: {len(manifest.deviating):,}."
+    )
+    for name, why in manifest.absent.items():
+        yield f"  {name} was not trained: {why}."
+
+
+def of_evaluation(figures: Mapping[str, Any]) -> Iterator[str]:
+    yield "{labelled:,} of {trips:,} trips are labelled, {anomalous:,} as anomalous.".format(
+        **figures
+    )
+    columns = {
+        "roc_auc": "AUC",
+        "pr_auc": "PR-AUC",
+        "recall_at_2pct": "at 2%",
+        "precision": "precision",
+        "recall": "recall",
+        "f1": "F1",
+        "false_positive_rate": "FPR",
+    }
+    yield " " * 16 + "".join(f"{title:>10}" for title in columns.values())
+    for name, row in {"overall": figures["overall"], **figures["by_detector"]}.items():
+        yield f"{name:16}" + "".join(
+            f"{'-':>10}" if row[c] is None else f"{row[c]:10.3f}" for c in columns
+        )

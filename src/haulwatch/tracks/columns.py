@@ -1,0 +1,90 @@
+"""Every input column, declared once. Reading, validation and filling derive from this."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["text", "time", "flag", "latitude", "longitude", "number"]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    meaning: str
+    unit: str = ""
+    required: bool = False
+    # The limits rule out what no sensor can mean. What is merely strange is for the detectors.
+    limits: tuple[float, float] | None = None
+    fillable: bool = False
+
+
+@dataclass(frozen=True)
+class Schema:
+    name: str
+    columns: tuple[Column, ...]
+
+    @property
+    def required(self) -> list[str]:
+        return [column.name for column in self.columns if column.required]
+
+
+def _position(prefix: str, meaning: str, required: bool = False) -> tuple[Column, Column]:
+    return (
+        Column(f"{prefix}lat", "latitude", f"Latitude of {meaning}", "deg", required, (-90, 90)),
+        Column(
+            f"{prefix}lon", "longitude", f"Longitude of {meaning}", "deg", required, (-180, 180)
+        ),
+    )
+
+
+FIXES = Schema(
+    "fixes",
+    (
+        Column("vehicle_id", "text", "Plate or device"),
+        Column("trip_id", "text", "The haul, where the feed knows it"),
+        Column("time", "time", "When the position was taken", required=True),
+        *_position("", "the vehicle", required=True),
+        Column("speed_kmh", "number", "Reported speed", "km/h", limits=(0, 500), fillable=True),
+        Column("heading_deg", "number", "From north", "deg", limits=(0, 360), fillable=True),
+        Column("altitude_m", "number", "Above the sea", "m", limits=(-500, 9000), fillable=True),
+        Column("load_t", "number", "Weight on board", "t", limits=(0, 500), fillable=True),
+        Column("odometer_km", "number", "Running distance", "km", limits=(0, 1e7)),
+        Column("valid", "flag", "Whether the device had a fix"),
+    ),
+)
+
+WAYBILLS = Schema(
+    "waybills",
+    (
+        Column("waybill_id", "text", "The waybill's number", required=True),
+        Column("vehicle_id", "text", "Plate or device", required=True),
+        Column("depart_time", "time", "Signed off at the origin", required=True),
+        Column("arrive_time", "time", "Signed off at the destination", required=True),
+        *_position("origin_", "the origin"),
+        *_position("dest_", "the destination"),
+        Column("created_time", "time", "When the waybill was made"),
+        Column("distance_km", "number", "Billed distance", "km"),
+        Column("weight_t", "number", "Billed weight", "t"),
+        Column("amount", "number", "Billed amount"),
+    ),
+)
+
+LABELS = Schema(
+    "labels",
+    (
+        Column("trip_id", "text", "As in trips.csv", required=True),
+        Column("label", "flag", "1 for an anomalous trip, 0 for a normal one", required=True),
+        Column("kind", "text", "What sort of anomaly"),
+        Column("vehicle_id", "text", "With start and end, finds a trip whose id differs"),
+        Column("start", "time", "When the trip began"),
+        Column("end", "time", "When the trip ended"),
+    ),
+)
+
+READINGS = tuple(column.name for column in FIXES.columns if column.kind == "number")
+FILLABLE = tuple(column.name for column in FIXES.columns if column.fillable)
+
+
+def bit(name: str) -> int:
+    """A column's bit in the `filled` and `derived` marks of a fix."""
+    return 1 << FILLABLE.index(name)

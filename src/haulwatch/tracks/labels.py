@@ -1,0 +1,45 @@
+"""Which trip a label belongs to."""
+
+import numpy as np
+import pandas as pd
+
+from haulwatch.tracks.clock import seconds
+
+
+def attach(table: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+    """`label` and `kind` for each trip of the table, blank where it has none.
+
+    A label finds its trip by id. Failing that, it goes to the trip of its vehicle that it overlaps
+    most, because late fixes can move a trip's start, and with it the id.
+    """
+    trips = pd.Series(np.arange(len(table)), table["trip_id"])
+    position = labels["trip_id"].map(trips)
+    lost = labels[position.isna()].dropna(subset=["vehicle_id", "start", "end"])
+    if len(lost):
+        position = position.fillna(_most_overlapped(table, lost))
+    # Where two trips have become one, an anomaly in either counts.
+    found = labels.assign(position=position).dropna(subset="position").sort_values("label")
+    found = found.drop_duplicates("position", keep="last").astype({"position": int, "label": float})
+    return (
+        found.set_index("position")[["label", "kind"]]
+        .reindex(range(len(table)))
+        .set_axis(table.index)
+    )
+
+
+def _most_overlapped(table: pd.DataFrame, labels: pd.DataFrame) -> pd.Series:
+    start_s, end_s = seconds(table["start"]), seconds(table["end"])
+    of_vehicle = table.groupby("vehicle_id").indices
+    found = {}
+    for row, vehicle, first_s, last_s in zip(
+        labels.index,
+        labels["vehicle_id"],
+        seconds(labels["start"]),
+        seconds(labels["end"]),
+        strict=True,
+    ):
+        trips = np.asarray(of_vehicle.get(vehicle, []), dtype=int)
+        overlap_s = np.minimum(end_s[trips], last_s) - np.maximum(start_s[trips], first_s)
+        if overlap_s.max(initial=0) > 0:
+            found[row] = trips[overlap_s.argmax()]
+    return pd.Series(found, dtype=float)

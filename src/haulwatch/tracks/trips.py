@@ -1,0 +1,112 @@
+"""Many trips as flat arrays plus offsets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from haulwatch import arrays
+from haulwatch.arrays import Array, Bools, Floats, Ints
+from haulwatch.tracks.clock import seconds
+from haulwatch.tracks.columns import FILLABLE, bit
+
+
+@dataclass(frozen=True)
+class Trips:
+    """Row `k` of `table` describes the fixes from `offsets[k]` up to `offsets[k + 1]`."""
+
+    table: pd.DataFrame
+    fixes: dict[str, Array]
+    offsets: Ints
+
+    @classmethod
+    def gather(cls, table: pd.DataFrame, fixes: pd.DataFrame) -> Trips:
+        """The trips to which `fixes.trip` points, as labels of the index of `table`."""
+        fixes = fixes[fixes["trip"] >= 0].sort_values("trip", kind="stable")
+        numbers, sizes = np.unique(fixes["trip"], return_counts=True)
+        columns = {
+            str(name): c.to_numpy() for name, c in fixes.select_dtypes(["number", "bool"]).items()
+        }
+        columns["time_s"] = seconds(fixes["time"])
+        return cls(table.loc[numbers], columns, arrays.offsets_from_sizes(sizes))
+
+    @classmethod
+    def concat(cls, parts: Sequence[Trips]) -> Trips:
+        fixes = {name: np.concatenate([part[name] for part in parts]) for name in parts[0].fixes}
+        sizes = np.concatenate([part.sizes for part in parts])
+        return cls(pd.concat(p.table for p in parts), fixes, arrays.offsets_from_sizes(sizes))
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, name: str) -> Array:
+        return self.fixes[name]
+
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def owner(self) -> Ints:
+        """For each fix, the position of its trip."""
+        return arrays.run_numbers(self.offsets)
+
+    @cached_property
+    def first(self) -> Bools:
+        """For each fix, whether it opens its trip."""
+        return arrays.run_starts(self.owner)
+
+    def span(self, position: int) -> slice:
+        return slice(self.offsets[position], self.offsets[position + 1])
+
+    def reported(self, name: str) -> Floats:
+        """A reading as the device gave it: NaN where it was filled or derived."""
+        if name not in FILLABLE:
+            return self[name]
+        return np.where((self["filled"] | self["derived"]) & bit(name), np.nan, self[name])
+
+    def usual_step_s(self) -> float:
+        """The median time between fixes. 0 if no trip has two."""
+        steps_s = np.diff(self["time_s"])[~self.first[1:]]
+        return float(np.median(steps_s)) if len(steps_s) else 0.0
+
+    def take(self, which: Ints | Bools) -> Trips:
+        """Some of the trips, by position or by mask."""
+        sizes = self.sizes[which]
+        rows = arrays.ranges(self.offsets[:-1][which], sizes)
+        fixes = {name: values[rows] for name, values in self.fixes.items()}
+        return Trips(self.table.iloc[which], fixes, arrays.offsets_from_sizes(sizes))
+
+    def where(self, keep: Bools) -> Trips:
+        """The same trips with some of their fixes. A trip may be left with none."""
+        fixes = {name: values[keep] for name, values in self.fixes.items()}
+        return Trips(self.table, fixes, arrays.offsets_from_sizes(keep)[self.offsets])
+
+    def trusted(self) -> Trips:
+        return self.where(~self["device_fault"])
+
+    def thinned(self, step_s: float) -> Trips:
+        """About one fix in each `step_s`, and every fix that ends an unobserved stretch."""
+        elapsed_s = self["time_s"] - self["time_s"][self.offsets[self.owner]]
+        opens_slot = arrays.run_starts(self.owner, elapsed_s // step_s)
+        return self.where(opens_slot | self["unobserved"])
+
+    def with_table(self, **columns: Array) -> Trips:
+        return replace(self, table=self.table.assign(**columns))
+
+
+def lottery(table: pd.DataFrame, seed: int) -> Floats:
+    """A number in 0..1 for each trip, that depends only on its id and the seed."""
+    ids = table["trip_id"].to_numpy(dtype=object)
+    return pd.util.hash_array(ids, hash_key=f"{seed:016x}") / 2.0**64
+
+
+def sample(trips: Trips, max_fixes: int, seed: int) -> Trips:
+    """Whole trips, drawn by lottery until they hold `max_fixes`."""
+    order = np.argsort(lottery(trips.table, seed), kind="stable")
+    before = np.cumsum(trips.sizes[order]) - trips.sizes[order]
+    return trips.take(order[before < max_fixes])

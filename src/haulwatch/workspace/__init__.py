@@ -1,0 +1,1 @@
+"""A folder with `dvc.yaml`, `params.yaml` and `data/`. This is the only package that knows DVC."""

@@ -1,0 +1,64 @@
+"""The text of `dvc.yaml` and `params.yaml`, made from the code so that nothing is stated twice."""
+
+import os
+from pathlib import Path
+
+import yaml
+
+from haulwatch.params import Params
+from haulwatch.workspace.graph import STAGES
+from haulwatch.workspace.layout import EVALUATION, LAUNCHER
+
+GRAPH_HEADING = "# Written by `haulwatch init`, which replaces it. Settings are in params.yaml.\n"
+_PLOTS = {
+    "roc.csv": ("ROC", "false_positive_rate", "recall"),
+    "precision_recall.csv": ("Precision and recall", "recall", "precision"),
+    "score_groups.csv": ("Fraud rate in ten score groups", "predicted", "actual"),
+}
+
+
+def graph_text(code: Path) -> str:
+    """`code` is what every stage depends on, beside its data."""
+    # DVC looks for the command on PATH, which lacks the environment unless it was activated.
+    path = f'PATH="{LAUNCHER.parent}:.venv/bin:$PATH" ' * (os.name == "posix")
+    stages = {
+        name: {
+            "cmd": f"{path}haulwatch stage {name}",
+            "deps": [dep.as_posix() for dep in (*stage.deps, code)],
+            **({"params": stage.params} if stage.params else {}),
+            "outs": [out.as_posix() for out in stage.outs],
+        }
+        for name, stage in STAGES.items()
+    }
+    plots = [
+        {(EVALUATION / file).as_posix(): {"title": title, "x": x, "y": y}}
+        for file, (title, x, y) in _PLOTS.items()
+    ]
+    graph = {
+        "stages": stages,
+        "metrics": [(EVALUATION / "metrics.json").as_posix()],
+        "plots": plots,
+    }
+    return GRAPH_HEADING + yaml.safe_dump(
+        graph, sort_keys=False, default_flow_style=None, width=100
+    )
+
+
+def params_text(params: Params) -> str:
+    """Every setting, under its description."""
+    sections = []
+    for name, section in params:
+        lines = [f"# {type(section).__doc__}", f"{name}:"]
+        for key, value in section.model_dump(mode="json", warnings=False).items():
+            lines += [
+                f"  # {type(section).model_fields[key].description}",
+                f"  {key}: {_inline(value)}",
+            ]
+        sections.append("\n".join(lines) + "\n")
+    return "\n".join(sections)
+
+
+def _inline(value: object) -> str:
+    return yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=1000).strip()[
+        1:-1
+    ]
