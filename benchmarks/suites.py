@@ -50,6 +50,9 @@ def train(task: Task, params=None) -> haulwatch.Model:
 def scored(task: Task, model: haulwatch.Model) -> pd.DataFrame:
     """The test trips with their scores and labels, pooled."""
     return pd.concat(
-        (model.score(test).trips.merge(labels_of(test), on="trip_id", how="right") for test in task.tests),
+        (
+            model.score(test).trips.merge(labels_of(test), on="trip_id", how="right")
+            for test in task.tests
+        ),
         ignore_index=True,
     )

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from haulwatch import arrays
-from haulwatch.arrays import Bools, Floats, Ints, kernel
+from haulwatch.arrays import Floats, Ints, kernel
 from haulwatch.errors import InputError
 
 WIDTH = 32
@@ -64,10 +64,10 @@ def dtw_matrix(
 
 
 def distances(
-    queries: Tracks, references: Tracks | None, weights: Weights, counts: Bools | None = None
+    queries: Tracks, references: Tracks | None, weights: Weights, slack: Floats | None = None
 ) -> Floats:
-    """A query point that is False in `counts` matches anything at no cost."""
-    symmetric = references is None and counts is None
+    """`slack` is, for each query point, a cost that it is forgiven: its uncertainty."""
+    symmetric = references is None and slack is None
     references = queries if references is None else references
     matrix = np.zeros((len(queries), len(references)))
     if not matrix.size:
@@ -76,14 +76,14 @@ def distances(
     sizes = np.diff(references.offsets)
     order = np.argsort(sizes, kind="stable")
     points, reference_points = _single(queries.points, origin), _single(references.points, origin)
-    scale = np.ones(len(points), np.float32) if counts is None else counts.astype(np.float32)
+    slack = np.zeros(len(points), np.float32) if slack is None else slack.astype(np.float32)
 
     def fill(first: int, rows: Ints) -> None:
         members = order[first : first + WIDTH]
         block = _side_by_side(reference_points, references.offsets, members)
         found = _against_block(
             points,
-            scale,
+            slack,
             queries.offsets,
             rows,
             block,
@@ -141,7 +141,7 @@ def _side_by_side(points: Floats, offsets: Ints, members: Ints) -> Floats:
 @kernel
 def _against_block(
     points: Floats,
-    scale: Floats,
+    slack: Floats,
     offsets: Ints,
     rows: Ints,
     block: Floats,
@@ -157,8 +157,8 @@ def _against_block(
         above[:] = np.inf
         above[:WIDTH] = 0
         for i in range(offsets[query], offsets[query + 1]):
-            _costs(points[i], block, weights, scale[i], cost)
-            _advance(above, cost, row)
+            _costs(points[i], block, weights, cost)
+            _advance(above, cost, slack[i], row)
             above, row = row, above
         for k, size in enumerate(sizes):
             found[q, k] = above[size * WIDTH + k]
@@ -166,19 +166,16 @@ def _against_block(
 
 
 @kernel
-def _costs(point: Floats, block: Floats, weights: Floats, scale: float, cost: Floats) -> None:
+def _costs(point: Floats, block: Floats, weights: Floats, cost: Floats) -> None:
     x, y, speed, heading, acceleration = point
-    xs, ys, by_position = block[0], block[1], weights[0] * scale
+    by_position, by_speed, by_heading, by_acceleration = weights
+    xs, ys = block[0], block[1]
     for n in range(len(cost)):
         dx, dy = xs[n] - x, ys[n] - y
         cost[n] = by_position * np.sqrt(dx * dx + dy * dy)
-    if weights[1] or weights[2] or weights[3]:
+    if by_speed or by_heading or by_acceleration:
         speeds, headings, accelerations = block[2], block[3], block[4]
-        by_speed, by_heading, by_acceleration = (
-            weights[1] * scale,
-            weights[2] * scale,
-            weights[3] * scale,
-        )
+
         for n in range(len(cost)):
             turn = abs(headings[n] - heading)
             cost[n] += (
@@ -189,7 +186,8 @@ def _costs(point: Floats, block: Floats, weights: Floats, scale: float, cost: Fl
 
 
 @kernel
-def _advance(above: Floats, cost: Floats, row: Floats) -> None:
+def _advance(above: Floats, cost: Floats, slack: float, row: Floats) -> None:
     row[:WIDTH] = np.inf
     for n in range(len(cost)):
-        row[n + WIDTH] = cost[n] + min(min(above[n], above[n + WIDTH]), row[n])
+        cheapest = min(min(above[n], above[n + WIDTH]), row[n])
+        row[n + WIDTH] = max(cost[n] - slack, np.float32(0)) + cheapest

@@ -1,8 +1,10 @@
 """The local outlier factor (Breunig et al., 2000) on precomputed distances.
 
-An infinite distance means "not a neighbour", which is how a trip is kept from being its own.
+A small k misses outliers that come in groups, and a large k condemns any minority. So the factor
+is taken at several k, and their harmonic mean is high only if most of them are.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,28 +15,39 @@ from haulwatch.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class Lof:
-    k: int
+    """An infinite distance means "not a neighbour", which keeps a point from being its own."""
+
+    ks: list[int]
     floor: float
     """Added to every reachability, so that the factor stays finite among identical points."""
     k_distance: Floats
-    mean_reach: Floats
+    """A row for each k, and a column for each reference."""
+    density: Floats
 
     @classmethod
-    def fit(cls, distances: Floats, k: int, floor: float) -> Self:
+    def fit(cls, distances: Floats, ks: Sequence[int], floor: float) -> Self:
         """From the square matrix of the references."""
-        others = distances + np.diag(np.full(len(distances), np.inf))
-        k_distance = np.partition(others, k - 1, axis=1)[:, k - 1]
-        return cls(k, floor, k_distance, _reach(others, k_distance, k)[1] + floor)
+        neighbours, apart = _sorted(distances + np.diag(np.full(len(distances), np.inf)))
+        k_distance = apart[:, np.array(ks) - 1].T
+        reach = [_reach(neighbours, apart, k, row) for k, row in zip(ks, k_distance, strict=True)]
+        return cls(list(ks), floor, k_distance, 1 / (np.array(reach) + floor))
 
     def score(self, distances: Floats) -> Floats:
         """From each query's distances to the references. About 1 is ordinary."""
-        neighbours, reach = _reach(distances, self.k_distance, self.k)
-        factor: Floats = (reach + self.floor) * (1 / self.mean_reach[neighbours]).mean(axis=1)
-        return factor
+        neighbours, apart = _sorted(distances)
+        factors = [
+            (_reach(neighbours, apart, k, k_distance) + self.floor)
+            * density[neighbours[:, :k]].mean(axis=1)
+            for k, k_distance, density in zip(self.ks, self.k_distance, self.density, strict=True)
+        ]
+        return np.asarray(1 / np.mean(np.reciprocal(factors), axis=0))
 
 
-def _reach(distances: Floats, k_distance: Floats, k: int) -> tuple[Ints, Floats]:
-    """Each row's neighbours, and its mean reachability from them."""
-    neighbours = np.argsort(distances, axis=1, kind="stable")[:, :k]
-    reach = np.maximum(np.take_along_axis(distances, neighbours, axis=1), k_distance[neighbours])
-    return neighbours, reach.mean(axis=1)
+def _sorted(distances: Floats) -> tuple[Ints, Floats]:
+    neighbours = np.argsort(distances, axis=1, kind="stable")
+    return neighbours, np.take_along_axis(distances, neighbours, axis=1)
+
+
+def _reach(neighbours: Ints, apart: Floats, k: int, k_distance: Floats) -> Floats:
+    """Each row's mean reachability from its k nearest."""
+    return np.asarray(np.maximum(apart[:, :k], k_distance[neighbours[:, :k]]).mean(axis=1))

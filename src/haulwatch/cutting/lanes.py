@@ -21,7 +21,7 @@ class LaneParams(Section):
     radius_share: PositiveFloat = 0.1
     """Trips share a lane if their ends lie within this share of the distance between the ends."""
     min_radius_m: PositiveFloat = 1000
-    """The least such radius: the size of a depot."""
+    """The least radius: a depot's size. A trip that ends this near its start has no lane."""
     max_radius_m: PositiveFloat = 15000
     """The greatest such radius: the size of a city."""
     min_trips: int = Field(10, ge=4)
@@ -34,13 +34,15 @@ class Lanes(BaseModel):
     ends: list[tuple[float, float, float, float]]
     """Of each lane's most central trip. A lane's number is its place in this list."""
     reach_m: list[float]
+    min_span_m: float
 
     @classmethod
     def fit(cls, table: pd.DataFrame, params: LaneParams) -> Self:
         """The trip with the closest neighbours founds a lane and takes them, and so on."""
-        ends = table[ENDS].dropna().to_numpy()
+        ends = table[ENDS].to_numpy()
+        ends = ends[distance_m(*ends.T) >= params.min_radius_m]
         if len(ends) < params.min_trips:
-            return cls(ends=[], reach_m=[])
+            return cls(ends=[], reach_m=[], min_span_m=params.min_radius_m)
         radius_m = np.clip(
             params.radius_share * distance_m(*ends.T), params.min_radius_m, params.max_radius_m
         )
@@ -59,14 +61,16 @@ class Lanes(BaseModel):
                     founders.append(near[np.linalg.norm(off_centre, axis=1).argmin()])
                     free[near] = False
         return cls(
-            ends=ends[founders].tolist(), reach_m=(params.widening * radius_m[founders]).tolist()
+            ends=ends[founders].tolist(),
+            reach_m=(params.widening * radius_m[founders]).tolist(),
+            min_span_m=params.min_radius_m,
         )
 
     def assign(self, table: pd.DataFrame) -> Ints:
         """Each trip's lane: the nearest, if it is within reach."""
         lanes = np.full(len(table), NO_LANE)
         ends = table[ENDS].to_numpy()
-        known = ~np.isnan(ends).any(axis=1)
+        known = distance_m(*ends.T) >= self.min_span_m
         if self.ends:
             apart_m, nearest = KDTree(_points(np.array(self.ends))).query(_points(ends[known]))
             lanes[known] = np.where(apart_m <= np.array(self.reach_m)[nearest], nearest, NO_LANE)

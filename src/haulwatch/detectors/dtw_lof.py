@@ -2,12 +2,12 @@
 
 Departures from the paper: trips are compared within a lane, after resampling by distance, against
 a bounded set of references; reachability is the standard one, with a floor; and stretches that
-were not observed cost nothing, so that a broken tracker is not taken for a shortcut.
+were not observed are forgiven, so that a broken tracker is not taken for a shortcut.
 """
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from haulwatch import arrays
 from haulwatch.algorithms import dtw, polylines
 from haulwatch.algorithms.lof import Lof
-from haulwatch.arrays import Bools, Floats
+from haulwatch.arrays import Array, Bools, Floats
 from haulwatch.cutting.lanes import ENDS, NO_LANE
 from haulwatch.detectors import storage
 from haulwatch.detectors.protocol import (
@@ -35,7 +35,14 @@ from haulwatch.tracks.trips import Trips, lottery
 QUERIES_AT_ONCE = 4096
 LONGEST = 4
 """A route has at most this multiple of the usual number of points."""
+AT_END_SHARE = 0.1
+"""A stop is at one end of a trip within this share of the distance between the ends."""
+FILLED_SLACK_M = 1e6
+"""Forgives anything."""
+ALIKE = 5
+"""Routes that are averaged into the usual one, or that a deviation is measured from."""
 _Weight = NonNegativeFloat
+_Share = Annotated[float, Field(ge=0, lt=1)]
 
 
 class DtwLofParams(DetectorParams):
@@ -51,10 +58,12 @@ class DtwLofParams(DetectorParams):
     """Closer points would compare GPS noise."""
     max_references: int = Field(256, ge=8)
     """Trips of each lane that the others are compared with. This bounds the cost for each trip."""
-    neighbour_share: float = Field(0.1, ge=0, lt=1)
-    """LOF's k, as a share of the references: a route that more trips take is a usual one."""
-    min_neighbours: int = Field(5, ge=1)
+    neighbour_shares: tuple[_Share, ...] = Field((0.02, 0.05, 0.15, 0.4), min_length=1)
+    """LOF is taken at each of these k, as shares of the references. The paper uses one k."""
+    min_neighbours: int = Field(3, ge=1)
     """The least k."""
+    min_references: int = Field(8, ge=3)
+    """A lane with fewer well-observed trips is not judged."""
     max_unobserved_share: float = Field(0.5, ge=0, le=1)
     """A trip that was not seen for more of its distance has no route to judge."""
 
@@ -71,18 +80,25 @@ class _Frame:
         origin_lat, origin_lon, dest_lat, _ = self.ends
         return (origin_lat + dest_lat) / 2, origin_lon
 
-    def routes(self, trusted: Trips, params: DtwLofParams) -> tuple[Routes, Bools]:
-        """The routes, and which of their points count."""
+    def routes(self, trusted: Trips, params: DtwLofParams) -> tuple[Routes, Floats]:
+        """The routes, and how far each point may be off without blame."""
         routes = resample(trusted, self.centre, self.spacing_m, LONGEST * params.points)
         own = trusted.table[ENDS].to_numpy()[trusted.owner[routes.fix]].T
-        # A trip that starts or ends beside the lane is not judged on its way there.
-        early = routes.along_m < distance_m(*own[:2], *self.ends[:2])
-        late = routes.length_m - routes.along_m < distance_m(*own[2:], *self.ends[2:])
-        weighed = bit("speed_kmh") * bool(params.weights[1]) | bit("heading_deg") * bool(
-            params.weights[2]
+        # A trip that starts or ends beside the lane has to get there.
+        origin_m, dest_m = (
+            distance_m(*own[:2], *self.ends[:2]),
+            distance_m(*own[2:], *self.ends[2:]),
         )
-        filled = trusted["filled"][routes.fix] & weighed > 0
-        return routes, ~(early | late | filled | trusted["unobserved"][routes.fix])
+        excuses_m = [
+            origin_m * (routes.along_m < 2 * origin_m),
+            dest_m * (routes.length_m - routes.along_m < 2 * dest_m),
+            trusted["step_m"][routes.fix] / 2 * trusted["unobserved"][routes.fix],
+        ]
+        slack_m = np.max(excuses_m, axis=0)
+        for name, weight in zip(("speed_kmh", "heading_deg"), params.weights[1:], strict=False):
+            if weight:
+                slack_m[trusted["filled"][routes.fix] & bit(name) > 0] = FILLED_SLACK_M
+        return routes, slack_m
 
 
 @dataclass(frozen=True)
@@ -101,15 +117,16 @@ class _Lane:
         usual_ends = ends[0] + np.median(turn_deg(ends[0], ends), axis=0)
         spacing_m = max(params.min_spacing_m, table["distance_km"].median() * 1000 / params.points)
         frame = _Frame(usual_ends.tolist(), spacing_m)
-        routes, counts = frame.routes(trusted, params)
-        matrix = dtw.distances(routes.tracks, None, params.weights, counts)
-        k = max(params.min_neighbours, round(params.neighbour_share * len(trusted)))
+        routes, slack_m = frame.routes(trusted, params)
+        matrix = dtw.distances(
+            routes.tracks, None, params.weights, slack_m * (params.weights[0] or 1)
+        )
+        ks = np.maximum(np.multiply(params.neighbour_shares, len(trusted)), params.min_neighbours)
+        ks = ks.round().clip(1, len(trusted) - 2).astype(int)
         # Two samplings of one road are, on average, a quarter of the spacing apart at each point.
-        lof = Lof.fit(matrix, min(k, len(trusted) - 2), floor=params.points * spacing_m / 4)
+        lof = Lof.fit(matrix, ks.tolist(), floor=params.points * spacing_m / 4)
         medoid = np.median(matrix + matrix.T, axis=0).argmin()
-        alike = np.argsort(matrix[medoid] + matrix[:, medoid], kind="stable")[
-            : params.min_neighbours
-        ]
+        alike = np.argsort(matrix[medoid] + matrix[:, medoid], kind="stable")[:ALIKE]
         usual = polylines.average([routes.tracks[trip][:, :2] for trip in alike])
         references = dtw.Tracks(routes.tracks.points.astype(np.float32), routes.tracks.offsets)
         return cls(frame, references, table["vehicle_id"].tolist(), _spans_s(table), lof, usual)
@@ -121,8 +138,10 @@ class _Lane:
 
     def distances(self, trusted: Trips, params: DtwLofParams) -> Floats:
         """To each reference. Infinite to the trip itself, known by its vehicle and time."""
-        routes, counts = self.frame.routes(trusted, params)
-        matrix = dtw.distances(routes.tracks, self.references, params.weights, counts)
+        routes, slack_m = self.frame.routes(trusted, params)
+        matrix = dtw.distances(
+            routes.tracks, self.references, params.weights, slack_m * (params.weights[0] or 1)
+        )
         start_s, end_s = _spans_s(trusted.table).T
         row, column = np.nonzero(
             (start_s[:, None] < self.spans_s[:, 1]) & (end_s[:, None] > self.spans_s[:, 0])
@@ -135,15 +154,11 @@ class _Lane:
 
     def evidence(self, trip: Trips, params: DtwLofParams) -> Evidence:
         """The stretch around the point that lies farthest from the most similar routes."""
-        routes, counts = self.frame.routes(trip, params)
+        routes, slack_m = self.frame.routes(trip, params)
         points, apart = routes.tracks.points[:, :2], self.distances(trip, params)[0]
         others = [self.references[k][:, :2] for k in np.argsort(apart)[: np.isfinite(apart).sum()]]
-        off_m = (
-            np.median(
-                [polylines.distance_to(points, line) for line in others[: self.lof.k]], axis=0
-            )
-            * counts
-        )
+        off_m = np.median([polylines.distance_to(points, line) for line in others[:ALIKE]], axis=0)
+        off_m *= off_m > slack_m
         peak = int(off_m.argmax())
         values = {
             "km": routes.length_m[0] / 1000,
@@ -195,12 +210,12 @@ class DtwLof:
     def fit(cls, history: Trips, params: DtwLofParams, seed: int) -> Self:
         history = history.trusted()
         drawn = np.argsort(lottery(history.table, seed), kind="stable")
-        drawn = drawn[_has_route(history, params)[drawn]]
+        drawn = drawn[_obstacles(history, params)[drawn] == ""]
         lane_of = history.table["lane"].to_numpy()[drawn]
         lanes = {
             lane: _Lane.fit(history.take(drawn[rows[: params.max_references]]), params)
             for lane, rows in arrays.groups(lane_of).items()
-            if lane != NO_LANE and len(rows) > params.min_neighbours + 2
+            if lane != NO_LANE and len(rows) >= params.min_references
         }
         if not lanes:
             raise CannotLearnError("no origin and destination has enough trips to make a lane")
@@ -208,7 +223,8 @@ class DtwLof:
 
     def score(self, trips: Trips) -> Scores:
         trips, values = trips.trusted(), not_judged(len(trips))
-        has_route = _has_route(trips, self.params)
+        obstacles = _obstacles(trips, self.params)
+        has_route = obstacles == ""
         for number, rows in arrays.groups(
             np.where(has_route, trips.table["lane"], NO_LANE)
         ).items():
@@ -216,10 +232,9 @@ class DtwLof:
                 for some in np.array_split(rows, len(rows) // QUERIES_AT_ONCE + 1):
                     values[some] = lane.lof.score(lane.distances(trips.take(some), self.params))
         values[np.isinf(values)] = np.nan
-        why_not = np.where(
-            has_route, "too few other trips share its lane", "too little of its route was observed"
+        return Scores.of(
+            values, np.where(has_route, "it belongs to no lane with enough trips", obstacles)
         )
-        return Scores.of(values, why_not)
 
     def explain(self, trips: Trips) -> list[Evidence]:
         trusted = trips.trusted()
@@ -244,12 +259,26 @@ class DtwLof:
         )
 
 
-def _has_route(trusted: Trips, params: DtwLofParams) -> Bools:
+def _obstacles(trusted: Trips, params: DtwLofParams) -> Array:
+    """Why each trip has no single route to judge. Empty if it has."""
     distance_km, unobserved_km = trusted.table[["distance_km", "unobserved_km"]].to_numpy().T
-    has_route: Bools = (distance_km > 0) & (
-        unobserved_km <= params.max_unobserved_share * distance_km
-    )
-    return has_route
+    observed = (distance_km > 0) & (unobserved_km <= params.max_unobserved_share * distance_km)
+    obstacles = {
+        "too little of its route was observed": ~observed,
+        "it holds several hauls, with short stops at both ends": _shuttles(trusted),
+    }
+    return np.select(list(obstacles.values()), list(obstacles), "")
+
+
+def _shuttles(trusted: Trips) -> Bools:
+    """Trips that stop at their destination, and later at their origin again."""
+    stops = trusted.where(trusted["stopped"] | trusted["unobserved"])
+    ends = trusted.table[ENDS].to_numpy()[stops.owner].T
+    near_m = AT_END_SHARE * distance_m(*ends)
+    at_origin = distance_m(stops["lat"], stops["lon"], *ends[:2]) < near_m
+    arrivals = np.cumsum(distance_m(stops["lat"], stops["lon"], *ends[2:]) < near_m)
+    arrived = arrivals > np.append(0, arrivals)[stops.offsets[stops.owner]]
+    return arrays.run_sums(at_origin & arrived, stops.offsets) > 0
 
 
 def _spans_s(table: pd.DataFrame) -> Floats:
