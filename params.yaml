@@ -53,7 +53,7 @@ trips:
 
 # How gaps in speed, heading, altitude and load are filled.
 filling:
-  # Up to this skewness, values count as evenly distributed and take the mean. Else the median.
+  # Up to this skewness, gaps take the mean of the values. Beyond it, the median.
   max_skewness: 0.5
   # A vehicle with this many values gets its own fill value. Else it takes the fleet's.
   min_rows: 100
@@ -62,13 +62,13 @@ filling:
 lanes:
   # Trips share a lane if their ends lie within this share of the distance between the ends.
   radius_share: 0.1
-  # The least such radius: the size of a depot.
+  # The least radius: a depot's size. A trip that ends this near its start has no lane.
   min_radius_m: 1000.0
   # The greatest such radius: the size of a city.
   max_radius_m: 15000.0
   # Fewer trips do not show what is usual.
   min_trips: 10
-  # Trips that are too few for a lane join their neighbours within this multiple of the radius.
+  # Trips too few for a lane join their neighbours within this multiple of the radius.
   widening: 2.0
 
 # What all detectors' training shares.
@@ -129,10 +129,12 @@ dtw_lof:
   min_spacing_m: 50.0
   # Trips of each lane that the others are compared with. This bounds the cost for each trip.
   max_references: 256
-  # LOF's k, as a share of the references: a route that more trips take is a usual one.
-  neighbour_share: 0.1
+  # LOF is taken at each of these k, as shares of the references. The paper uses one k.
+  neighbour_shares: [0.02, 0.05, 0.15, 0.4]
   # The least k.
-  min_neighbours: 5
+  min_neighbours: 3
+  # A lane with fewer well-observed trips is not judged.
+  min_references: 8
   # A trip that was not seen for more of its distance has no route to judge.
   max_unobserved_share: 0.5
 

@@ -1,5 +1,6 @@
 """The command line: options, progress and exit codes. Heavy imports wait until a command runs."""
 
+import io
 import logging
 import re
 import sys
@@ -181,6 +182,8 @@ def stage(name: str) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with _progress():
             app(prog_name="haulwatch")

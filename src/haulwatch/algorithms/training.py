@@ -31,10 +31,18 @@ def device() -> torch.device:
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Reproducible torch, with the caller's own random state left as it was."""
+    """Reproducible torch, with the caller's own state left as it was.
+
+    One thread, because sums then do not depend on the cores, and networks this small gain little.
+    """
+    threads = torch.get_num_threads()
     with torch.random.fork_rng(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
         torch.manual_seed(seed)
-        yield
+        torch.set_num_threads(1)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
 
 
 def fit(

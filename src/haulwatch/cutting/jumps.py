@@ -43,12 +43,15 @@ def stray_fixes(series: Series, params: TripParams) -> Bools:
     # Under a fault, the reported speed still says how far the truck can have come.
     by_speed_m = np.where(silent, np.nan, series.step_kmh / KMH_PER_MS * series.step_s)
     reach_m = np.cumsum(np.fmin(_possible_m(series, params), SPEED_MARGIN * by_speed_m))
+    held_since = np.maximum.accumulate(
+        np.where(opens | (series.step_m > 0), np.arange(len(opens)), 0)
+    )
     between_jumps = jump[opens] & np.append(jump[opens][1:], False)
     kept = _best_chain(
         series.first[opens],
         _worth_s(series, opens, stretches) - TOLL_S * between_jumps,
         stretches,
-        np.column_stack([series.lat, series.lon, reach_m]),
+        np.column_stack([series.lat, series.lon, reach_m, reach_m[held_since]]),
         params.jump_slack_m,
         CHARGE / top_ms,
         params.believe_after_s / 2,
@@ -88,7 +91,10 @@ def _best_chain(
     charge_s_per_m: float,
     max_charge_s: float,
 ) -> Bools:
-    """Longest path through the stretches of each series. A point is lat, lon and reach so far."""
+    """Longest path through the stretches of each series.
+
+    A point is lat, lon, the reach so far, and the reach when its position was first reported.
+    """
     count = len(worth_s)
     total_s = np.empty(count)  # of the best chain that ends with this stretch
     link = np.full(count, -1)  # the stretch before it in that chain
@@ -101,13 +107,15 @@ def _best_chain(
         if j > opening and total_s[leader[j - 1]] > max_charge_s:
             best_s, link[j] = total_s[leader[j - 1]] - max_charge_s, leader[j - 1]
         entry = points[stretches[j]]
+        # Real driving may follow a frozen position, which hid the time it took to get there.
+        since = 3 if worth_s[j] > TOLL_S else 2
         for i in range(j - 1, max(opening, j - LOOKBACK) - 1, -1):
             if total_s[leader[i]] <= best_s:
                 break
             if total_s[i] > best_s:
                 exit_ = points[stretches[i + 1] - 1]
                 apart_m = distance_m(exit_[0], exit_[1], entry[0], entry[1])
-                excess_m = max(0.0, apart_m - (entry[2] - exit_[2]) - slack_m)
+                excess_m = max(0.0, apart_m - (entry[2] - exit_[since]) - slack_m)
                 if total_s[i] - excess_m * charge_s_per_m > best_s:
                     best_s, link[j] = total_s[i] - excess_m * charge_s_per_m, i
         total_s[j] = best_s + worth_s[j]

@@ -20,7 +20,7 @@ SET_ASIDE = ["source", "row", "reason", "detail", "vehicle_id", "time"]
 _QUESTIONS = {
     "lat outside -90..90": "Are lat and lon swapped?",
     "lon outside -180..180": "Are the positions in degrees?",
-    "no usable time": "Is the right column read as the time? Name it in input.columns.",
+    "no usable time": "Export the times too, or name the right column in input.columns.",
     CONFLICT: "Is the vehicle column missing, or have the times lost their seconds?",
 }
 

@@ -23,7 +23,6 @@ from haulwatch.tracks.columns import Column
 MALFORMED = "malformed row"
 CLOCK_CHANGE = "time skipped or repeated by a clock change"
 MEASURED = {"speed_kmh": scales.speed_unit, "odometer_km": scales.odometer_unit}
-NUMERIC = ("latitude", "longitude", "number")
 
 
 def convert(sheet: Sheet, wanted: Wanted, source: Source, vehicle: str) -> Iterator[pd.DataFrame]:
@@ -75,19 +74,22 @@ class _Converter:
             elif column.kind == "flag":
                 frame[name] = texts.read_flags(cells[name])
             else:
-                frame[name], stated[name] = numbers.read_numbers(
+                values, stated[name] = numbers.read_numbers(
                     cells[name], name, self._decimal(name, cells)
                 )
+                frame[name] = pd.Series(values, copy=False)
             self._report_unreadable(column, cells[name], frame)
         # Coordinates come first in a schema: other units are measured against them.
         for name, sizes in stated.items():
-            bare = np.isnan(sizes) & frame[name].notna().to_numpy()
-            if bare.any():
-                sizes[bare] = self._unit_size(name, frame, sizes)
-            frame[name] *= sizes
+            if (np.isnan(sizes) & ~np.isnan(frame[name].to_numpy())).any():
+                sizes[np.isnan(sizes)] = self._unit_size(name, frame, sizes)
+            if (sizes != 1).any():
+                frame[name] *= sizes
         self._to_wgs84(frame)
-        for number, text in block.malformed.items():
-            frame.loc[frame["row"] == number, ["reason", "detail"]] = MALFORMED, text[:200]
+        if block.malformed:
+            last = frame.index[-len(block.malformed) :]
+            frame.loc[last, "reason"] = MALFORMED
+            frame.loc[last, "detail"] = [text[:200] for text in block.malformed.values()]
         return frame
 
     def _cells(self, block: Block) -> tuple[dict[str, pa.Array], Ints]:
@@ -142,7 +144,7 @@ class _Converter:
 
     def _decimal(self, name: str, cells: dict[str, pa.Array]) -> str:
         """A column's own cells decide, else those of the other columns."""
-        kinds = {c.name: c.kind for c in self.wanted.schema.columns if c.kind in NUMERIC}
+        kinds = {c.name: c.kind for c in self.wanted.schema.columns if c.is_numeric}
         witnesses = ((cells[n], kinds[n] != "number") for n in (name, *kinds) if n in cells)
         mark = (
             self.wanted.params.decimal or self.decimals.get(name) or numbers.decimal_mark(witnesses)
@@ -198,6 +200,8 @@ class _Converter:
                 self.source.note(f"Positions were converted from {datum} to WGS-84.")
 
     def _report_unreadable(self, column: Column, cells: pa.Array, frame: pd.DataFrame) -> None:
+        if frame[column.name].count() == len(cells) - cells.null_count:
+            return
         lost = np.flatnonzero(frame[column.name].isna())
         text = texts.blanked(cells.take(lost))
         lost, text = lost[np.asarray(text.is_valid())], text.drop_null()

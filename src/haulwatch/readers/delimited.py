@@ -1,187 +1,184 @@
-"""CSV, TSV and their kin."""
+"""CSV, TSV and their kin. Arrow parses chunks of whole rows, on all cores."""
 
+import codecs
 import csv
 import io
-from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import chardet
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from haulwatch.errors import InputError
+from haulwatch.overlap import mapped
 from haulwatch.readers import limits, sheet
 from haulwatch.readers.headers import Wanted
-from haulwatch.readers.sheet import Block, Sheet
+from haulwatch.readers.layouts import Layout, encoding_of, find_layout
+from haulwatch.readers.sheet import Block, Sheet, empty_file
 
-SEPARATORS = ",;\t| "
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
+CHUNK_BYTES = 24 * limits.MB
+MAX_CHUNK_BYTES = 64 * limits.MB
+"""After a stray quote, no line end seems to lie outside quotes."""
 
 
 @dataclass(frozen=True)
-class _Layout:
-    encoding: str
-    separator: str
-    header: list[str]
-    lines_above: int
-    width: int
-
-
-def encoding_of(head: bytes, wanted: Wanted) -> str:
-    encoding = wanted.params.encoding or chardet.detect(
-        head, include_encodings=ENCODINGS, no_match_encoding="utf-8", compat_names=False
-    ).get("encoding")
-    if not encoding:
-        raise InputError("is not text. Does its name end in the right extension?")
-    return encoding
+class _Parsed:
+    table: pa.Table
+    ragged: dict[int, str]
+    """The rows of another width, by their place in the chunk."""
+    quoted: bool
 
 
 def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
-    pieces = sheet.unpacked(path)
-    head = next(pieces, b"")
-    if path.suffix == ".gz":
-        deque(pieces, maxlen=0)  # Arrow unpacks without a limit, so see first that it is kept.
+    head = next(sheet.unpacked(path), b"")
     encoding = encoding_of(head, wanted) if head else "utf-8"
     text = head.decode(encoding, errors="replace").lstrip("\ufeff")
     if not text.strip():
-        raise InputError("is empty. Export it again, or leave it out.")
-    lines = list(islice(io.StringIO(text, newline=None), 2 * limits.TITLE_ROWS))
+        raise empty_file()
+    lines = list(islice(io.StringIO(text, newline=""), 2 * limits.TITLE_ROWS))
     if len(head) == limits.LINE_BYTES and len(lines) == 1:
         raise limits.long_line()
-    layout = _find_layout(lines, encoding, wanted)
+    layout = find_layout(lines, wanted)
     limits.check_columns(layout.width)
-    has_rows = len(lines) > layout.lines_above
-    yield Sheet(layout.header, partial(_blocks, path, layout) if has_rows else lambda _: [])
+    above = len("".join(lines[: layout.lines_above]).encode())
+    numeric = wanted.numeric_positions(layout.header) if wanted.params.decimal != "," else []
+    yield Sheet(
+        layout.header, partial(_blocks, _chunks(_utf8(path, encoding), above), layout, numeric)
+    )
 
 
-def _find_layout(lines: list[str], encoding: str, wanted: Wanted) -> _Layout:
-    """Under the right separator, some row names the wanted columns."""
-    candidates = []
-    for separator in SEPARATORS:
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
-        rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
-        limits.check_columns(len(rows[0]) * (separator != " "))
-        above, header = wanted.locate(
-            [row[: limits.COLUMNS + 1] for row in rows[: limits.TITLE_ROWS + 1]]
-        )
-        widths = [len(row) for row in rows[above:] if any(row)] or [len(header)]
-        usual = max(set(widths), key=widths.count)
-        layout = _Layout(
-            encoding, separator, header, ends[above - 1] if above else 0, max(usual, len(header))
-        )
-        if above and wanted.fit(header)[0]:
-            return layout
-        candidates.append(
-            ((wanted.fit(header), usual == len(header), usual * (separator != " ")), layout)
-        )
-    (_, same_width, _), layout = max(candidates, key=lambda candidate: candidate[0])
-    if not layout.lines_above and not same_width:
-        raise InputError(
-            f"has no header, and its rows do not have the {len(layout.header)} cells that "
-            "input.header names. List every column."
-        )
-    return layout
+def _utf8(path: Path, encoding: str) -> Iterator[bytes]:
+    pieces = sheet.unpacked(path)
+    if not encoding.startswith("utf-8"):
+        pieces = (text.encode() for text in codecs.iterdecode(pieces, encoding))
+    yield next(pieces, b"").removeprefix(codecs.BOM_UTF8)
+    yield from pieces
 
 
-def _blocks(path: Path, layout: _Layout, positions: list[int]) -> Iterator[Block]:
-    # Cells past the header are read too: a value there means that the row has shifted.
-    spare = list(range(len(layout.header), layout.width))
-    ragged: dict[int, str] = {}
-    batches: list[pa.RecordBatch] = []
-    next_row, waiting = layout.lines_above + 1, 0
-    for batch in _batches(path, layout, positions + spare, ragged):
-        batches.append(batch)
-        waiting += len(batch)
-        if waiting >= sheet.BLOCK_ROWS:
-            block, next_row = _numbered(batches, next_row, list(ragged))
-            yield _without_shifted(block, spare, layout)
-            batches, waiting = [], 0
-    if batches:
-        yield _without_shifted(_numbered(batches, next_row, list(ragged))[0], spare, layout)
-    if ragged:
-        yield _ragged_block(ragged, layout, positions)
+def _chunks(pieces: Iterator[bytes], skip: int) -> Iterator[bytes]:
+    """Whole rows: a chunk ends at a line end outside quotes."""
+    held: list[bytes] = []
+    size = quotes = open_line = 0
+    for piece in pieces:
+        piece, skip = piece[skip:], max(0, skip - len(piece))
+        end = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1
+        open_line = len(piece) - end if end else open_line + len(piece)
+        if open_line > limits.LINE_BYTES:
+            raise limits.long_line()
+        size += len(piece)
+        quotes += piece.count(b'"') if b'"' in piece else 0
+        outside = (quotes - piece.count(b'"', end)) % 2 == 0
+        if end and size >= (CHUNK_BYTES if outside else MAX_CHUNK_BYTES):
+            yield b"".join([*held, piece[:end]])
+            held, piece = [], piece[end:]
+            size, quotes = len(piece), piece.count(b'"')
+        held.append(piece)
+    if size:
+        yield b"".join(held)
 
 
-def _batches(
-    path: Path, layout: _Layout, positions: list[int], ragged: dict[int, str]
-) -> Iterator[pa.RecordBatch]:
-    """Arrow parses the rows of the usual width. The others are put in `ragged`."""
-
-    def put_aside(row: pyarrow.csv.InvalidRow) -> str:
-        ragged[row.number] = row.text
-        return "skip"
-
-    names = [str(k) for k in positions]
+def _blocks(
+    chunks: Iterator[bytes], layout: Layout, numeric: list[int], positions: list[int]
+) -> Iterator[Block]:
+    first = layout.lines_above + 1
     try:
-        yield from pyarrow.csv.open_csv(
-            path,
-            pyarrow.csv.ReadOptions(
-                use_threads=False,  # else the rows put aside come without their numbers
-                block_size=limits.LINE_BYTES,
-                skip_rows=layout.lines_above,
-                column_names=[str(k) for k in range(layout.width)],
-                encoding="utf8" if layout.encoding.startswith("utf-8") else layout.encoding,
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=layout.separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=put_aside,
-            ),
-            pyarrow.csv.ConvertOptions(
-                include_columns=names,
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
-        )
-    except (pa.ArrowInvalid, UnicodeError) as error:
-        if "straddl" in str(error):
-            raise limits.long_line() from None
-        if isinstance(error, UnicodeError) or "UTF8" in str(error):
-            raise InputError(
-                f"starts as {layout.encoding} text but does not go on so. "
-                "Name its encoding with --set input.encoding=NAME."
-            ) from None
+        for parsed in mapped(partial(_parse, layout, numeric, positions), chunks):
+            places = np.arange(len(parsed.table) + len(parsed.ragged))
+            cells = {int(name): parsed.table[name].chunk(0) for name in parsed.table.column_names}
+            block = Block(cells, first + np.delete(places, list(parsed.ragged)))
+            _check_rows(block, layout, parsed.quoted)
+            yield block
+            if parsed.ragged:
+                yield _ragged_block(
+                    {first + k: text for k, text in parsed.ragged.items()}, layout, positions
+                )
+            first += len(places)
+    except UnicodeError:
+        raise InputError(
+            "does not go on in the encoding that it starts in. "
+            "Name it with --set input.encoding=NAME."
+        ) from None
+
+
+def _parse(layout: Layout, numeric: list[int], positions: list[int], chunk: bytes) -> _Parsed:
+    """With numbers as numbers if they are all plain, which is quicker, and else as text."""
+    quoted = b'"' in chunk
+    # Other columns show where a row has gone wrong: those past the header, or any open quote.
+    watched = range(0 if quoted else len(layout.header), layout.width)
+    texts = dict.fromkeys(watched, pa.binary()) | dict.fromkeys(positions, pa.string())
+    with suppress(pa.ArrowInvalid):
+        return _Parsed(*_arrow(chunk, layout, texts | dict.fromkeys(numeric, pa.float64())), quoted)
+    try:
+        return _Parsed(*_arrow(chunk, layout, texts), quoted)
+    except pa.ArrowInvalid:
+        chunk.decode()  # The likely cause, which then raises its own error.
         raise
 
 
-def _numbered(batches: list[pa.RecordBatch], first: int, ragged: list[int]) -> tuple[Block, int]:
-    """The batches as a block, and the number of the row after it."""
-    table = pa.Table.from_batches(batches)
-    rows = np.arange(first, first + len(table) + len(ragged))
-    rows = rows[~np.isin(rows, ragged)][: len(table)]
-    cells = {int(name): table[name].combine_chunks() for name in table.column_names}
-    return Block(cells, rows), int(rows[-1]) + 1 if len(rows) else first
+def _arrow(
+    chunk: bytes, layout: Layout, types: dict[int, pa.DataType]
+) -> tuple[pa.Table, dict[int, str]]:
+    ragged = {}
+
+    def put_aside(row: pyarrow.csv.InvalidRow) -> str:
+        ragged[row.number - 1] = row.text
+        return "skip"
+
+    names = {str(position): kind for position, kind in types.items()}
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(chunk),
+        pyarrow.csv.ReadOptions(
+            use_threads=False,  # else the rows put aside come without their numbers
+            block_size=len(chunk) + 1,
+            column_names=[str(k) for k in range(layout.width)],
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=layout.separator, ignore_empty_lines=False, invalid_row_handler=put_aside
+        ),
+        pyarrow.csv.ConvertOptions(
+            include_columns=list(names),
+            column_types=names,
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )
+    return table.combine_chunks(), ragged
 
 
-def _without_shifted(block: Block, spare: list[int], layout: _Layout) -> Block:
-    for position in spare:
-        if block.cells[position].null_count < len(block.rows):
-            row = block.rows[block.cells[position].is_valid().index(True).as_py()]
+def _check_rows(block: Block, layout: Layout, quoted: bool) -> None:
+    whole_row = rf"[\r\n]([^\r\n]*?[{layout.separator}]){{{layout.width - 1}}}"
+    for position, cells in block.cells.items():
+        if quoted and not pa.types.is_floating(cells.type):
+            swallowed = pc.match_substring_regex(cells, whole_row).index(True).as_py()
+            if swallowed >= 0:
+                raise _open_quote(block.rows[swallowed])
+        if position >= len(layout.header) and cells.null_count < len(cells):
             raise InputError(
-                f"row {row} has {layout.width} cells but the header has {len(layout.header)}. "
+                f"row {block.rows[cells.is_valid().index(True).as_py()]} has {layout.width} cells "
+                f"but the header has {len(layout.header)}. "
                 f"Does a value hold an unquoted '{layout.separator}', such as a decimal mark?"
             )
-    return block
 
 
-def _ragged_block(ragged: dict[int, str], layout: _Layout, positions: list[int]) -> Block:
+def _ragged_block(ragged: dict[int, str], layout: Layout, positions: list[int]) -> Block:
     """Rows that only lack or add empty cells at the end are read. The rest are malformed."""
     rows, malformed = {}, {}
     for number, text in ragged.items():
         if text.count('"') % 2 and len(text.splitlines()) > 1:
-            raise InputError(
-                f"row {number} opens a quote that is never closed. Close or remove it."
-            )
+            raise _open_quote(number)
         cells = next(csv.reader([text], delimiter=layout.separator))
         if any(cell.strip() for cell in cells[len(layout.header) :]):
             malformed[number] = text
         else:
             rows[number] = cells
     return replace(Block.of_rows(list(rows.values()), positions, rows), malformed=malformed)
+
+
+def _open_quote(row: int) -> InputError:
+    return InputError(f"row {row} opens a quote that is not closed in time. Close or remove it.")

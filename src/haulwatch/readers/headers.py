@@ -54,6 +54,10 @@ class Wanted:
             return {field: heading for field, heading in headings.items() if field not in PAIRS}
         return headings
 
+    def numeric_positions(self, header: Sequence[str]) -> list[int]:
+        numeric = {column.name for column in self.schema.columns if column.is_numeric}
+        return [heading.position for name, heading in self.match(header).items() if name in numeric]
+
     def missing(self, headings: dict[str, Heading]) -> list[str]:
         paired = ("lat", "lon") if any(pair in headings for pair in PAIRS) else ()
         return [name for name in self.schema.required if name not in (*headings, *paired)]

@@ -16,7 +16,7 @@ PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _QUANTITY = r"^(?P<number>[+-]?[\d.]+(?:[eE][+-]?\d+)?)\s*(?P<unit>[^\d\s.][^\d]*)$"
 _DEGREES = (
     r"^(?P<before>[NSEW+-]?)\s*(?P<d>\d+(?:\.\d+)?)\s*[°度º]?\s*(?:(?P<m>\d+(?:\.\d+)?)\s*['′分])?"
-    r"""\s*(?:(?P<s>\d+(?:\.\d+)?)\s*(?:"|''|″|秒)?)?\s*(?P<after>[NSEW]?)$"""
+    r"""\s*(?:(?P<s>\d+(?:\.\d+)?)\s*(?:"|''|′′|秒)?)?\s*(?P<after>[NSEW]?)$"""
 )
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
@@ -24,6 +24,8 @@ _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 def decimal_mark(columns: Iterable[tuple[pa.Array, bool]]) -> str | None:
     """The mark that the first telling cell shows. Each column says if it holds coordinates."""
     for cells, is_coordinate in columns:
+        if pa.types.is_floating(cells.type) and (np.asarray(cells[:SAMPLE]) % 1 > 0).any():
+            return "."
         for number in _marked_numbers(cells):
             last = number[max(number.rfind("."), number.rfind(","))]
             if number.count(last) > 1:
@@ -38,16 +40,15 @@ def first_with_comma(cells: pa.Array) -> str | None:
 
 
 def read_numbers(cells: pa.Array, column: str, decimal: str) -> tuple[Floats, Floats]:
-    """The values, and for each the size of the unit that its cell states, or NaN."""
-    sizes = np.full(len(cells), np.nan)
+    """The values, and the sizes of the units that their cells state, which broadcast to them."""
     if decimal == "." or not pa.types.is_string(cells.type):
         try:
-            return _floats(cells), sizes
+            return _floats(cells), np.array([np.nan])
         except pa.ArrowInvalid:
             pass  # Some cell is more than a bare number.
     text = _with_decimal_point(blanked(cells), decimal)
     values = plain_numbers(text)
-    rest = np.flatnonzero(np.isnan(values))
+    rest, sizes = np.flatnonzero(np.isnan(values)), np.full(len(cells), np.nan)
     if column.endswith(("lat", "lon")):
         values[rest] = _degrees(text.take(rest))
     else:
@@ -68,9 +69,8 @@ def plain_numbers(text: pa.Array) -> Floats:
 
 
 def _floats(cells: pa.Array) -> Floats:
-    values = np.array(cells.cast(pa.float64(), safe=False), dtype=np.float64)
-    values[np.isinf(values)] = np.nan
-    return values
+    values = np.asarray(cells.cast(pa.float64(), safe=False), dtype=np.float64)
+    return np.where(np.isinf(values), np.nan, values)
 
 
 def _marked_numbers(cells: pa.Array) -> list[str]:
@@ -84,10 +84,8 @@ def _marked_numbers(cells: pa.Array) -> list[str]:
 
 def _with_decimal_point(text: pa.Array, decimal: str) -> pa.Array:
     thousands = "," if decimal == "." else "."
-    grouped = rf"^[^\d.,]*\d{{1,3}}([{thousands} '’\x{{a0}}\x{{202f}}]\d{{3}})+($|[^\d°])"
-    ungrouped = pc.replace_substring_regex(
-        text, rf"[{thousands} '’\x{{a0}}\x{{202f}}](\d{{3}})", r"\1"
-    )
+    grouped = rf"^[^\d.,]*\d{{1,3}}([{thousands} '’]\d{{3}})+($|[^\d°])"
+    ungrouped = pc.replace_substring_regex(text, rf"[{thousands} '’](\d{{3}})", r"\1")
     text = pc.if_else(pc.match_substring_regex(text, grouped), ungrouped, text)
     return pc.replace_substring(pc.replace_substring(text, decimal, "."), "−", "-")
 

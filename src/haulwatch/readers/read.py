@@ -15,7 +15,7 @@ from haulwatch.errors import InputError
 from haulwatch.readers import canonical, files, typed
 from haulwatch.readers.headers import Wanted
 from haulwatch.readers.settings import InputParams
-from haulwatch.readers.sheet import Sheet
+from haulwatch.readers.sheet import Sheet, empty_file
 from haulwatch.readers.source import Source, check_zones
 from haulwatch.tracks.columns import Schema
 
@@ -60,11 +60,11 @@ class Reader:
     def _read_file(self, path: Path) -> Iterator[pd.DataFrame]:
         wanted = Wanted(self.schema, self.params.of(path.absolute()))
         with _blaming(str(path)):
-            for sheet in files.format_of(path)(path, wanted):
-                name = f"{path} [{sheet.tab}]" if sheet.tab else str(path)
-                yield from self._convert(
-                    sheet, wanted, name, sheet.vehicle or files.bare(path).stem
-                )
+            if not path.stat().st_size:
+                raise empty_file()
+            for part in files.format_of(path)(path, wanted):
+                name = f"{path} [{part.tab}]" if part.tab else str(path)
+                yield from self._convert(part, wanted, name, part.vehicle or files.bare(path).stem)
 
     def _convert(
         self, sheet: Sheet, wanted: Wanted, name: str, vehicle: str

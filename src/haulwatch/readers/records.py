@@ -12,9 +12,9 @@ import numpy as np
 
 from haulwatch.errors import InputError
 from haulwatch.readers import limits, sheet
-from haulwatch.readers.delimited import encoding_of
 from haulwatch.readers.headers import Wanted
-from haulwatch.readers.sheet import Block, Sheet
+from haulwatch.readers.layouts import encoding_of
+from haulwatch.readers.sheet import Block, Sheet, empty_file
 
 # Numbers stay text, so that long ids keep their digits.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
@@ -25,7 +25,7 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
     raw = b"".join(sheet.document(path))
     text = raw.decode(encoding_of(raw[: limits.MB], wanted)).lstrip("\ufeff") if raw else ""
     if not text.strip():
-        raise InputError("is empty. Export it again, or leave it out.")
+        raise empty_file()
     records, malformed = _parse(text, wanted)
     header = list({key: None for record in records.values() for key in record})
     limits.check_columns(len(header))
@@ -39,9 +39,9 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
 def _parse(text: str, wanted: Wanted) -> tuple[dict[int, dict[str, Any]], dict[int, str]]:
     """Records and what is no record, numbered by their line or their place in the list."""
     items: dict[int, Any]
-    first_line = text.lstrip().partition("\n")[0].strip()
+    first_line = re.split(r"[\r\n]", text.lstrip(), maxsplit=1)[0].strip()
     if first_line.startswith("{") and first_line.endswith("}") and first_line != text.strip():
-        lines = enumerate(io.StringIO(text), start=1)
+        lines = enumerate(io.StringIO(text, newline=None), start=1)
         items = {number: _parse_line(line) for number, line in lines if line.strip()}
     else:
         _check_nesting(text)

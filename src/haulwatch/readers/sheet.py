@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from haulwatch.arrays import Ints
+from haulwatch.errors import InputError
 from haulwatch.readers import limits
 
-BLOCK_ROWS = 1_000_000
+BLOCK_ROWS = 500_000
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Sheet:
     vehicle: str = ""
     """The vehicle, where the sheet's name gives it."""
     notes: tuple[str, ...] = ()
+
+
+def empty_file() -> InputError:
+    return InputError("is empty. Export it again, or leave it out.")
 
 
 def texts(cells: Iterable[str | None]) -> pa.Array:

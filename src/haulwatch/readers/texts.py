@@ -13,8 +13,10 @@ FORMULA = r"'*[=+\-@\t\r]"
 
 
 def trimmed(cells: pa.Array) -> pa.Array:
-    text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
-    return pc.utf8_trim(text, '"')
+    text = cells.cast(pa.string())
+    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        text = pc.utf8_normalize(pc.replace_substring(text, "º", "°"), "NFKC")
+    return pc.utf8_trim(pc.utf8_trim_whitespace(text), '"')
 
 
 def blanked(cells: pa.Array) -> pa.Array:
@@ -40,7 +42,8 @@ def read_ids(cells: pa.Array, heading: str) -> pa.Array:
 
 
 def read_flags(cells: pa.Array) -> Floats:
-    index = pc.index_in(pc.utf8_lower(trimmed(cells)), pa.array(list(FLAGS)))
+    words = pc.replace_substring_regex(pc.utf8_lower(trimmed(cells)), r"([.,]0*)?(e\+0+)?$", "")
+    index = pc.index_in(words, pa.array(list(FLAGS)))
     return np.asarray(pa.array(list(FLAGS.values())).take(index), dtype=float)
 
 

@@ -89,9 +89,9 @@ quantities:
       - [1.0e-7, e7]
 
 flags:
-  1: ["1", "1.0", "true", "yes", "y", a, valid, anomalous, fraud, suspicious, confirmed, 是, 有效,
+  1: ["1", "true", "yes", "y", a, valid, anomalous, fraud, suspicious, confirmed, 是, 有效,
     定位, 已定位, 异常]
-  0: ["0", "0.0", "false", "no", "n", v, invalid, normal, clear, cleared, 否, 无效, 未定位, 正常]
+  0: ["0", "false", "no", "n", v, invalid, normal, clear, cleared, 否, 无效, 未定位, 正常]
 
 # Cells that mean "no value". Ids are exempt: a truck may be called NA.
 blanks: ["", "-", "--", na, n/a, "#n/a", nan, nat, "null", none, nil, '\n']

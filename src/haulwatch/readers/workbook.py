@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineSheet, CalamineWorkbook
 
 from haulwatch.errors import InputError
 from haulwatch.readers import limits
 from haulwatch.readers.headers import Wanted
-from haulwatch.readers.sheet import Block, Sheet
+from haulwatch.readers.sheet import Block, Sheet, empty_file
 
 _UNNAMED = re.compile(r"(sheet|工作表|tabelle|feuil|hoja|planilha|foglio|blad)\s*\d*", re.I)
 _FILLED_COLUMN = re.compile(rb' r="([A-Z]{1,4})\d+"[^<>/]*>')
@@ -24,7 +24,7 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
     _check_size(path)
     with CalamineWorkbook.from_path(path) as book:
         tabs = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            name: _rows(book.get_sheet_by_name(name, load_merged_cells=True))
             for name in book.sheet_names
         }
     heads = {
@@ -33,7 +33,7 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
         if rows
     }
     if not heads:
-        raise InputError("is empty. Export it again, or leave it out.")
+        raise empty_file()
     layouts = {name: wanted.locate(head) for name, head in heads.items()}
     # A sheet that names two of the columns is meant to be data, and must not be passed over.
     tables = [name for name in heads if wanted.fit(layouts[name][1]) >= (False, 2)] or list(heads)
@@ -47,6 +47,15 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
         vehicle = name if is_vehicle and not _UNNAMED.fullmatch(name) else ""
         yield Sheet(header, partial(_blocks, tabs[name], above), name, vehicle, notes)
         notes = ()
+
+
+def _rows(tab: CalamineSheet) -> list[list[Any]]:
+    """A cell merged down a column, as a plate often is, counts for every row that it spans."""
+    rows = tab.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in tab.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1] if left == right else ():
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _blocks(rows: list[list[Any]], above: int, positions: list[int]) -> Iterator[Block]:

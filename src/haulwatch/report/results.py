@@ -43,10 +43,8 @@ class Results:
             table = table.round(dict.fromkeys(scores, 5)).sort_values(
                 "score", ascending=False, kind="stable"
             )
-            findings = (
-                findings.round(6)
-                .round({"score": 5})
-                .sort_values(["score", "finding_id"], ascending=[False, True])
+            findings = findings.round({"lat": 6, "lon": 6, "score": 5}).sort_values(
+                ["score", "finding_id"], ascending=[False, True]
             )
             findings = _in_zone(findings, zone)
         files = pd.Series([source.name for source in quality.sources], dtype="str")

@@ -17,6 +17,10 @@ class Column:
     limits: tuple[float, float] | None = None
     fillable: bool = False
 
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind in ("latitude", "longitude", "number")
+
 
 @dataclass(frozen=True)
 class Schema:

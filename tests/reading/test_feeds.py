@@ -1,0 +1,202 @@
+"""One small export for each kind of feed, and for each format."""
+
+import json
+from datetime import datetime
+
+import pandas as pd
+import pytest
+import xlsxwriter
+from samples import B_CSV, START, b, notes, read, write
+
+from haulwatch import InputError
+from haulwatch.tracks.columns import WAYBILLS
+from haulwatch.tracks.geodesy import distance_m
+
+
+def first(path, *columns, **settings):
+    return read(path, **settings).loc[0, list(columns)].tolist()
+
+
+def workbook(path, **tabs):
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd hh:mm:ss"}) as book:
+        for name, rows in tabs.items():
+            tab = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                tab.write_row(number, 0, row)
+    return path
+
+
+def test_chinese_platform(tmp_path):
+    text = "车辆轨迹明细\n导出时间：2026-03-03\n车牌号,定位时间,经度,纬度,速度,方向,海拔,里程\n京A12345,2026-03-02 16:00:00,116.410244,39.916404,60,90,45,1200\n"
+    path = write(tmp_path / "t.csv", text, "gbk")
+    row = read(path, timezone="Asia/Shanghai", datum="gcj02").iloc[0]
+    assert row[
+        ["vehicle_id", "time", "speed_kmh", "heading_deg", "altitude_m", "odometer_km"]
+    ].tolist() == ["京A12345", START, 60, 90, 45, 1200]
+    assert distance_m(row["lat"], row["lon"], 39.915, 116.404) < 1
+
+
+def test_jt808(tmp_path):
+    rows = [
+        f"013800138000,26030216{k:02d}00,114000000,{30_000_000 + k * 10_000},667" for k in range(4)
+    ]
+    path = write(tmp_path / "t.csv", "\n".join(["终端手机号,时间,经度,纬度,速度", *rows]))
+    found = first(path, "vehicle_id", "time", "lat", "lon", "speed_kmh", timezone="Asia/Shanghai")
+    assert found == ["013800138000", START, 30, 114, pytest.approx(66.7)]
+
+
+def test_traccar_json(tmp_path):
+    record = {
+        "id": 1, "attributes": {"motion": True}, "deviceId": 12, "serverTime": "2026-03-02T09:00:00.000+00:00",
+        "deviceTime": "2026-03-02T08:30:00.000+00:00", "fixTime": "2026-03-02T08:00:00.000+00:00", "valid": False,
+        "latitude": 30.0, "longitude": 114.0, "altitude": 5, "speed": 10, "course": 7,
+    }  # fmt: skip
+    path = write(tmp_path / "t.json", json.dumps([record]))
+    assert first(path, "vehicle_id", "time", "speed_kmh", "valid") == ["12", START, 18.52, 0]
+
+
+def test_traccar_csv(tmp_path):
+    text = "deviceId,serverTime,fixTime,valid,latitude,longitude,speed\n12,2026-03-02 10:00:00,2026-03-02 09:00:00,true,30,114,10"
+    path = write(tmp_path / "t.csv", text)
+    assert first(path, "time", "speed_kmh", timezone="Europe/Berlin") == [START, 18.52]
+
+
+def test_traccar_workbook(tmp_path):
+    def tab(device):
+        header = ["Valid", "Time", "Latitude", "Longitude", "Altitude", "Speed"]
+        row = [True, datetime(2026, 3, 2, 8), 30.0, 114.0, "12 m", "54.0 km/h"]
+        return [[], ["Report type:", "Route"], [], ["Device:", device], [], [], [], header, row]
+
+    both = workbook(
+        tmp_path / "t.xlsx", Alpha=tab("Alpha"), About=[["Made by Traccar"]], Beta=tab("Beta")
+    )
+    assert read(both)[
+        ["vehicle_id", "row", "time", "altitude_m", "speed_kmh"]
+    ].to_numpy().tolist() == [
+        ["Alpha", 9, START, 12, 54],
+        ["Beta", 9, START, 12, 54],
+    ]
+    assert "Sheet 'About' holds no table" in notes(both)
+    assert first(workbook(tmp_path / "one.xlsx", Alpha=tab("Alpha")), "vehicle_id") == ["Alpha"]
+
+
+def test_a_workbook_with_numeric_ids_and_plain_sheet_names(tmp_path):
+    rows = [["time", "lat", "lon", "trip"], [46083 + 1 / 3, 30, 114, 1001]]
+    assert first(workbook(tmp_path / "T1.xlsx", Data=rows), "vehicle_id", "trip_id", "time") == [
+        "T1",
+        "1001",
+        START,
+    ]
+    with pytest.raises(InputError, match=r"\[Sheet2\]: no column for time"):
+        read(workbook(tmp_path / "T1.xlsx", Sheet1=rows, Sheet2=[row[1:] for row in rows]))
+
+
+def test_a_plate_merged_down_its_column(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        tab = book.add_worksheet()
+        tab.write_row("A1", ["plate", "time", "lat", "lon"])
+        tab.merge_range("A2:A3", "T1")
+        for cell in ("B2", "B3"):
+            tab.write_row(cell, ["2026-03-02 08:00", 30, 114])
+    assert read(tmp_path / "t.xlsx")["vehicle_id"].tolist() == ["T1", "T1"]
+
+
+def test_samsara(tmp_path):
+    record = {
+        "time": "2026-03-02T08:00:00Z",
+        "latitude": 30,
+        "longitude": 114,
+        "headingDegrees": 9,
+        "speedMilesPerHour": 10,
+    }
+    path = write(tmp_path / "t.json", json.dumps({"data": [record], "pagination": {}}))
+    assert first(path, "heading_deg", "speed_kmh") == [9, 16.09344]
+
+
+def test_geotab(tmp_path):
+    path = write(
+        tmp_path / "t.csv",
+        "DeviceId,DateTime,Latitude,Longitude,Speed\nb1,2026-03-02T08:00:00.000Z,30,114,72",
+    )
+    assert first(path, "vehicle_id", "time", "speed_kmh") == ["b1", START, 72]
+
+
+def test_teltonika_in_json_lines(tmp_path):
+    line = '{"imei": 1234567890123456789, "timestamp": 1772438400000, "lat": 30, "lng": 114, "angle": 5}\n'
+    frame = read(write(tmp_path / "t.jsonl", line + "\n" + line + line[:30]))
+    assert frame.loc[1, ["vehicle_id", "time", "heading_deg", "row"]].tolist() == [
+        "1234567890123456789",
+        START,
+        5,
+        3,
+    ]
+    assert frame.loc[2, ["row", "reason"]].tolist() == [4, "malformed row"]
+
+
+def test_baidu_and_amap_each_with_its_datum(tmp_path):
+    write(
+        tmp_path / "baidu" / "a.csv",
+        "loc_time,latitude,longitude,direction,height\n1772438400,39.922700,116.416627,5,40",
+    )
+    write(
+        tmp_path / "amap" / "b.csv",
+        'locatetime,location,direction,height\n1772438400000,"116.410244,39.916404",5,40',
+    )
+    frame = read(tmp_path, sources={"baidu/*": {"datum": "bd09"}, "amap/*": {"datum": "gcj02"}})
+    assert (distance_m(frame["lat"], frame["lon"], 39.915, 116.404) < 1).all()
+    assert frame[["time", "heading_deg", "altitude_m"]].to_numpy().tolist() == [[START, 5, 40]] * 2
+
+
+def test_a_pair_of_coordinates_in_an_unknown_order(tmp_path):
+    path = write(tmp_path / "t.csv", 'time,location\n1772438400,"48.1, 11.6"')
+    with pytest.raises(InputError, match="lat or lon first"):
+        read(path)
+    assert first(path, "lat", "lon", columns={"lat_lon": "location"}) == [48.1, 11.6]
+
+
+def test_gpx(tmp_path):
+    point = '<trkpt lat="30" lon="114"><ele>7</ele><time>2026-03-02T08:00:00</time><speed>10</speed></trkpt>'
+    gpx = f'<gpx xmlns="http://www.topografix.com/GPX/1/0"><time>2020-01-01T00:00:00Z</time><trk><trkseg/><trkseg>{point}</trkseg></trk></gpx>'
+    path = write(tmp_path / "T1.gpx", gpx)
+    assert first(
+        path, "vehicle_id", "time", "altitude_m", "speed_kmh", timezone="Asia/Shanghai"
+    ) == ["T1", START, 7, 36]
+    with pytest.raises(InputError, match="have no times"):
+        read(write(path, '<gpx><rte><rtept lat="30" lon="114"/></rte></gpx>'))
+
+
+def test_ministry_waybills(tmp_path):
+    rows = [
+        [
+            "shippingNoteNumber",
+            "vehicleNumber",
+            "consignmentDateTime",
+            "despatchActualDateTime",
+            "goodsReceiptDateTime",
+            "totalMonetaryAmount",
+        ],
+        ["0042", "京A12345", 20260302150000, 20260302160000, "20260302180000", 1800.5],
+    ]
+    row = read(workbook(tmp_path / "w.xlsx", Sheet1=rows), WAYBILLS, timezone="Asia/Shanghai").iloc[
+        0
+    ]
+    assert row[["waybill_id", "depart_time", "amount"]].tolist() == ["0042", START, 1800.5]
+    assert row["arrive_time"] - row["created_time"] == pd.Timedelta(hours=3)
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "ns"])
+def test_parquet_in_any_time_unit(tmp_path, unit):
+    frame = b(trip_id=7.0).astype({"time": f"datetime64[{unit}, UTC]", "vehicle_id": "category"})
+    frame.to_parquet(tmp_path / "t.parquet")
+    assert first(tmp_path / "t.parquet", "vehicle_id", "trip_id", "time") == ["T1", "7", START]
+
+
+def test_a_folder_of_mixed_formats(tmp_path):
+    write(tmp_path / "a.csv", B_CSV)
+    write(tmp_path / "deeper" / "b.json", b().to_json(orient="records", date_format="iso"))
+    b().to_parquet(tmp_path / "c.parquet")
+    write(tmp_path / ".DS_Store", "\0")
+    assert len(read(tmp_path)) == 12
+    write(tmp_path / "d.xlsx", "not a workbook")
+    with pytest.raises(InputError, match=r"d\.xlsx: cannot be read"):
+        read(tmp_path)

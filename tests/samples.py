@@ -1,0 +1,88 @@
+"""Small tracks with round answers, and short ways to run them."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import haulwatch
+from haulwatch import jobs
+from haulwatch.params import resolve
+from haulwatch.readers.read import read_whole
+from haulwatch.readers.settings import InputParams
+from haulwatch.simulation.fleet import simulate
+from haulwatch.simulation.settings import SimulationParams
+from haulwatch.tracks.columns import FIXES
+from haulwatch.tracks.geodesy import METRES_PER_DEGREE
+
+START = pd.Timestamp("2026-03-02 08:00", tz="UTC")
+B_KM = 3.336
+B_ID = "T1-20260302T080000Z"
+B_CSV = """vehicle_id,time,lat,lon
+T1,2026-03-02T08:00:00Z,30.00,114.00
+T1,2026-03-02T08:01:00Z,30.01,114.00
+T1,2026-03-02T08:02:00Z,30.02,114.00
+T1,2026-03-02T08:03:00Z,30.03,114.00
+"""
+SMALL_FLEET = {
+    "vehicles": 8,
+    "trips_per_vehicle": 12,
+    "depot_pairs": 1,
+    "step_s": 30,
+    "anomalous_share": 0.1,
+}
+QUICK = {"bilstm_svdd": {"max_epochs": 12}}
+"""Short training, for tests that are not about quality."""
+
+
+def track(lats, lon=114.0, step_s=60, start=START, vehicle="T1", **columns):
+    times = start + pd.to_timedelta(np.arange(len(lats)) * step_s, unit="s")
+    return pd.DataFrame({"vehicle_id": vehicle, "time": times, "lat": lats, "lon": lon, **columns})
+
+
+def b(**columns):
+    """Truck T1, north for three minutes at 66.7 km/h."""
+    return track([30.00, 30.01, 30.02, 30.03], **columns)
+
+
+def north(*legs, **columns):
+    """A fix each minute, from legs of (minutes, km per minute)."""
+    km = np.cumsum([0, *(pace for minutes, pace in legs for _ in range(minutes))])
+    return track(30 + km * 1000 / METRES_PER_DEGREE, **columns)
+
+
+def at(minutes):
+    return START + pd.Timedelta(minutes=minutes)
+
+
+def write(path: Path, text: str, encoding="utf-8") -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode(encoding))
+    return path
+
+
+def read(path, schema=FIXES, **settings):
+    return read_whole([path], schema, InputParams(**settings))[0]
+
+
+def notes(path, **settings):
+    sources = read_whole([path], FIXES, InputParams(**settings))[1]
+    return " ".join(note for source in sources for note in source.notes)
+
+
+def trips_of(fixes, **settings):
+    return haulwatch.check(fixes, params=settings).trips
+
+
+def cut(fixes):
+    """All kept fixes with their marks, and the `Trips` among them."""
+    with jobs.prepared(fixes, resolve()) as folders:
+        ((marked, trips),) = folders.store.batches()
+    return marked, trips
+
+
+def fleet(**settings):
+    """Fixes and labels of a simulated fleet."""
+    trucks = list(simulate(SimulationParams(**SMALL_FLEET | settings)))
+    fixes, labels = zip(*((truck.fixes, truck.labels) for truck in trucks), strict=True)
+    return pd.concat(fixes, ignore_index=True), pd.concat(labels, ignore_index=True)

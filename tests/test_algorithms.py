@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+import torch
+from sklearn.neighbors import LocalOutlierFactor
+from sklearn.svm import OneClassSVM
+
+from haulwatch import InputError, dtw_matrix
+from haulwatch.algorithms import dtw, polylines
+from haulwatch.algorithms.lof import Lof
+from haulwatch.algorithms.svdd import Svdd
+from haulwatch.algorithms.training import Schedule, fit, seeded
+
+
+def naive_dtw(a, b, weights=(1, 0, 0, 0), slack=0):
+    total = np.full((len(a) + 1, len(b) + 1), np.inf)
+    total[0, 0] = 0
+    for i, p in enumerate(a):
+        for j, q in enumerate(b):
+            turn = abs(p[3] - q[3]) % 360
+            terms = (
+                np.hypot(*(p - q)[:2]),
+                abs(p[2] - q[2]),
+                min(turn, 360 - turn),
+                abs(p[4] - q[4]),
+            )
+            cost = max(np.dot(weights, terms) - slack, 0)
+            total[i + 1, j + 1] = cost + min(total[i, j], total[i, j + 1], total[i + 1, j])
+    return total[-1, -1]
+
+
+def tracks(count, seed=0):
+    """Of 1 to 15 points, far from the origin as UTM coordinates are."""
+    rng = np.random.default_rng(seed)
+    start = [500_000, 4_000_000, 60, 0, 0]
+    return [
+        start + rng.normal(0, [300, 300, 5, 200, 1], (n, 5)).cumsum(axis=0)
+        for n in rng.integers(1, 16, count)
+    ]
+
+
+def test_dtw_by_hand():
+    others = [[(0, 0)], [(0, 0), (0, 0), (3, 4)], [(0, 1), (3, 6)]]
+    assert dtw_matrix([[(0, 0), (3, 4)]], others)[0] == pytest.approx([5, 0, 3])
+
+
+@pytest.mark.parametrize("weights", [(1, 0, 0, 0), (1, 20, 3, 100), (0, 0, 1, 0)])
+def test_dtw_agrees_with_its_naive_twin(weights):
+    some, others = tracks(4), tracks(dtw.WIDTH + 3, seed=1)
+    expected = [[naive_dtw(a, b, weights) for b in others] for a in some]
+    np.testing.assert_allclose(dtw_matrix(some, others, weights), expected, rtol=1e-4)
+
+
+def test_dtw_with_slack():
+    some = tracks(5)
+    packed = dtw.Tracks.of(some, (1, 0, 0, 0))
+    found = dtw.distances(packed, None, (1, 0, 0, 0), np.full(len(packed.points), 200.0))
+    np.testing.assert_allclose(
+        found, [[naive_dtw(a, b, slack=200) for b in some] for a in some], rtol=1e-4
+    )
+
+
+@pytest.mark.filterwarnings("ignore:h5py")
+def test_dtw_agrees_with_tslearn():
+    from tslearn.metrics import dtw_path_from_metric
+
+    some = [track[:, :2] - [500_000, 4_000_000] for track in tracks(6)]
+    expected = [[dtw_path_from_metric(a, b, metric="euclidean")[1] for b in some] for a in some]
+    np.testing.assert_allclose(dtw_matrix(some), expected, rtol=1e-4, atol=1e-3)
+
+
+def test_the_square_matrix_equals_the_rectangular_one():
+    some = tracks(300)
+    np.testing.assert_allclose(dtw_matrix(some), dtw_matrix(some, some), rtol=1e-6)
+    assert dtw_matrix([], some).shape == (0, 300)
+
+
+@pytest.mark.parametrize(
+    ("track", "weights"),
+    [
+        (np.empty((0, 2)), (1, 0, 0, 0)),
+        ([(0, np.nan)], (1, 0, 0, 0)),
+        ([(0, 0)], (1, 1, 0, 0)),
+        ([(0, 0)], (-1, 0, 0, 0)),
+    ],
+)
+def test_dtw_refuses_bad_input(track, weights):
+    with pytest.raises(InputError):
+        dtw_matrix([track], weights=weights)
+
+
+def test_lof_agrees_with_scikit_learn():
+    points = np.random.default_rng(0).normal(size=(60, 2))
+    apart = np.linalg.norm(points[:, None] - points[:50], axis=-1)
+    peer = LocalOutlierFactor(7, novelty=True).fit(points[:50])
+    np.testing.assert_allclose(
+        Lof.fit(apart[:50], [7], 0).score(apart[50:]), -peer.score_samples(points[50:])
+    )
+
+
+def test_lof_is_finite_among_identical_points():
+    lof = Lof.fit(np.zeros((10, 10)), [3, 5], floor=1)
+    assert lof.score(np.array([[0.0] * 10, [4.0] * 10])).tolist() == [1, 5]
+
+
+def test_the_sphere_holds_what_a_one_class_svm_holds():
+    points, new = np.random.default_rng(0).normal(size=(2, 400, 3))
+    peer = OneClassSVM(nu=0.1, gamma=0.1, tol=1e-5).fit(points)
+    assert ((Svdd.fit(points, 0.1, 0.1).distance(new) > 1) == (peer.predict(new) < 0)).all()
+
+
+def test_distance_to_a_line():
+    line = np.array([(0, 0), (10, 0), (10, 0), (10, 10)])
+    assert polylines.distance_to(np.array([(5, 2), (-3, 4), (11, 5)]), line).tolist() == [2, 5, 1]
+
+
+def test_training_stops_early_and_keeps_its_best_epoch():
+    x = np.ones((64, 1), np.float32)
+    with seeded(0):
+        network = torch.nn.Linear(1, 1)
+
+        def loss(inputs, targets):
+            return ((network(inputs) - targets) ** 2).mean()
+
+        losses = fit(
+            network, loss, [x, 9 * x], [x, 3 * x], Schedule(0.1, max_epochs=99, patience=3)
+        )
+    assert len(losses) < 40
+    assert loss(torch.ones(1, 1), 3).item() == pytest.approx(min(losses), rel=1e-3)

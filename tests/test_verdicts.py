@@ -1,0 +1,68 @@
+import numpy as np
+import pandas as pd
+import pytest
+import samples
+from samples import b, north
+
+import haulwatch
+from haulwatch.tracks.labels import attach
+from haulwatch.verdicts.evaluation import decisions, ranking
+from haulwatch.verdicts.thresholds import Threshold
+
+
+def test_a_threshold_extends_the_tail_of_the_honest_scores():
+    honest = np.random.default_rng(0).pareto(3, 20_000) + 1
+    limit = Threshold.fit(honest, 0.1, 0.01).limit
+    assert np.mean(honest > limit) == pytest.approx(0.01, abs=0.003)
+    assert Threshold.fit(np.append(honest, [50] * 1000), 0.1, 0.01).limit < 2 * limit
+    assert Threshold.fit(honest, 9, 0.01).limit == 9
+
+
+def test_scaled_scores():
+    assert Threshold(typical=1, limit=4).scaled(np.array([1, 4, 16])) == pytest.approx(
+        [0.05, 0.5, 0.95]
+    )
+
+
+def test_metrics_by_hand():
+    truth = np.array([1, 1, 0, 0, 0], bool)
+    assert decisions(truth, np.array([1, 0, 1, 0, 0], bool)) == {
+        "accuracy": 0.6, "precision": 0.5, "recall": 0.5, "f1": 0.5, "false_positive_rate": 0.3333,
+    }  # fmt: skip
+    assert ranking(truth, np.array([9, np.nan, 3, 2, 1])) == {
+        "roc_auc": 0.5,
+        "pr_auc": 0.7,
+        "recall_at_2pct": 0.5,
+    }
+
+
+def test_anomalies_are_found_where_they_are(model, fleet):
+    fixes, labels = fleet
+    result = model.score(fixes)
+    trips = result.trips.join(attach(result.trips, labels))
+    assert ranking((trips["label"] == 1).to_numpy(), trips["score"].to_numpy())["roc_auc"] > 0.95
+    assert set(result.findings["trip_id"]) == set(
+        trips.loc[trips["verdict"] == "suspicious", "trip_id"]
+    )
+    pairs = result.findings.merge(labels, on="vehicle_id")
+    overlapping = pairs[(pairs["start_x"] < pairs["to"]) & (pairs["end_x"] > pairs["from"])]
+    assert overlapping["finding_id"].nunique() >= 0.9 * len(result.findings) > 0
+
+
+def test_an_honest_fleet_with_broken_trackers_is_hardly_flagged(model):
+    fixes, _ = samples.fleet(vehicles=16, anomalous_share=0, faulty_share=0.5)
+    assert (model.score(fixes).trips["verdict"] == "suspicious").mean() <= 0.02
+
+
+def test_too_little_data_is_unverifiable_and_never_dropped(model):
+    dark = north((100, 1), vehicle="dark").drop(range(20, 80))
+    trips = model.score(pd.concat([b()[:1], dark])).trips.set_index("vehicle_id")
+    assert trips["verdict"].to_dict() == {"dark": "unverifiable", "T1": "unverifiable"}
+    assert "too few usable fixes" in trips.loc["T1", "note"]
+
+
+def test_a_fleet_with_no_trips():
+    parked = north((60, 0))
+    result = haulwatch.train(parked).score(parked)
+    assert result.trips.empty
+    assert result.findings.empty

@@ -1,0 +1,115 @@
+"""The real DVC and the real Prefect."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import samples
+import yaml
+
+import haulwatch
+from haulwatch import InputError, commands
+from haulwatch.params import from_file, resolve
+from haulwatch.workspace import documents, layout
+from haulwatch.workspace.runner import dvc
+from haulwatch.workspace.scaffold import create
+
+REPOSITORY = Path(__file__).parents[1]
+SETTINGS = samples.QUICK | {"simulation": samples.SMALL_FLEET | {"when_inbox_is_empty": True}}
+
+
+def stages_run(output):
+    return re.findall(r"Running stage '(\w+)'", output)
+
+
+def set_params(root, *layers):
+    (root / "params.yaml").write_text(documents.params_text(resolve(*layers)), "utf-8")
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    """After the flows have run the whole pipeline on the simulated fleet."""
+    root = tmp_path_factory.mktemp("workspace")
+    create(root, git=True)
+    set_params(root, SETTINGS)
+    home = {"PREFECT_HOME": str(tmp_path_factory.mktemp("prefect"))}
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("PREFECT_API")} | home
+    subprocess.run(
+        [sys.executable, "-m", "haulwatch", "flow"], cwd=root, env=environment, check=True
+    )
+    return root
+
+
+def test_the_repository_s_workspace_files_follow_the_code():
+    """After a change to a stage or to a parameter, run `make workspace`."""
+    assert (REPOSITORY / "dvc.yaml").read_text("utf-8") == documents.graph_text(layout.SOURCE)
+    assert (REPOSITORY / "params.yaml").read_text("utf-8") == documents.params_text(
+        resolve({"simulation": {"when_inbox_is_empty": True}})
+    )
+    assert resolve(from_file(REPOSITORY / "params.yaml")).trips == resolve().trips
+
+
+def test_the_flows_the_cli_and_python_agree(workspace, tmp_path):
+    gps = workspace / layout.SIMULATED / "gps"
+    commands.run([gps], tmp_path, None, SETTINGS)
+    for name in ("trips.csv", "findings.csv"):
+        assert (tmp_path / name).read_text() == (workspace / layout.SCORED / name).read_text()
+    from_python = haulwatch.load(workspace / layout.DATA.model).score(gps).trips
+    assert from_python["score"].tolist() == pytest.approx(
+        pd.read_csv(tmp_path / "trips.csv")["score"].tolist()
+    )
+
+
+def test_a_second_repro_does_nothing(workspace):
+    assert "Data and pipelines are up to date" in dvc(workspace, "repro")
+    assert "overall.roc_auc" in dvc(workspace, "metrics", "show")
+    assert "roc.csv" in dvc(workspace, "plots", "show", "--json")
+
+
+def test_a_training_parameter_reruns_only_training_and_what_follows(workspace, tmp_path):
+    copy = shutil.copytree(workspace, tmp_path / "copy", symlinks=True)
+    set_params(copy, SETTINGS, {"bilstm_svdd": {"max_epochs": 1}})
+    # With no environment on PATH, as when `.venv/bin/dvc` is called without activating it.
+    done = subprocess.run(
+        [sys.executable, "-m", "dvc", "repro"], cwd=copy, env=os.environ | {"PATH": os.defpath},
+        capture_output=True, text=True, check=True,
+    )  # fmt: skip
+    assert stages_run(done.stdout) == ["train_bilstm_svdd", "assemble", "score", "evaluate"]
+
+
+def test_real_files_replace_the_simulated_fleet_and_never_reach_git(workspace, tmp_path):
+    copy = shutil.copytree(workspace, tmp_path / "copy", symlinks=True)
+    samples.write(copy / layout.GPS / "b.csv", samples.B_CSV)
+    samples.write(copy / layout.LABELS, f"trip_id,label\n{samples.B_ID},0")
+    dvc(copy, "repro", "cut")
+    assert pd.read_parquet(copy / layout.DATA.store.table_file)["trip_id"].tolist() == [
+        samples.B_ID
+    ]
+    untracked = subprocess.check_output(
+        ["git", "ls-files", "--others", "--exclude-standard", "data"], cwd=copy, text=True
+    )
+    assert untracked.split() == ["data/.gitignore", "data/inbox/gps/.gitkeep"]
+
+
+def test_a_new_workspace_refuses_an_empty_inbox(tmp_path):
+    create(tmp_path, git=None)
+    assert not (tmp_path / ".git").exists()
+    assert "analytics = false" in (tmp_path / ".dvc" / "config").read_text()
+    with pytest.raises(InputError, match="holds no files"):
+        dvc(tmp_path, "repro")
+
+
+def test_init_keeps_what_is_there(tmp_path):
+    samples.write(tmp_path / "params.yaml", "trips: {long_stop_s: 900}")
+    create(tmp_path, git=False)
+    assert (
+        yaml.safe_load((tmp_path / "params.yaml").read_text("utf-8"))["trips"]["long_stop_s"] == 900
+    )
+    samples.write(tmp_path / "dvc.yaml", "stages: {}")
+    with pytest.raises(InputError, match="another pipeline"):
+        create(tmp_path, git=False)
