@@ -1,6 +1,7 @@
 """What all our networks share: the device, seeding, a loop with early stopping, and inference."""
 
 import copy
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ from torch import Tensor, nn
 
 from haulwatch.arrays import Array
 
-INFERENCE_BATCH = 1024
+INFERENCE_VALUES = 2**17
+"""In one batch of input, so that its activations stay in the cache."""
 MIN_GAIN = 0.002
 """A smaller fall in the validation loss does not renew the patience."""
 
@@ -48,16 +50,17 @@ def seeded(seed: int) -> Iterator[None]:
 def fit(
     network: nn.Module,
     loss: Callable[..., Tensor],
-    train: Sequence[Array],
-    validation: Sequence[Array],
+    examples: Sequence[Array],
     schedule: Schedule,
 ) -> list[float]:
     """Leave the network at its best epoch, and return each epoch's validation loss.
 
-    `loss` is given one batch of each array.
+    `loss` is given one batch of each array. An eighth of the examples are kept for validation.
     """
     network.to(device())
-    examples, held_out = _tensors(train), _tensors(validation)
+    tensors, order = _tensors(examples), torch.randperm(len(examples[0]))
+    kept = len(order) // 8 + 1
+    train, held_out = order[kept:], [tensor[order[:kept]] for tensor in tensors]
     optimiser = torch.optim.Adam(
         network.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay
     )
@@ -65,9 +68,9 @@ def fit(
     best, waited = copy.deepcopy(network.state_dict()), 0
     while len(losses) < schedule.max_epochs and waited < schedule.patience:
         network.train()
-        for rows in torch.split(torch.randperm(len(examples[0])), schedule.batch_size):
+        for rows in torch.split(train[torch.randperm(len(train))], schedule.batch_size):
             optimiser.zero_grad()
-            torch.autograd.backward(loss(*(tensor[rows] for tensor in examples)))
+            torch.autograd.backward(loss(*(tensor[rows] for tensor in tensors)))
             nn.utils.clip_grad_norm_(network.parameters(), 5.0)
             optimiser.step()
         network.eval()
@@ -84,12 +87,15 @@ def fit(
 
 def infer(network: nn.Module, *inputs: Array) -> Array:
     network.to(device()).eval()
+    count, batch = len(inputs[0]), max(1, INFERENCE_VALUES // math.prod(inputs[0].shape[1:]))
+    if not count:  # One made-up row shows the shape of the output.
+        inputs = tuple(np.ones((1, *values.shape[1:]), values.dtype) for values in inputs)
     with torch.inference_mode():
-        batches = (
-            network(*_tensors([values[start : start + INFERENCE_BATCH] for values in inputs]))
-            for start in range(0, len(inputs[0]), INFERENCE_BATCH)
+        outputs = (
+            network(*_tensors([values[start : start + batch] for values in inputs]))
+            for start in range(0, len(inputs[0]), batch)
         )
-        return np.concatenate([batch.cpu().numpy() for batch in batches])
+        return np.concatenate([output.cpu().numpy() for output in outputs])[:count]
 
 
 def weights_of(network: nn.Module) -> dict[str, Array]:

@@ -23,7 +23,14 @@ from haulwatch.detectors.neighbourhood import (
     TARGETS,
     Neighbourhoods,
 )
-from haulwatch.detectors.protocol import CannotLearnError, DetectorParams, Evidence, Scores
+from haulwatch.detectors.protocol import (
+    CannotLearnError,
+    Detector,
+    DetectorParams,
+    Evidence,
+    Scores,
+)
+from haulwatch.detectors.steps import THINNINGS, learning_step_s
 from haulwatch.detectors.windows import Windows
 from haulwatch.tracks.trips import Trips, sample
 
@@ -33,8 +40,6 @@ if TYPE_CHECKING:
 MIN_FIXES = 500
 """Moving fixes needed to learn anything, of the track or of one reading."""
 SVDD_POINTS = 3000
-THINNINGS = (1, 2, 4, 8)
-"""The history is also shown this much sparser, so that sparser feeds are not strange."""
 HIDDEN_SHARE = 0.15
 """Of training trips that lose a reading, so that a feed without it is not strange."""
 
@@ -83,7 +88,7 @@ class BilstmSvddParams(DetectorParams):
     """Early stopping usually ends training long before this."""
     patience: PositiveInt = 4
     """Epochs without a gain on held-out windows before training stops."""
-    max_fixes: PositiveInt = 60_000
+    max_fixes: PositiveInt = 40_000
     """Training samples this many thinned fixes, so that it does not grow with the fleet."""
     outside_share: float = Field(0.05, gt=0, lt=1)
     """Of the history's residuals, the share that the sphere leaves out."""
@@ -119,11 +124,8 @@ class _Predictor:
         fixes = trips.trusted().thinned(self.step_s)
         around = Neighbourhoods.of(fixes, self.unknown)
         cut = Windows.over(around.pieces, window, window // 8, window // 8)
-        predicted = np.zeros((0, 2, len(TARGETS)))
-        if len(cut.index):
-            predicted = cut.scatter(
-                infer(self.network, *map(cut.gather, (around.past, around.future, around.context)))
-            )
+        inputs = map(cut.gather, (around.past, around.future, around.context))
+        predicted = cut.scatter(infer(self.network, *inputs))
         within_reach = np.diff(fixes["time_s"], prepend=0) <= 2 * THINNINGS[-1] * self.step_s
         judged = ~np.isnan(around.target).all(axis=1) & within_reach
         return _Residuals(
@@ -132,11 +134,9 @@ class _Predictor:
 
 
 @dataclass(frozen=True)
-class BilstmSvdd:
+class BilstmSvdd(Detector):
     name: ClassVar[str] = "bilstm_svdd"
     Params: ClassVar[type[DetectorParams]] = BilstmSvddParams
-    needs: ClassVar[tuple[str, ...]] = ()
-    leaves_itself_out: ClassVar[bool] = False
 
     params: BilstmSvddParams
     predictor: _Predictor
@@ -147,7 +147,7 @@ class BilstmSvdd:
         from haulwatch.algorithms import training
 
         history = history.trusted()
-        step_s = max(params.min_step_s, 0.8 * history.usual_step_s())
+        step_s = learning_step_s(history, params.min_step_s)
         history = sample(history.thinned(step_s), params.max_fixes, seed)
         known = np.sum(
             ~np.isnan(Neighbourhoods.of(history, np.zeros(len(READINGS), bool)).target), axis=0
@@ -157,15 +157,13 @@ class BilstmSvdd:
         rng = np.random.default_rng(seed)
         unknown = known[-len(READINGS) :] < MIN_FIXES
         examples = _examples(history, step_s, unknown, params.window, rng)
-        held_out = max(1, len(examples[0]) // 8)
         schedule = training.Schedule(params.learning_rate, params.max_epochs, params.patience)
         with training.seeded(seed):
             network = _network(params)
             training.fit(
                 network,
                 network.loss,
-                [e[held_out:] for e in examples],
-                [e[:held_out] for e in examples],
+                examples,
                 schedule,
             )
         predictor = _Predictor(network, step_s, unknown)
@@ -178,28 +176,18 @@ class BilstmSvdd:
         worst = windows.worst_stretches(outside, residuals.fixes.offsets, self.params.stretch_fixes)
         return Scores.of(worst, "it has too few moving fixes in a row")
 
-    def explain(self, trips: Trips) -> list[Evidence]:
+    def explain(self, trips: Trips) -> list[list[Evidence]]:
         residuals = self.predictor.residuals(trips, self.params.window)
-        points, fixes = residuals.points, residuals.fixes
-        outside = self.sphere.distance(points)
-        found = []
-        for trip in map(fixes.span, range(len(trips))):
-            rows = np.arange(trip.start, trip.stop)[
-                windows.worst_span(outside[trip], self.params.stretch_fixes)
-            ]
+        points, fixes, found = residuals.points, residuals.fixes, []
+        spans = windows.worst_spans(
+            self.sphere.distance(points), fixes.offsets, self.params.stretch_fixes
+        )
+        for trip, rows in enumerate(spans):
             target = int((points[rows] ** 2).sum(axis=0).argmax())
-            start_s, end_s = fixes["time_s"][rows[[0, -1]]]
-            values = {
-                "minutes": max(1, (end_s - start_s) / 60),
-                "off": np.nanmedian(np.abs(residuals.error[rows, target])) * TARGET_SIZES[target],
-                "usual": np.median(residuals.spread[trip, target]) * TARGET_SIZES[target],
-            }
-            kind, reason = _REASONS[TARGETS[target]]
-            middle = rows[len(rows) // 2]
+            off = np.nanmedian(np.abs(residuals.error[rows, target])) * TARGET_SIZES[target]
+            usual = np.median(residuals.spread[fixes.span(trip), target]) * TARGET_SIZES[target]
             found.append(
-                Evidence(
-                    kind, start_s, end_s, fixes["lat"][middle], fixes["lon"][middle], reason, values
-                )
+                [Evidence.over(fixes, rows, *_REASONS[TARGETS[target]], off=off, usual=usual)]
             )
         return found
 
@@ -229,7 +217,7 @@ def _network(params: BilstmSvddParams) -> "BiLstm":
 def _examples(
     history: Trips, step_s: float, unknown: Bools, window: int, rng: np.random.Generator
 ) -> list[Array]:
-    """Shuffled windows of past, future, context and target."""
+    """Windows of past, future, context and target."""
     parts = []
     for thinning in THINNINGS:
         fixes = history.thinned(step_s * thinning)
@@ -243,5 +231,5 @@ def _examples(
             ]
         )
     examples = [np.concatenate(part) for part in zip(*parts, strict=True)]
-    useful = rng.permutation(np.flatnonzero(~np.isnan(examples[-1]).all(axis=(1, 2))))
+    useful = ~np.isnan(examples[-1]).all(axis=(1, 2))
     return [example[useful] for example in examples]

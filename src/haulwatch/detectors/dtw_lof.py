@@ -16,29 +16,25 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from haulwatch import arrays
 from haulwatch.algorithms import dtw, polylines
 from haulwatch.algorithms.lof import Lof
-from haulwatch.arrays import Array, Bools, Floats
-from haulwatch.cutting.lanes import ENDS, NO_LANE
+from haulwatch.arrays import Floats
 from haulwatch.detectors import storage
 from haulwatch.detectors.protocol import (
     CannotLearnError,
+    Detector,
     DetectorParams,
     Evidence,
     Scores,
     not_judged,
 )
-from haulwatch.detectors.resampling import Routes, resample
+from haulwatch.detectors.routes import NO_HISTORY, LaneFrame, Routes, lanes_of, obstacles
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.columns import bit
-from haulwatch.tracks.geodesy import distance_m, from_local_m, turn_deg
+from haulwatch.tracks.geodesy import from_local_m
 from haulwatch.tracks.trips import Trips, lottery
 
 QUERIES_AT_ONCE = 4096
 LONGEST = 4
 """A route has at most this multiple of the usual number of points."""
-AT_END_SHARE = 0.1
-"""A stop is at one end of a trip within this share of the distance between the ends."""
-FILLED_SLACK_M = 1e6
-"""Forgives anything."""
 ALIKE = 5
 """Routes that are averaged into the usual one, or that a deviation is measured from."""
 _Weight = NonNegativeFloat
@@ -64,46 +60,21 @@ class DtwLofParams(DetectorParams):
     """The least k."""
     min_references: int = Field(8, ge=3)
     """A lane with fewer well-observed trips is not judged."""
-    max_unobserved_share: float = Field(0.5, ge=0, le=1)
-    """A trip that was not seen for more of its distance has no route to judge."""
 
 
-@dataclass(frozen=True)
-class _Frame:
-    """How the trips of one lane are made comparable."""
-
-    ends: list[float]
-    spacing_m: float
-
-    @property
-    def centre(self) -> tuple[float, float]:
-        origin_lat, origin_lon, dest_lat, _ = self.ends
-        return (origin_lat + dest_lat) / 2, origin_lon
-
-    def routes(self, trusted: Trips, params: DtwLofParams) -> tuple[Routes, Floats]:
-        """The routes, and how far each point may be off without blame."""
-        routes = resample(trusted, self.centre, self.spacing_m, LONGEST * params.points)
-        own = trusted.table[ENDS].to_numpy()[trusted.owner[routes.fix]].T
-        # A trip that starts or ends beside the lane has to get there.
-        origin_m, dest_m = (
-            distance_m(*own[:2], *self.ends[:2]),
-            distance_m(*own[2:], *self.ends[2:]),
-        )
-        excuses_m = [
-            origin_m * (routes.along_m < 2 * origin_m),
-            dest_m * (routes.length_m - routes.along_m < 2 * dest_m),
-            trusted["step_m"][routes.fix] / 2 * trusted["unobserved"][routes.fix],
-        ]
-        slack_m = np.max(excuses_m, axis=0)
-        for name, weight in zip(("speed_kmh", "heading_deg"), params.weights[1:], strict=False):
-            if weight:
-                slack_m[trusted["filled"][routes.fix] & bit(name) > 0] = FILLED_SLACK_M
-        return routes, slack_m
+def _routes(frame: LaneFrame, trusted: Trips, params: DtwLofParams) -> tuple[Routes, Floats]:
+    """The routes, and the cost that each point is forgiven."""
+    routes = frame.resample(trusted, LONGEST * params.points)
+    slack = routes.slack_m * params.weights[0]
+    for name, weight in zip(("speed_kmh", "heading_deg"), params.weights[1:], strict=False):
+        if weight:
+            slack[trusted["filled"][routes.fix] & bit(name) > 0] = np.inf
+    return routes, slack
 
 
 @dataclass(frozen=True)
 class _Lane:
-    frame: _Frame
+    frame: LaneFrame
     references: dtw.Tracks
     vehicles: list[str]
     spans_s: Floats
@@ -113,18 +84,13 @@ class _Lane:
     @classmethod
     def fit(cls, trusted: Trips, params: DtwLofParams) -> Self:
         table = trusted.table
-        ends = table[ENDS].to_numpy()
-        usual_ends = ends[0] + np.median(turn_deg(ends[0], ends), axis=0)
-        spacing_m = max(params.min_spacing_m, table["distance_km"].median() * 1000 / params.points)
-        frame = _Frame(usual_ends.tolist(), spacing_m)
-        routes, slack_m = frame.routes(trusted, params)
-        matrix = dtw.distances(
-            routes.tracks, None, params.weights, slack_m * (params.weights[0] or 1)
-        )
+        frame = LaneFrame.fit(table, params.points, params.min_spacing_m)
+        routes, slack = _routes(frame, trusted, params)
+        matrix = dtw.distances(routes.tracks, None, params.weights, slack)
         ks = np.maximum(np.multiply(params.neighbour_shares, len(trusted)), params.min_neighbours)
         ks = ks.round().clip(1, len(trusted) - 2).astype(int)
         # Two samplings of one road are, on average, a quarter of the spacing apart at each point.
-        lof = Lof.fit(matrix, ks.tolist(), floor=params.points * spacing_m / 4)
+        lof = Lof.fit(matrix, ks.tolist(), floor=params.points * frame.spacing_m / 4)
         medoid = np.median(matrix + matrix.T, axis=0).argmin()
         alike = np.argsort(matrix[medoid] + matrix[:, medoid], kind="stable")[:ALIKE]
         usual = polylines.average([routes.tracks[trip][:, :2] for trip in alike])
@@ -133,15 +99,13 @@ class _Lane:
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
-        parts = {"frame": _Frame, "references": dtw.Tracks, "lof": Lof}
+        parts = {"frame": LaneFrame, "references": dtw.Tracks, "lof": Lof}
         return cls(**state | {name: kind(**state[name]) for name, kind in parts.items()})
 
     def distances(self, trusted: Trips, params: DtwLofParams) -> Floats:
         """To each reference. Infinite to the trip itself, known by its vehicle and time."""
-        routes, slack_m = self.frame.routes(trusted, params)
-        matrix = dtw.distances(
-            routes.tracks, self.references, params.weights, slack_m * (params.weights[0] or 1)
-        )
+        routes, slack = _routes(self.frame, trusted, params)
+        matrix = dtw.distances(routes.tracks, self.references, params.weights, slack)
         start_s, end_s = _spans_s(trusted.table).T
         row, column = np.nonzero(
             (start_s[:, None] < self.spans_s[:, 1]) & (end_s[:, None] > self.spans_s[:, 0])
@@ -154,11 +118,11 @@ class _Lane:
 
     def evidence(self, trip: Trips, params: DtwLofParams) -> Evidence:
         """The stretch around the point that lies farthest from the most similar routes."""
-        routes, slack_m = self.frame.routes(trip, params)
+        routes = self.frame.resample(trip, LONGEST * params.points)
         points, apart = routes.tracks.points[:, :2], self.distances(trip, params)[0]
         others = [self.references[k][:, :2] for k in np.argsort(apart)[: np.isfinite(apart).sum()]]
         off_m = np.median([polylines.distance_to(points, line) for line in others[:ALIKE]], axis=0)
-        off_m *= off_m > slack_m
+        off_m *= off_m > routes.slack_m
         peak = int(off_m.argmax())
         values = {
             "km": routes.length_m[0] / 1000,
@@ -197,10 +161,9 @@ _ODD_ORDER = (
 
 
 @dataclass(frozen=True)
-class DtwLof:
+class DtwLof(Detector):
     name: ClassVar[str] = "dtw_lof"
     Params: ClassVar[type[DetectorParams]] = DtwLofParams
-    needs: ClassVar[tuple[str, ...]] = ()
     leaves_itself_out: ClassVar[bool] = True
 
     params: DtwLofParams
@@ -210,12 +173,10 @@ class DtwLof:
     def fit(cls, history: Trips, params: DtwLofParams, seed: int) -> Self:
         history = history.trusted()
         drawn = np.argsort(lottery(history.table, seed), kind="stable")
-        drawn = drawn[_obstacles(history, params)[drawn] == ""]
-        lane_of = history.table["lane"].to_numpy()[drawn]
         lanes = {
             lane: _Lane.fit(history.take(drawn[rows[: params.max_references]]), params)
-            for lane, rows in arrays.groups(lane_of).items()
-            if lane != NO_LANE and len(rows) >= params.min_references
+            for lane, rows in lanes_of(history.take(drawn)).items()
+            if len(rows) >= params.min_references
         }
         if not lanes:
             raise CannotLearnError("no origin and destination has enough trips to make a lane")
@@ -223,23 +184,18 @@ class DtwLof:
 
     def score(self, trips: Trips) -> Scores:
         trips, values = trips.trusted(), not_judged(len(trips))
-        obstacles = _obstacles(trips, self.params)
-        has_route = obstacles == ""
-        for number, rows in arrays.groups(
-            np.where(has_route, trips.table["lane"], NO_LANE)
-        ).items():
+        for number, rows in lanes_of(trips).items():
             if lane := self.lanes.get(number):
                 for some in np.array_split(rows, len(rows) // QUERIES_AT_ONCE + 1):
                     values[some] = lane.lof.score(lane.distances(trips.take(some), self.params))
         values[np.isinf(values)] = np.nan
-        return Scores.of(
-            values, np.where(has_route, "it belongs to no lane with enough trips", obstacles)
-        )
+        why_not = obstacles(trips)
+        return Scores.of(values, np.where(why_not == "", NO_HISTORY, why_not))
 
-    def explain(self, trips: Trips) -> list[Evidence]:
+    def explain(self, trips: Trips) -> list[list[Evidence]]:
         trusted = trips.trusted()
         return [
-            self.lanes[lane].evidence(trusted.take(np.array([k])), self.params)
+            [self.lanes[lane].evidence(trusted.take(np.array([k])), self.params)]
             for k, lane in enumerate(trips.table["lane"])
         ]
 
@@ -257,28 +213,6 @@ class DtwLof:
         return cls(
             params, {int(k): _Lane.restore(lane) for k, lane in storage.read_state(folder).items()}
         )
-
-
-def _obstacles(trusted: Trips, params: DtwLofParams) -> Array:
-    """Why each trip has no single route to judge. Empty if it has."""
-    distance_km, unobserved_km = trusted.table[["distance_km", "unobserved_km"]].to_numpy().T
-    observed = (distance_km > 0) & (unobserved_km <= params.max_unobserved_share * distance_km)
-    obstacles = {
-        "too little of its route was observed": ~observed,
-        "it holds several hauls, with short stops at both ends": _shuttles(trusted),
-    }
-    return np.select(list(obstacles.values()), list(obstacles), "")
-
-
-def _shuttles(trusted: Trips) -> Bools:
-    """Trips that stop at their destination, and later at their origin again."""
-    stops = trusted.where(trusted["stopped"] | trusted["unobserved"])
-    ends = trusted.table[ENDS].to_numpy()[stops.owner].T
-    near_m = AT_END_SHARE * distance_m(*ends)
-    at_origin = distance_m(stops["lat"], stops["lon"], *ends[:2]) < near_m
-    arrivals = np.cumsum(distance_m(stops["lat"], stops["lon"], *ends[2:]) < near_m)
-    arrived = arrivals > np.append(0, arrivals)[stops.offsets[stops.owner]]
-    return arrays.run_sums(at_origin & arrived, stops.offsets) > 0
 
 
 def _spans_s(table: pd.DataFrame) -> Floats:

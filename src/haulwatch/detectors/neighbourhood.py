@@ -10,6 +10,7 @@ import numpy as np
 
 from haulwatch import arrays
 from haulwatch.arrays import Bools, Floats, Ints
+from haulwatch.detectors.steps import COURSE_KMH
 from haulwatch.tracks.geodesy import KMH_PER_MS, bearing_deg, local_m, turn_deg
 from haulwatch.tracks.trips import Trips
 
@@ -18,8 +19,6 @@ READINGS = TARGETS[2:]
 INPUTS, CONTEXT = 10, 6
 TARGET_SIZES = np.array([2.0, 2.0, 8.0, 15.0, 5.0])
 """One unit of each target: m for each second of the gap (twice), km/h, degrees, m."""
-COURSE_KMH = 8.0
-"""Below this speed, GPS noise decides the course."""
 
 
 @dataclass(frozen=True)

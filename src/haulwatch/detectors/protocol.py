@@ -1,13 +1,13 @@
 """What a detector is. It scores; thresholds and verdicts are decided elsewhere."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from haulwatch.arrays import Array, Floats
+from haulwatch.arrays import Array, Floats, Ints
 from haulwatch.section import Section
 from haulwatch.tracks.trips import Trips
 
@@ -46,15 +46,25 @@ class Evidence:
     lon: float
     reason: str
     """A template for `values`, and for `start` and `end` as times of day."""
-    values: Mapping[str, float | str] = field(default_factory=dict)
+    values: Mapping[str, float | str]
+
+    @classmethod
+    def over(cls, fixes: Trips, rows: Ints, kind: str, reason: str, **values: Any) -> Self:
+        """From the first to the last of some fixes. Adds their `minutes` to the values."""
+        start_s, end_s = fixes["time_s"][rows[[0, -1]]]
+        middle = rows[len(rows) // 2]
+        values["minutes"] = max(1, (end_s - start_s) / 60)
+        return cls(kind, start_s, end_s, fixes["lat"][middle], fixes["lon"][middle], reason, values)
 
 
 class Detector(Protocol):
     name: ClassVar[str]
     Params: ClassVar[type[DetectorParams]]
-    needs: ClassVar[tuple[str, ...]]
+    needs: ClassVar[tuple[str, ...]] = ()
     """Optional columns that it cannot do without."""
-    leaves_itself_out: ClassVar[bool]
+    learns_from_anomalies: ClassVar[bool] = False
+    """Whether its history includes the trips that deviate or are labelled anomalous."""
+    leaves_itself_out: ClassVar[bool] = False
     """Whether it scores a trip that it trained on as it would a new one.
 
     If not, some trips are held out of its training, to set its threshold on.
@@ -62,13 +72,13 @@ class Detector(Protocol):
 
     @classmethod
     def fit(cls, history: Trips, params: Any, seed: int) -> Self:
-        """`history.table` has `lane` and `label`. May raise `CannotLearnError`."""
+        """`history.table` has `lane`, `label` and `normal`. May raise `CannotLearnError`."""
 
     def score(self, trips: Trips) -> Scores:
         """A trip's score must not depend on the trips beside it."""
 
-    def explain(self, trips: Trips) -> list[Evidence]:
-        """One for each trip. Asked only of trips that have a score."""
+    def explain(self, trips: Trips) -> list[list[Evidence]]:
+        """At least one for each trip. Asked only of trips that have a score."""
 
     def save(self, folder: Path) -> None: ...
 

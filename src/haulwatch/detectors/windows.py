@@ -1,6 +1,7 @@
 """Runs of fixes cut into windows for a network, and per-fix scores gathered into a trip's."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -57,11 +58,13 @@ def worst_stretches(values: Floats, offsets: Ints, width: int) -> Floats:
     return np.where(2 * np.diff(offsets) >= width, worst, np.nan)
 
 
-def worst_span(values: Floats, width: int) -> slice:
-    """The worst stretch of one run, widened for as long as it stays nearly as bad."""
-    mean = rolling_mean(values, np.array([0, len(values)]), width)
-    level = (mean.max() + min(np.median(mean), mean.max() / 2)) / 2
-    first, last = arrays.run_around(mean >= level, int(mean.argmax()))
-    high = np.flatnonzero(values[: last + 1] >= level)
-    high = high[high > first - width]
-    return slice(high[0], high[-1] + 1)
+def worst_spans(values: Floats, offsets: Ints, width: int) -> list[Ints]:
+    """The elements of each run's worst stretch, widened for as long as it stays nearly as bad."""
+    means, spans = rolling_mean(values, offsets, width), []
+    for start, end in pairwise(offsets):
+        mean = means[start:end]
+        level = (mean.max() + min(np.median(mean), mean.max() / 2)) / 2
+        first, last = arrays.run_around(mean >= level, int(mean.argmax()))
+        high = np.flatnonzero(values[start : start + last + 1] >= level)
+        spans.append(start + np.arange(high[high > first - width][0], high[-1] + 1))
+    return spans

@@ -32,6 +32,20 @@ class Track:
     def take(self, rows: Array) -> Self:
         return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)})
 
+    def at(self, time_s: Floats) -> Self:
+        """As it would have been sampled at other times."""
+
+        def then(values: Floats) -> Floats:
+            return np.interp(time_s, self.time_s, values)
+
+        readings = {
+            name: then(getattr(self, name))
+            for name in ("speed_kmh", "altitude_m", "load_t", "odometer_km")
+        }
+        points = np.column_stack([then(axis) for axis in self.points.T])
+        heading_deg = then(np.unwrap(self.heading_deg, period=360)) % 360
+        return replace(self, time_s=time_s, points=points, heading_deg=heading_deg, **readings)
+
     @classmethod
     def join(cls, tracks: list[Self]) -> Self:
         return cls(*(np.concatenate([getattr(t, f.name) for t in tracks]) for f in fields(cls)))

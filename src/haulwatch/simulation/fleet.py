@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from haulwatch.arrays import Bools
+from haulwatch.arrays import Floats
 from haulwatch.simulation.driving import Track, drive, park
 from haulwatch.simulation.glitches import with_device_fault, with_export_faults
 from haulwatch.simulation.roads import Network
 from haulwatch.simulation.settings import SimulationParams
-from haulwatch.simulation.tampering import TAMPERINGS
+from haulwatch.simulation.tampering import TAMPERINGS, copied
 from haulwatch.tracks.clock import from_seconds
 from haulwatch.tracks.geodesy import from_local_m
 
 CENTRE = (30.5, 114.3)
 START_S = pd.Timestamp("2026-03-02", tz="UTC").timestamp()
-KINDS = ("detour", "detour", *TAMPERINGS)
+KINDS = ("detour", "detour", "copied", *TAMPERINGS)
 
 
 @dataclass(frozen=True)
@@ -65,15 +65,22 @@ class _World:
             rng.uniform(2e4, 3e5),
         )
         tracks, labels = [], []
+        honest: dict[int, Track] = {}
         for trip in range(self.params.trips_per_vehicle):
             load_t = 0 if trip % 2 else rng.uniform(12, 30)
-            track, kind, inside = self._trip(origin, destination, pace, load_t, rng)
+            track, kind, stretch_s = self._trip(
+                origin, destination, pace, load_t, honest.get(origin), rng
+            )
+            if kind == "honest":
+                honest[origin] = track
             track = replace(
                 track, time_s=track.time_s + clock_s, odometer_km=track.odometer_km + odometer_km
             )
             rest_s = round(rng.uniform(1, 3) * 3600 + 12 * 3600 * (trip % 4 == 3))
             tracks += [track, park(track, rest_s, self.params.step_s, rng)]
-            labels.append(_label(f"{vehicle}/{trip + 1}", vehicle, track, kind, inside))
+            labels.append(
+                _label(f"{vehicle}/{trip + 1}", vehicle, track, kind, stretch_s + clock_s)
+            )
             clock_s, odometer_km = track.time_s[-1] + rest_s, track.odometer_km[-1]
             origin, destination = destination, origin
         return Truck(
@@ -81,10 +88,18 @@ class _World:
         )
 
     def _trip(
-        self, origin: int, destination: int, pace: float, load_t: float, rng: Generator
-    ) -> tuple[Track, str, Bools]:
-        """The track, its kind, and its anomalous fixes."""
+        self,
+        origin: int,
+        destination: int,
+        pace: float,
+        load_t: float,
+        earlier: Track | None,
+        rng: Generator,
+    ) -> tuple[Track, str, Floats]:
+        """The track, its kind, and the start and end of its anomalous stretch."""
         kind = str(rng.choice(KINDS)) if rng.random() < self.params.anomalous_share else "honest"
+        if kind == "copied" and earlier:
+            return copied(earlier, rng), kind, earlier.time_s[[0, -1]]
         main = self.quickest(origin, destination)
         other = self.quickest(origin, destination, avoid=(main[len(main) // 2],))
         path = main if rng.random() < 0.7 else other
@@ -93,16 +108,16 @@ class _World:
         track = drive(self.network.along(path), self.network, pace, load_t, self.params.step_s, rng)
 
         if kind == "detour":
-            usual = self.network.junctions[main + other]
+            usual = np.vstack([self.network.along(way).points[::50] for way in (main, other)])
             near_m = np.linalg.norm(track.points[:, None] - usual, axis=-1).min(axis=1)
-            return track, kind, near_m >= min(5000, near_m.max())
+            return track, kind, track.time_s[near_m >= near_m.max() / 4][[0, -1]]
         if kind in TAMPERINGS:
             share = track.odometer_km / track.odometer_km[-1] - rng.uniform(0.1, 0.5)
             inside = (share > 0) & (share < rng.uniform(0.2, 0.45))
-            return TAMPERINGS[kind](track, inside, rng), kind, inside
+            return TAMPERINGS[kind](track, inside, rng), kind, track.time_s[inside][[0, -1]]
         if rng.random() < self.params.faulty_share:
-            track, kind = with_device_fault(track, rng), "device_fault"
-        return track, kind, np.zeros(len(track), dtype=bool)
+            return with_device_fault(track, rng), "device_fault", np.full(2, np.nan)
+        return track, "honest", np.full(2, np.nan)
 
     def _detour(self, main: list[int], usual: set[int], rng: Generator) -> list[int]:
         """By way of a junction that lies beside the usual routes."""
@@ -112,8 +127,9 @@ class _World:
         return self.quickest(main[0], via)[:-1] + self.quickest(via, main[-1])
 
 
-def _label(trip_id: str, vehicle: str, track: Track, kind: str, inside: Bools) -> dict[str, object]:
-    stretch_s = track.time_s[inside][[0, -1]] if inside.any() else [np.nan, np.nan]
+def _label(
+    trip_id: str, vehicle: str, track: Track, kind: str, stretch_s: Floats
+) -> dict[str, object]:
     times = from_seconds(np.array([*track.time_s[[0, -1]], *stretch_s]))
     label = {"trip_id": trip_id, "label": int(kind in KINDS), "kind": kind, "vehicle_id": vehicle}
     return label | dict(zip(("start", "end", "from", "to"), times, strict=True))

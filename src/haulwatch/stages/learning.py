@@ -60,14 +60,23 @@ def filter_deviations(folders: Folders, params: Params) -> None:
 def train_detector(
     name: str, folders: Folders, params: Params, labels: pd.DataFrame | None
 ) -> None:
-    """On the trips that neither deviate nor are labelled anomalous."""
+    """A trip is normal if it neither deviates nor is labelled anomalous."""
     log.info("Training %s", name)
     record = _read_history(folders)
     history = record.groundwork.apply(_sample(folders, params))
-    normal = ~history.table["trip_id"].isin(record.deviating)
-    if labels is not None:
-        normal &= attach(history.table, labels)["label"] != 1
-    _train(name, history.take(normal.to_numpy()), folders, params)
+    label = (
+        np.full(len(history), np.nan)
+        if labels is None
+        else attach(history.table, labels)["label"].to_numpy()
+    )
+    normal = ~history.table["trip_id"].isin(record.deviating).to_numpy() & (label != 1)
+    history = history.with_table(label=label, normal=normal)
+    _train(
+        name,
+        history if DETECTORS[name].learns_from_anomalies else history.take(normal),
+        folders,
+        params,
+    )
 
 
 def assemble(folders: Folders, params: Params) -> None:

@@ -52,7 +52,7 @@ class Evaluation:
                 for kind in sorted(labelled["kind"].dropna().unique())
             },
         }
-        return cls(figures, *_curves(truth, score), _groups(truth, score))
+        return cls(figures, *_curves(truth, score), score_groups(truth, score))
 
 
 def decisions(truth: Bools, flagged: Bools) -> Figures:
@@ -107,7 +107,7 @@ def _curves(truth: Bools, score: Floats) -> tuple[pd.DataFrame, pd.DataFrame]:
     )
 
 
-def _groups(truth: Bools, score: Floats) -> pd.DataFrame:
+def score_groups(truth: Bools, score: Floats) -> pd.DataFrame:
     ranked = pd.DataFrame({"predicted": score, "actual": truth}).dropna().sort_values("predicted")
     groups = ranked.groupby(np.arange(len(ranked)) * GROUPS // max(len(ranked), 1) + 1)
     return groups.mean().assign(trips=groups.size()).rename_axis("group").reset_index()

@@ -85,7 +85,8 @@ class Panel:
         return [
             {"trip_id": trip_id, "vehicle_id": vehicle, "detector": name, "score": score}
             | _worded(evidence, trip_id, zone)
-            for trip_id, vehicle, score, evidence in found
+            for trip_id, vehicle, score, several in found
+            for evidence in several
         ]
 
     def _lack_of_data(self, table: pd.DataFrame) -> pd.Series:

@@ -1,0 +1,37 @@
+"""One module for each paper, and what they share."""
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import precision_recall_curve
+
+from haulwatch import jobs
+from haulwatch.params import resolve
+from haulwatch.verdicts.evaluation import decisions, ranking
+
+
+def trips_of(fixes, **settings):
+    """`Trips` as a detector gets them, from a frame or a path."""
+    data = fixes if isinstance(fixes, pd.DataFrame) else [fixes]
+    with jobs.prepared(data, resolve(settings)) as folders:
+        return folders.store.sample(10**9, 0).with_table(label=np.nan, normal=True)
+
+
+def labelled(trips, labels):
+    label = trips.table["trip_id"].map(labels.set_index("trip_id")["label"]).to_numpy(float)
+    return trips.with_table(label=label, normal=label != 1)
+
+
+def best_f1(truth, scores):
+    """The highest F1, and a threshold that gives it."""
+    precision, recall, thresholds = precision_recall_curve(truth, scores)
+    f1 = (2 * precision * recall / np.maximum(precision + recall, 1e-9))[:-1]
+    best = f1.argmax()
+    return f1[best], (thresholds[best] + thresholds[max(best - 1, 0)]) / 2
+
+
+def measured(truth, scores, threshold):
+    return decisions(truth, scores >= threshold) | {"roc_auc": ranking(truth, scores)["roc_auc"]}
+
+
+def show(title, table):
+    print(f"\n{title}\n{table.astype(float).round(3).to_string()}", flush=True)

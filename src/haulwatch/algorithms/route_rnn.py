@@ -1,0 +1,46 @@
+"""A recurrent classifier of cell sequences (Han, NFP-ATTD)."""
+
+import torch
+from torch import Tensor, nn
+
+PADDING = 0
+
+
+class RouteRnn(nn.Module):
+    """`variant` is lstm or gru, read at their last step, or attention over the steps of a GRU."""
+
+    def __init__(
+        self, cells: int, features: int, variant: str, width: int, layers: int, dropout: float
+    ) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(cells, width, padding_idx=PADDING)
+        nn.init.normal_(self.embedding.weight, std=0.1)
+        recurrent = nn.LSTM if variant == "lstm" else nn.GRU
+        self.rnn = recurrent(
+            width + features, width, layers, batch_first=True, dropout=dropout * (layers > 1)
+        )
+        self.attention = nn.Linear(width, 1) if variant == "attention" else None
+        self.dropout = nn.Dropout(dropout)
+        self.head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 2))
+
+    def forward(self, cells: Tensor, features: Tensor) -> Tensor:
+        """For each route, the log-odds that it is anomalous, then the weight of each step."""
+        real = cells != PADDING
+        longest = int(real.sum(dim=1).max())
+        real, inputs = real[:, :longest], self.dropout(self.embedding(cells[:, :longest]))
+        states = self.rnn(torch.cat([inputs, features[:, :longest]], dim=-1))[0]
+        if self.attention is None:
+            weights = nn.functional.one_hot(real.sum(dim=1) - 1, longest).float()
+        else:
+            weights = self.attention(states)[..., 0].masked_fill(~real, -torch.inf).softmax(dim=1)
+        normal, anomalous = self.head((states * weights[..., None]).sum(dim=1)).unbind(-1)
+        return nn.functional.pad(
+            torch.cat([(anomalous - normal)[:, None], weights], dim=1),
+            (0, cells.shape[1] - longest),
+        )
+
+    def loss(self, cells: Tensor, features: Tensor, label: Tensor, weight: Tensor) -> Tensor:
+        """The cross-entropy of a two-way softmax."""
+        return nn.functional.binary_cross_entropy_with_logits(
+            self(cells, features)[:, 0], label, weight
+        )

@@ -1,0 +1,55 @@
+"""Weighted fusion of two views, and sparse reconstruction (Liu, Gu and Shang, 2020)."""
+
+import warnings
+
+import numpy as np
+
+from haulwatch.arrays import Bools, Floats, Ints
+
+ASCENT_STEPS, ASCENT_RATE = 50, 0.5
+
+
+def fusion_weights(first: Floats, second: Floats, classes: Ints, k: int, least: float) -> Floats:
+    """Positive weights of unit norm that draw each row to its class and away from the others.
+
+    Gradient ascent on the cosine similarity to the k nearest of the same class, less that to the
+    k nearest of other classes. Rows have length 1, so weights of cos and sin keep them so.
+    """
+    similar = np.stack([first @ first.T, second @ second.T])
+    same = classes[:, None] == classes
+    angle = np.pi / 4
+    for _ in range(ASCENT_STEPS):
+        fused = np.tensordot([np.cos(angle) ** 2, np.sin(angle) ** 2], similar, 1)
+        friends = _mean_of_nearest(similar, fused, same & ~np.eye(len(same), dtype=bool), k)
+        margin = friends - _mean_of_nearest(similar, fused, ~same, k)
+        angle += ASCENT_RATE * np.sin(2 * angle) * (margin[1] - margin[0])
+        angle = np.clip(angle, np.arcsin(least), np.arccos(least))
+    return np.array([np.cos(angle), np.sin(angle)])
+
+
+def reconstruct(signals: Floats, dictionary: Floats, penalty: float) -> tuple[Floats, Floats]:
+    """`min |y - D a|^2 + penalty * |a|_1` for each signal, and what is left of the signal."""
+    from sklearn.decomposition import sparse_encode  # Takes a second to import.
+    from sklearn.exceptions import ConvergenceWarning
+
+    if not len(signals):
+        return np.empty(0), signals
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        code = sparse_encode(
+            signals, dictionary, algorithm="lasso_cd", alpha=penalty / 2, max_iter=30
+        )
+    left = signals - code @ dictionary
+    return (left**2).sum(axis=1) + penalty * np.abs(code).sum(axis=1), left
+
+
+def _mean_of_nearest(similar: Floats, fused: Floats, among: Bools, k: int) -> Floats:
+    """Each view's mean similarity, over each row's k nearest among the allowed ones."""
+    nearest = np.argpartition(np.where(among, -fused, np.inf), min(k, len(fused) - 1), axis=1)[
+        :, :k
+    ]
+    rows = np.arange(len(fused))[:, None]
+    allowed = among[rows, nearest]
+    return np.asarray(
+        (similar[:, rows, nearest] * allowed).sum(axis=(1, 2)) / max(allowed.sum(), 1)
+    )

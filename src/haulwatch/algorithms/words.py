@@ -1,0 +1,61 @@
+"""A vocabulary of window codes, and bags of its words."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit
+
+from haulwatch.arrays import Floats, Ints
+
+CHUNK = 16384
+UNKNOWN_SHARE = 0.01
+"""Of the training windows, the share that lie too far from every word to be one."""
+
+
+def encode(inputs: Floats, layers: list[Floats]) -> Floats:
+    """Through sigmoid layers, each with its bias as the last row."""
+    for layer in layers:
+        inputs = expit(inputs @ layer[:-1] + layer[-1])
+    return inputs
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Has one word more than it has centres, for a window that is like none of them."""
+
+    layers: list[Floats]
+    centres: Floats
+    reach_squared: float
+
+    @classmethod
+    def fit(cls, windows: Floats, layers: list[Floats], words: int, seed: int) -> Self:
+        from sklearn.cluster import MiniBatchKMeans  # Takes a second to import.
+
+        codes = encode(windows, layers)
+        words = min(words, len(np.unique(codes, axis=0)))
+        centres = MiniBatchKMeans(words, n_init=1, random_state=seed).fit(codes).cluster_centers_
+        return cls(
+            layers, centres, float(np.quantile(_nearest(codes, centres)[1], 1 - UNKNOWN_SHARE))
+        )
+
+    def __len__(self) -> int:
+        return len(self.centres) + 1
+
+    def words(self, windows: Floats) -> Ints:
+        word, apart_squared = _nearest(encode(windows, self.layers), self.centres)
+        return np.where(apart_squared > self.reach_squared, len(self.centres), word)
+
+
+def bags(words: Ints, owner: Ints, owners: int, size: int) -> Floats:
+    """Each owner's histogram, as the roots of its shares, which gives it length 1."""
+    counts = np.bincount(owner * size + words, minlength=owners * size).reshape(owners, size)
+    return np.asarray(np.sqrt(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)))
+
+
+def _nearest(codes: Floats, centres: Floats) -> tuple[Ints, Floats]:
+    word = np.empty(len(codes), np.int64)
+    for start in range(0, len(codes), CHUNK):
+        rows = slice(start, start + CHUNK)
+        word[rows] = (codes[rows] @ (-2 * centres.T) + (centres**2).sum(axis=1)).argmin(axis=1)
+    return word, ((codes - centres[word]) ** 2).sum(axis=1)

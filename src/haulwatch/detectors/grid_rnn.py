@@ -1,0 +1,290 @@
+"""A supervised route classifier on grid cells (Han, NFP-ATTD).
+
+Departures from the paper: a cell belongs to its lane, grows with the lane's length, and comes with
+the share of normal trips that use it, which is how a route never seen in training is known. With
+no labels it learns from negative samples and from the trips that deviate. Several networks each
+leave out a part of the history, so that every trip is scored by one that never saw it.
+"""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from haulwatch import arrays
+from haulwatch.arrays import Array, Bools, Floats, Ints
+from haulwatch.detectors import storage, windows
+from haulwatch.detectors.cells import FEATURES, SCALES, Paths, Tally, detoured
+from haulwatch.detectors.protocol import (
+    CannotLearnError,
+    Detector,
+    DetectorParams,
+    Evidence,
+    Scores,
+    not_judged,
+)
+from haulwatch.detectors.routes import NO_HISTORY, LaneFrame, lanes_of, obstacles
+from haulwatch.tracks.trips import Trips, lottery
+
+if TYPE_CHECKING:
+    from haulwatch.algorithms.route_rnn import RouteRnn
+
+MIN_TRIPS = 20
+"""In a lane. Fewer leave too many of its usual cells unseen."""
+MIN_VISITS = 3
+"""A cell needs this many training routes to get an embedding of its own."""
+_REASON = (
+    "Its route is like the anomalous ones of this lane, most of all for {minutes:.0f} min "
+    "({start} to {end}), where {percent:.0f}% of the normal trips go."
+)
+
+
+class GridRnnParams(DetectorParams):
+    """A classifier of routes as sequences of grid cells. It uses labels where there are any."""
+
+    min_score: PositiveFloat = 20
+    """A finding needs these odds that the route is anomalous."""
+    variant: Literal["lstm", "gru", "attention"] = "attention"
+    """The paper's three. Only attention can point to a stretch by itself."""
+    cell_m: PositiveFloat = 100
+    """The least size of a cell."""
+    cells_per_trip: int = Field(48, ge=4)
+    """On a long lane, cells grow until a typical trip crosses about this many."""
+    width: PositiveInt = 24
+    """Of the embedding and the recurrent layers. The paper's is 64."""
+    layers: PositiveInt = 1
+    """The paper stacks five."""
+    dropout: float = Field(0.5, ge=0, lt=1)
+    """On the embedding, and between layers."""
+    negatives: int = Field(5, ge=0)
+    """Negative samples for each anomalous route, up to one for every two normal routes."""
+    folds: int = Field(3, ge=2)
+    """Networks, each of which leaves out a part of the history."""
+    learning_rate: PositiveFloat = 0.01
+    """Of Adam."""
+    max_epochs: PositiveInt = 12
+    """For each network."""
+    max_trips: PositiveInt = 1500
+    """Training samples this many normal trips, so that it does not grow with the fleet."""
+
+
+@dataclass(frozen=True)
+class _Fold:
+    network: "RouteRnn"
+    traffic: list[Tally]
+    """The normal routes in each cell at each scale, and last in each lane."""
+    vocabulary: Tally
+
+    def inputs(self, paths: Paths, counted: Bools | bool = False) -> tuple[Ints, Floats]:
+        """Cell numbers and features. A route `counted` in the traffic is taken out of it."""
+        own = np.broadcast_to(counted, len(paths))[paths.owner]
+        others = np.maximum(self.traffic[-1].find(paths.lanes)[1][paths.owner] - own, 1)
+        shares = [
+            (tally.find(paths.keys(scale))[1] - own) / others
+            for tally, scale in zip(self.traffic, SCALES, strict=False)
+        ]
+        so_far = (np.arange(len(own)) - paths.offsets[paths.owner]) / 50
+        features = np.column_stack(
+            [
+                shares[0],
+                *(np.log(share + 0.003) / 2 + 1 for share in shares),
+                so_far,
+                shares[-1] < 0.02,
+            ]
+        )
+        place, visits = self.vocabulary.find(paths.keys())
+        return paths.padded(np.where(visits >= MIN_VISITS, place + 2, 1)), paths.padded(
+            features.astype(np.float32)
+        )
+
+
+@dataclass(frozen=True)
+class GridRnn(Detector):
+    name: ClassVar[str] = "grid_rnn"
+    Params: ClassVar[type[DetectorParams]] = GridRnnParams
+    learns_from_anomalies: ClassVar[bool] = True
+    leaves_itself_out: ClassVar[bool] = True
+
+    params: GridRnnParams
+    frames: dict[int, LaneFrame]
+    trained_on: Floats
+    """The lottery numbers of the training trips. Each also names the fold that left it out."""
+    folds: list[_Fold]
+
+    @classmethod
+    def fit(cls, history: Trips, params: GridRnnParams, seed: int) -> Self:
+        history = history.trusted()
+        table = history.table
+        anomalous = ((table["label"] == 1) if table["label"].any() else ~table["normal"]).to_numpy()
+        normal = ~anomalous & (table["normal"] | (table["label"] == 0)).to_numpy()
+        drawn = _draw(history, normal, anomalous, params, seed)
+        frames = {
+            lane: LaneFrame.fit(table.iloc[drawn[rows]], params.cells_per_trip, params.cell_m)
+            for lane, rows in arrays.groups(table["lane"].to_numpy()[drawn]).items()
+        }
+        if not frames:
+            raise CannotLearnError(f"no lane has {MIN_TRIPS} normal trips")
+        paths, rows, _ = _paths(history.take(drawn), frames, params)
+        numbers, labels = lottery(table, 0)[drawn[rows]], anomalous[drawn[rows]]
+        folds = [
+            _fit_fold(paths.take(seen), labels[seen], params, seed + fold)
+            for fold in range(params.folds)
+            for seen in [(numbers * params.folds).astype(int) != fold]
+        ]
+        return cls(params, frames, np.sort(numbers), folds)
+
+    def score(self, trips: Trips) -> Scores:
+        trips, values = trips.trusted(), not_judged(len(trips))
+        paths, rows, _ = _paths(trips, self.frames, self.params)
+        values[rows] = np.exp(self._outputs(paths, lottery(trips.table, 0)[rows])[:, 0])
+        why_not = obstacles(trips)
+        return Scores.of(values, np.where(why_not == "", NO_HISTORY, why_not))
+
+    def explain(self, trips: Trips) -> list[list[Evidence]]:
+        trips = trips.trusted()
+        paths, rows, fix = _paths(trips, self.frames, self.params)
+        inside = paths.padded(np.ones(len(fix), bool))
+        shares = np.mean([fold.inputs(paths)[1][inside][:, 0] for fold in self.folds], axis=0)
+        weight = 1.01 - shares
+        if self.params.variant == "attention":
+            weight *= self._outputs(paths, lottery(trips.table, 0)[rows])[:, 1:][inside] + 1e-6
+        spans = windows.worst_spans(weight, paths.offsets, 4)
+        found = [
+            [
+                Evidence.over(
+                    trips,
+                    np.append(fix[s[0]] - 1, fix[s]),
+                    "route_deviation",
+                    _REASON,
+                    percent=100 * np.median(shares[s]),
+                )
+            ]
+            for s in spans
+        ]
+        return [found[k] for k in np.argsort(rows)]
+
+    def save(self, folder: Path) -> None:
+        from haulwatch.algorithms.training import weights_of
+
+        folds = [
+            {
+                "weights": weights_of(f.network),
+                "tallies": [asdict(t) for t in (f.vocabulary, *f.traffic)],
+            }
+            for f in self.folds
+        ]
+        frames = {str(lane): asdict(frame) for lane, frame in self.frames.items()}
+        storage.write_state(
+            folder, {"frames": frames, "trained_on": self.trained_on, "folds": folds}
+        )
+
+    @classmethod
+    def load(cls, folder: Path, params: GridRnnParams) -> Self:
+        from haulwatch.algorithms.training import set_weights
+
+        state, folds = storage.read_state(folder), []
+        for fold in state["folds"]:
+            vocabulary, *traffic = (Tally(**tally) for tally in fold["tallies"])
+            folds.append(_Fold(_network(vocabulary, params), traffic, vocabulary))
+            set_weights(folds[-1].network, fold["weights"])
+        frames = {int(lane): LaneFrame(**frame) for lane, frame in state["frames"].items()}
+        return cls(params, frames, state["trained_on"], folds)
+
+    def _outputs(self, paths: Paths, numbers: Floats) -> Floats:
+        """The mean over the networks that never saw each route."""
+        from haulwatch.algorithms.training import infer
+
+        left_out_by = (numbers * len(self.folds)).astype(int)
+        fair = ~np.isin(numbers, self.trained_on) | (
+            left_out_by == np.arange(len(self.folds))[:, None]
+        )
+        outputs = np.array([infer(fold.network, *fold.inputs(paths)) for fold in self.folds])
+        return np.asarray((outputs * fair[..., None]).sum(axis=0) / fair.sum(axis=0)[:, None])
+
+
+def _draw(
+    history: Trips, normal: Bools, anomalous: Bools, params: GridRnnParams, seed: int
+) -> Ints:
+    """The trips to train on: an equal share from each of the busiest lanes that fit."""
+    order = np.argsort(lottery(history.table, seed + 2), kind="stable")
+    lanes = [order[rows] for rows in lanes_of(history.take(order)).values()]
+    lanes = sorted(
+        (rows for rows in lanes if normal[rows].sum() >= MIN_TRIPS), key=len, reverse=True
+    )
+    lanes = lanes[: params.max_trips // MIN_TRIPS + 1]
+    most = max(MIN_TRIPS, params.max_trips // max(len(lanes), 1))
+    drawn = [rows[kind[rows]][:most] for rows in lanes for kind in (normal, anomalous)]
+    return np.concatenate([order[:0], *drawn])
+
+
+def _paths(
+    trusted: Trips, frames: dict[int, LaneFrame], params: GridRnnParams
+) -> tuple[Paths, Ints, Ints]:
+    """The observed part of each route on a known lane, its trip, and the fix of each point."""
+    none = np.empty(0, np.int64)
+    parts: list[tuple[Array, ...]] = [(np.empty((0, 2)), none, none, none)]
+    for lane, rows in lanes_of(trusted).items():
+        if frame := frames.get(lane):
+            some = trusted.take(rows)
+            routes = frame.resample(some, 3 * params.cells_per_trip)
+            seen = ~some["unobserved"][routes.fix] | arrays.run_starts(some.owner[routes.fix])
+            fix = routes.fix[seen]
+            owner = some.owner[fix]
+            original = fix - some.offsets[owner] + trusted.offsets[rows[owner]]
+            parts.append(
+                (
+                    routes.tracks.points[seen, :2] / frame.spacing_m,
+                    np.bincount(owner),
+                    rows,
+                    original,
+                )
+            )
+    points, sizes, rows, fix = map(np.concatenate, zip(*parts, strict=True))
+    return (
+        Paths(points, arrays.offsets_from_sizes(sizes), trusted.table["lane"].to_numpy()[rows]),
+        rows,
+        fix,
+    )
+
+
+def _fit_fold(paths: Paths, anomalous: Bools, params: GridRnnParams, seed: int) -> _Fold:
+    from haulwatch.algorithms import training
+
+    rng, normal = np.random.default_rng(seed), paths.take(~anomalous)
+    traffic = [Tally.of(normal.keys(scale), normal.owner) for scale in SCALES]
+    traffic.append(Tally.of(normal.lanes, np.arange(len(normal))))
+    vocabulary = Tally.of(paths.keys(), paths.owner)
+    known = int(anomalous.sum())
+    count = max(1, min(params.negatives * known or len(normal), len(normal) // 2))
+    negatives = detoured(normal.take(rng.integers(len(normal), size=count)), rng)
+    # Repeating the anomalous routes balances the classes better than a weight in small batches.
+    repeats = np.where(anomalous, np.clip(len(normal) // (4 * max(known, 1)), 1, 20), 1)
+    rows = np.repeat(np.arange(len(paths)), repeats)
+    label = np.append(anomalous[rows], np.ones(count)).astype(np.float32)
+    weight = (0.5 / np.where(label, label.mean(), 1 - label.mean())).astype(np.float32)
+    examples = Paths.concat(paths.take(rows), negatives)
+    with training.seeded(seed):
+        fold = _Fold(_network(vocabulary, params), traffic, vocabulary)
+        schedule = training.Schedule(params.learning_rate, params.max_epochs, patience=3)
+        training.fit(
+            fold.network,
+            fold.network.loss,
+            [*fold.inputs(examples, label == 0), label, weight],
+            schedule,
+        )
+    return fold
+
+
+def _network(vocabulary: Tally, params: GridRnnParams) -> "RouteRnn":
+    from haulwatch.algorithms.route_rnn import RouteRnn  # Only those who need torch wait for it.
+
+    return RouteRnn(
+        len(vocabulary.keys) + 2,
+        FEATURES,
+        params.variant,
+        params.width,
+        params.layers,
+        params.dropout,
+    )

@@ -1,0 +1,40 @@
+"""What `mutation_lstm` reads: a record of a few features for each fix."""
+
+import numpy as np
+
+from haulwatch.arrays import Floats
+from haulwatch.detectors import windows
+from haulwatch.detectors.steps import Steps
+
+FEATURES = {
+    "pace": ("speed between positions", "km/h", 15.0),
+    "turn": ("turning", "°", 20.0),
+    "interval": ("rhythm of the fixes", "%", 50.0),
+    "speed": ("reported speed", "km/h", 15.0),
+    "slip": ("reported heading", "°", 10.0),
+    "odometer": ("odometer", "km", 0.5),
+    "load": ("load", "t", 5.0),
+}
+"""With its name in a reason, its unit, and the size of 1 in a record."""
+SIZES = np.array([size for _, _, size in FEATURES.values()])
+OPTIONAL = np.arange(len(FEATURES)) >= 3
+ODOMETER_STEPS = 10
+"""Its lead is summed over this many steps, as it may count only whole kilometres."""
+
+
+def records_of(steps: Steps) -> Floats:
+    """NaN where a feature is unknown."""
+    lead_km = (steps.odometer_m - steps.metres).clip(-5000, 5000) / 1000
+    recent_km = (
+        windows.rolling_mean(np.nan_to_num(lead_km), steps.pieces, ODOMETER_STEPS) * ODOMETER_STEPS
+    )
+    features = [
+        steps.pace_kmh,
+        steps.turn_deg,
+        100 * np.log(steps.seconds / steps.before(steps.seconds)),
+        steps.speed_kmh,
+        steps.slip_deg,
+        np.where(np.isnan(lead_km), np.nan, recent_km),
+        steps.fixes.reported("load_t"),
+    ]
+    return np.asarray(np.column_stack(features) / SIZES, dtype=np.float32)

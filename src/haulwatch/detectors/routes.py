@@ -1,0 +1,120 @@
+"""Trips as routes: points at even distances, in metres, with time and stops taken out."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from haulwatch import arrays
+from haulwatch.algorithms.dtw import Tracks
+from haulwatch.arrays import Array, Bools, Floats, Ints
+from haulwatch.cutting.lanes import ENDS, NO_LANE
+from haulwatch.tracks.geodesy import distance_m, local_m, turn_deg
+from haulwatch.tracks.trips import Trips
+
+NO_HISTORY = "it belongs to no lane with enough trips"
+MIN_OBSERVED_SHARE = 0.5
+AT_END_SHARE = 0.1
+"""A stop is at one end of a trip within this share of the distance between the ends."""
+
+
+@dataclass(frozen=True)
+class Routes:
+    tracks: Tracks
+    fix: Ints
+    """For each point, the fix that ends the step on which it lies."""
+    along_m: Floats
+    length_m: Floats
+    """Of the route that each point belongs to."""
+    slack_m: Floats
+    """How far each point may be off without blame."""
+
+
+@dataclass(frozen=True)
+class LaneFrame:
+    """How the trips of one lane are made comparable."""
+
+    ends: list[float]
+    spacing_m: float
+
+    @classmethod
+    def fit(cls, table: pd.DataFrame, points: int, min_spacing_m: float) -> Self:
+        """A trip of the median length gets about `points`."""
+        ends = table[ENDS].to_numpy()
+        usual_ends = ends[0] + np.median(turn_deg(ends[0], ends), axis=0)
+        return cls(
+            usual_ends.tolist(), max(min_spacing_m, table["distance_km"].median() * 1000 / points)
+        )
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        origin_lat, origin_lon, dest_lat, _ = self.ends
+        return (origin_lat + dest_lat) / 2, origin_lon
+
+    def resample(self, trusted: Trips, max_points: int) -> Routes:
+        """Each trip needs two fixes or more. A very long one gets a wider spacing."""
+        # The extra metre keeps a trip's first point from being matched to the trip before.
+        travelled_m = np.cumsum(np.where(trusted.first, 1, trusted["step_m"]))
+        start_m = travelled_m[trusted.offsets[:-1]]
+        length_m = travelled_m[trusted.offsets[1:] - 1] - start_m
+        sizes = np.clip(np.round(length_m / self.spacing_m) + 1, 2, max_points)
+        offsets = arrays.offsets_from_sizes(sizes)
+        route = arrays.run_numbers(offsets)
+        along_m = length_m[route] * (np.arange(len(route)) - offsets[route]) / (sizes[route] - 1)
+
+        at_m = start_m[route] + along_m
+        fix = np.searchsorted(travelled_m, at_m - 1e-3)
+        fix = fix.clip(trusted.offsets[route] + 1, trusted.offsets[route + 1] - 1)
+        share = ((travelled_m[fix] - at_m) / np.maximum(trusted["step_m"][fix], 1e-3)).clip(0, 1)
+        before, after = (
+            local_m(trusted["lat"][k], trusted["lon"][k], *self.centre) for k in (fix - 1, fix)
+        )
+        motion = [
+            np.nan_to_num(trusted[name][fix])
+            for name in ("speed_kmh", "heading_deg", "acceleration_ms2")
+        ]
+        points = np.column_stack([after + (before - after) * share[:, None], *motion])
+        slack_m = self._slack_m(trusted, fix, along_m, length_m[route] - along_m)
+        return Routes(Tracks(points, offsets), fix, along_m, length_m[route], slack_m)
+
+    def _slack_m(self, trusted: Trips, fix: Ints, along_m: Floats, ahead_m: Floats) -> Floats:
+        """A trip that starts or ends beside the lane has to get there. One unseen may have bent."""
+        own = trusted.table[ENDS].to_numpy().T
+        origin_m = distance_m(*own[:2], *self.ends[:2])[trusted.owner[fix]]
+        dest_m = distance_m(*own[2:], *self.ends[2:])[trusted.owner[fix]]
+        unseen_m = trusted["step_m"][fix] / 2 * trusted["unobserved"][fix]
+        return np.asarray(
+            np.max(
+                [origin_m * (along_m < 2 * origin_m), dest_m * (ahead_m < 2 * dest_m), unseen_m],
+                axis=0,
+            )
+        )
+
+
+def lanes_of(trusted: Trips) -> dict[int, Ints]:
+    """The trips of each lane that have a route to judge."""
+    lanes = arrays.groups(np.where(obstacles(trusted) == "", trusted.table["lane"], NO_LANE))
+    return {lane: rows for lane, rows in lanes.items() if lane != NO_LANE}
+
+
+def obstacles(trusted: Trips) -> Array:
+    """Why each trip has no single route to judge. Empty if it has."""
+    distance_km, unobserved_km = trusted.table[["distance_km", "unobserved_km"]].to_numpy().T
+    observed = (distance_km > 0) & (unobserved_km <= (1 - MIN_OBSERVED_SHARE) * distance_km)
+    causes = {
+        "too little of its route was observed": ~observed,
+        "it holds several hauls, with short stops at both ends": _shuttles(trusted),
+    }
+    return np.select(list(causes.values()), list(causes), "")
+
+
+def _shuttles(trusted: Trips) -> Bools:
+    """Trips that stop at their destination, and later at their origin again."""
+    stops = trusted.where(trusted["stopped"] | trusted["unobserved"])
+    ends = trusted.table[ENDS].to_numpy()[stops.owner].T
+    near_m = AT_END_SHARE * distance_m(*ends)
+    at_origin = distance_m(stops["lat"], stops["lon"], *ends[:2]) < near_m
+    arrivals = np.cumsum(distance_m(stops["lat"], stops["lon"], *ends[2:]) < near_m)
+    arrived = arrivals > np.append(0, arrivals)[stops.offsets[stops.owner]]
+    return arrays.run_sums(at_origin & arrived, stops.offsets) > 0

@@ -1,0 +1,227 @@
+"""Trips that no mix of normal trips can rebuild (Liu, Gu and Shang, 2020).
+
+Two autoencoders turn short windows into codes, k-means turns codes into words, and a trip is its
+two weighted bags of words. Departures from the paper: classes are clusters of normal trips; a
+window unlike every word counts as a word of its own; and the vocabulary shrinks for a small fleet.
+"""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from haulwatch.algorithms import sparse
+from haulwatch.algorithms.words import Vocabulary, bags
+from haulwatch.arrays import Bools, Floats, Ints
+from haulwatch.detectors import storage, windows
+from haulwatch.detectors.protocol import (
+    CannotLearnError,
+    Detector,
+    DetectorParams,
+    Evidence,
+    Scores,
+    not_judged,
+)
+from haulwatch.detectors.steps import Steps, learning_step_s
+from haulwatch.detectors.views import Views
+from haulwatch.tracks.trips import Trips, sample
+
+MIN_TRIPS = 10
+MIN_LABELLED = 5
+NEIGHBOURS = 5
+_REASON = (
+    "Its mix of speeds, bends and readings is unlike that of any normal trips, most of all for "
+    "{minutes:.0f} min ({start} to {end})."
+)
+
+
+class SdaeSparseParams(DetectorParams):
+    """A trip's whole manner of driving, against a dictionary of normal trips."""
+
+    min_score: PositiveFloat = 0.5
+    """A finding needs at least this much of the trip left unexplained. All of it is 1."""
+    min_step_s: PositiveFloat = 10
+    """Denser fixes are thinned to this step."""
+    part_steps: PositiveInt = 5
+    """A window is three parts of this many steps."""
+    stride: PositiveInt = 2
+    """Steps from one window to the next."""
+    min_windows: PositiveInt = 4
+    """A trip with fewer has no manner to judge."""
+    widths: tuple[PositiveInt, ...] = Field((32, 16), min_length=1)
+    """Of each autoencoder's layers, down to the bottleneck."""
+    noise: NonNegativeFloat = 0.2
+    """Added to the inputs in training, in standard deviations."""
+    sparsity: float = Field(0.2, gt=0, lt=1)
+    """The mean activation that each unit is drawn to."""
+    sparsity_weight: NonNegativeFloat = 0.1
+    """Of the KL term."""
+    weight_decay: NonNegativeFloat = 0.00001
+    """Of the autoencoders."""
+    max_epochs: PositiveInt = 15
+    """For each layer."""
+    words: tuple[PositiveInt, PositiveInt] = (370, 430)
+    """The most words for appearance and for motion, as in the paper."""
+    windows_per_word: PositiveFloat = 3
+    """The vocabulary shrinks until a typical trip has this many windows for each word."""
+    classes: int = Field(4, ge=2)
+    """Clusters of normal trips, which the fusion weights should keep apart."""
+    min_weight: float = Field(0.3, gt=0, le=0.707)
+    """Neither view may weigh less."""
+    atoms: int = Field(800, ge=MIN_TRIPS)
+    """The most trips in the dictionary."""
+    penalty: PositiveFloat = 0.1
+    """The lambda of the sparse reconstruction."""
+    max_fixes: PositiveInt = 60_000
+    """Training samples this many thinned fixes, so that it does not grow with the fleet."""
+
+
+@dataclass(frozen=True)
+class _Text:
+    """Some trips in words."""
+
+    fixes: Trips
+    index: Ints
+    """The fixes of each window."""
+    words: list[Ints]
+    """Of each window, in each view."""
+    bags: list[Floats]
+    counts: Ints
+
+
+@dataclass(frozen=True)
+class SdaeSparse(Detector):
+    name: ClassVar[str] = "sdae_sparse"
+    Params: ClassVar[type[DetectorParams]] = SdaeSparseParams
+    learns_from_anomalies: ClassVar[bool] = True
+
+    params: SdaeSparseParams
+    step_s: float
+    vocabularies: list[Vocabulary]
+    weights: Floats
+    dictionary: Floats
+    classifier: Floats
+    """Logistic weights of the fused features, then the intercept. Zero without labels."""
+
+    @classmethod
+    def fit(cls, history: Trips, params: SdaeSparseParams, seed: int) -> Self:
+        step_s = learning_step_s(history.trusted(), params.min_step_s)
+        normal = history.take(history.table["normal"].to_numpy()).trusted().thinned(step_s)
+        normal = sample(normal, params.max_fixes, seed)
+        views = Views.of(Steps(normal), params.part_steps, params.stride)
+        counts = np.bincount(normal.owner[views.index[:, 0]], minlength=len(normal))
+        usable = counts >= params.min_windows
+        if usable.sum() < MIN_TRIPS:
+            raise CannotLearnError(
+                f"the history has fewer than {MIN_TRIPS} trips that are long enough"
+            )
+        room = max(4, round(np.median(counts[usable]) / params.windows_per_word))
+        vocabularies = [
+            _learn_words(view, min(most, room), params, seed)
+            for view, most in zip((views.appearance, views.motion), params.words, strict=True)
+        ]
+        size = sum(map(len, vocabularies))
+        draft = cls(
+            params, step_s, vocabularies, np.ones(2), np.empty((0, size)), np.zeros(size + 1)
+        )
+        return draft._with_dictionary(normal.take(usable), seed)._with_classifier(history, seed)
+
+    def features(self, trips: Trips) -> Floats:
+        """The fused bags of words."""
+        return self._fused(self._read(trips).bags)
+
+    def score(self, trips: Trips) -> Scores:
+        text, values = self._read(trips), not_judged(len(trips))
+        judged = (text.counts >= self.params.min_windows) & self._is_dense_enough(trips)
+        fused = self._fused(text.bags)[judged]
+        odds = np.exp(fused @ self.classifier[:-1] + self.classifier[-1])
+        values[judged] = sparse.reconstruct(fused, self.dictionary, self.params.penalty)[0] * odds
+        return Scores.of(values, "it is too short, or too sparse, to show a manner of driving")
+
+    def explain(self, trips: Trips) -> list[list[Evidence]]:
+        """Where the words lie that the reconstruction falls most short of."""
+        text = self._read(trips)
+        left = sparse.reconstruct(self._fused(text.bags), self.dictionary, self.params.penalty)[1]
+        owner = text.fixes.owner[text.index[:, 0]]
+        blame = left[owner, text.words[0]] + left[owner, len(self.vocabularies[0]) + text.words[1]]
+        offsets = np.searchsorted(owner, np.arange(len(trips) + 1))
+        return [
+            [Evidence.over(text.fixes, np.unique(text.index[some]), "odd_driving", _REASON)]
+            for some in windows.worst_spans(np.exp(blame), offsets, self.params.min_windows)
+        ]
+
+    def save(self, folder: Path) -> None:
+        storage.write_state(folder, {k: v for k, v in asdict(self).items() if k != "params"})
+
+    @classmethod
+    def load(cls, folder: Path, params: SdaeSparseParams) -> Self:
+        state = storage.read_state(folder)
+        state["vocabularies"] = [Vocabulary(**stored) for stored in state["vocabularies"]]
+        return cls(params, **state)
+
+    def _read(self, trips: Trips) -> _Text:
+        fixes = trips.trusted().thinned(self.step_s)
+        views = Views.of(Steps(fixes), self.params.part_steps, self.params.stride)
+        owner = fixes.owner[views.index[:, 0]]
+        words = [
+            v.words(view)
+            for v, view in zip(self.vocabularies, (views.appearance, views.motion), strict=True)
+        ]
+        both = [
+            bags(w, owner, len(trips), len(v))
+            for w, v in zip(words, self.vocabularies, strict=True)
+        ]
+        return _Text(fixes, views.index, words, both, np.bincount(owner, minlength=len(trips)))
+
+    def _fused(self, both: list[Floats]) -> Floats:
+        return np.hstack([weight * bag for weight, bag in zip(self.weights, both, strict=True)])
+
+    def _is_dense_enough(self, trips: Trips) -> Bools:
+        """A window of a much sparser feed spans another time, and its words would all be new."""
+        return np.asarray(trips.table["driving_s"] <= 2 * self.step_s * trips.sizes)
+
+    def _with_dictionary(self, normal: Trips, seed: int) -> Self:
+        from sklearn.cluster import KMeans
+
+        both = [bag[: self.params.atoms] for bag in self._read(normal).bags]
+        distinct = len(np.unique(np.hstack(both), axis=0))
+        classes = KMeans(min(self.params.classes, distinct), random_state=seed).fit_predict(
+            np.hstack(both)
+        )
+        weighed = replace(
+            self,
+            weights=sparse.fusion_weights(
+                both[0], both[1], classes, NEIGHBOURS, self.params.min_weight
+            ),
+        )
+        return replace(weighed, dictionary=weighed._fused(both)[np.argsort(classes, kind="stable")])
+
+    def _with_classifier(self, history: Trips, seed: int) -> Self:
+        from sklearn.linear_model import LogisticRegression
+
+        anomalous = (history.table["label"] == 1).to_numpy()
+        if anomalous.sum() < MIN_LABELLED:
+            return self
+        classes = [
+            sample(history.take(rows), 4 * self.params.max_fixes, seed)
+            for rows in (history.table["normal"].to_numpy(), anomalous)
+        ]
+        features = np.vstack([self.features(trips) for trips in classes])
+        fitted = LogisticRegression(class_weight="balanced").fit(
+            features, np.repeat([0, 1], list(map(len, classes)))
+        )
+        return replace(self, classifier=np.append(fitted.coef_, fitted.intercept_))
+
+
+def _learn_words(view: Floats, words: int, params: SdaeSparseParams, seed: int) -> Vocabulary:
+    from haulwatch.algorithms import autoencoder, training  # Scoring does without torch.
+
+    denoising = autoencoder.Denoising(params.noise, params.sparsity, params.sparsity_weight)
+    schedule = training.Schedule(
+        0.01, params.max_epochs, patience=2, batch_size=256, weight_decay=params.weight_decay
+    )
+    with training.seeded(seed):
+        layers = autoencoder.fit_stack(view, list(params.widths), denoising, schedule)
+    return Vocabulary.fit(view, layers, words, seed)
