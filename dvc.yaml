@@ -7,7 +7,7 @@ stages:
     outs: [data/simulated]
   ingest:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage ingest
-    deps: [data/inbox/gps, data/simulated, src/haulwatch]
+    deps: [data/inbox/gps, data/inbox/waybills, data/simulated, src/haulwatch]
     params: [input]
     outs: [data/ingested]
   validate:
@@ -18,7 +18,7 @@ stages:
   cut:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage cut
     deps: [data/validated, src/haulwatch]
-    params: [trips, input.timezone]
+    params: [trips, hauls, input.timezone]
     outs: [data/trips]
   filter_deviations:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage filter_deviations
@@ -30,10 +30,53 @@ stages:
     deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
     params: [training, bilstm_svdd]
     outs: [data/detectors/bilstm_svdd]
+  train_grid_rnn:
+    cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_grid_rnn
+    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
+    params: [training, grid_rnn]
+    outs: [data/detectors/grid_rnn]
+  train_mutation_lstm:
+    cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_mutation_lstm
+    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
+    params: [training, mutation_lstm]
+    outs: [data/detectors/mutation_lstm]
+  train_sdae_sparse:
+    cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_sdae_sparse
+    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
+    params: [training, sdae_sparse]
+    outs: [data/detectors/sdae_sparse]
+  train_motion:
+    cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_motion
+    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
+    params: [training, motion]
+    outs: [data/detectors/motion]
+  train_texture:
+    cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_texture
+    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
+    params: [training, texture]
+    outs: [data/detectors/texture]
+  train_copies:
+    cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_copies
+    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
+    params: [training, copies]
+    outs: [data/detectors/copies]
+  train_corridor:
+    cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_corridor
+    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
+    params: [training, corridor]
+    outs: [data/detectors/corridor]
+  train_waybill:
+    cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_waybill
+    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
+    params: [training, waybill]
+    outs: [data/detectors/waybill]
   assemble:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage assemble
-    deps: [data/deviations, data/detectors/dtw_lof, data/detectors/bilstm_svdd, src/haulwatch]
-    params: [input, validation, trips, filling, lanes, training, dtw_lof, bilstm_svdd, verdict]
+    deps: [data/deviations, data/detectors/dtw_lof, data/detectors/bilstm_svdd, data/detectors/grid_rnn,
+      data/detectors/mutation_lstm, data/detectors/sdae_sparse, data/detectors/motion, data/detectors/texture,
+      data/detectors/copies, data/detectors/corridor, data/detectors/waybill, src/haulwatch]
+    params: [input, validation, trips, hauls, filling, lanes, training, dtw_lof, bilstm_svdd, grid_rnn,
+      mutation_lstm, sdae_sparse, motion, texture, copies, corridor, waybill, verdict]
     outs: [data/model]
   score:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage score

@@ -51,6 +51,13 @@ trips:
   # A given trip_id that returns after this long is a new trip, as with a daily route number.
   reuse_gap_s: 72000.0
 
+# How a waybill is matched to its track.
+hauls:
+  # The truck may have left or arrived this long outside the signed times.
+  sign_off_s: 21600.0
+  # A stop this near counts as at the site, whose coordinates are often just an address.
+  site_radius_m: 2000.0
+
 # How gaps in speed, heading, altitude and load are filled.
 filling:
   # Up to this skewness, gaps take the mean of the values. Beyond it, the median.
@@ -90,6 +97,8 @@ verdict:
   min_fixes: 2
   # So is one with a smaller share of trusted fixes, or of observed distance.
   min_observed_share: 0.5
+  # With this many anomalous and normal labels, they decide how route detectors are joined.
+  min_labels: 8
 
 # What report.html shows.
 report:
@@ -110,7 +119,7 @@ simulation:
   depot_pairs: 4
   # The time between fixes.
   step_s: 20.0
-  # Of trips, with a detour or falsified readings.
+  # Of trips, with a detour or a falsified track. As many waybills again are false.
   anomalous_share: 0.05
   # Of the honest trips, with a device fault.
   faulty_share: 0.1
@@ -119,6 +128,8 @@ simulation:
 dtw_lof:
   # Whether to train and use this detector.
   enabled: true
+  # Its part of the false-alarm budget and of the joint route score.
+  weight: 0.4
   # A finding needs a route at least this many times as isolated as its neighbours are.
   min_score: 2.0
   # Of position (m), speed (km/h), heading (degrees) and acceleration (m/s2) in the DTW cost.
@@ -135,13 +146,13 @@ dtw_lof:
   min_neighbours: 3
   # A lane with fewer well-observed trips is not judged.
   min_references: 8
-  # A trip that was not seen for more of its distance has no route to judge.
-  max_unobserved_share: 0.5
 
 # Speed, heading, altitude or motion that does not fit the track around it.
 bilstm_svdd:
   # Whether to train and use this detector.
   enabled: true
+  # Its part of the false-alarm budget. Small, so that it speaks alone only when sure.
+  weight: 0.02
   # A finding needs a stretch that lies, on average, well outside the sphere. Its edge is 1.
   min_score: 1.2
   # Denser fixes are thinned to this step: between them there is only noise.
@@ -159,10 +170,232 @@ bilstm_svdd:
   # Epochs without a gain on held-out windows before training stops.
   patience: 4
   # Training samples this many thinned fixes, so that it does not grow with the fleet.
-  max_fixes: 60000
+  max_fixes: 40000
   # Of the history's residuals, the share that the sphere leaves out.
   outside_share: 0.05
   # Of the SVDD's RBF kernel. It is wide, so that scores keep rising far outside the sphere.
   gamma: 0.02
   # A trip's score is the mean over its worst run of this many moving fixes.
   stretch_fixes: 16
+
+# A classifier of routes as sequences of grid cells. It uses labels where there are any.
+grid_rnn:
+  # Whether to train and use this detector.
+  enabled: true
+  # Its part of the false-alarm budget and of the joint route score.
+  weight: 0.1
+  # A finding needs these odds that the route is anomalous.
+  min_score: 20.0
+  # The paper's three. Only attention can point to a stretch by itself.
+  variant: attention
+  # The least size of a cell.
+  cell_m: 100.0
+  # On a long lane, cells grow until a typical trip crosses about this many.
+  cells_per_trip: 48
+  # Of the embedding and the recurrent layers. The paper's is 64.
+  width: 24
+  # The paper stacks five.
+  layers: 1
+  # On the embedding, and between layers.
+  dropout: 0.5
+  # Negative samples for each anomalous route, up to one for every two normal routes.
+  negatives: 5
+  # Networks, each of which leaves out a part of the history.
+  folds: 3
+  # Of Adam.
+  learning_rate: 0.01
+  # For each network.
+  max_epochs: 12
+  # Training samples this many normal trips, so that it does not grow with the fleet.
+  max_trips: 1500
+
+# Records of speed, turning, odometer and load that do not follow from those before them.
+mutation_lstm:
+  # Whether to train and use this detector.
+  enabled: true
+  # Its part of the false-alarm budget. Small, so that it speaks alone only when sure.
+  weight: 0.02
+  # A finding needs a stretch whose records are, on average, about 80% likely to be mutated.
+  min_score: 1.5
+  # Denser fixes are thinned to this step.
+  min_step_s: 5.0
+  # A prediction has seen at least this many earlier records, where there are so many.
+  context: 10
+  # The width of the LSTM. The discriminator has twice as much.
+  hidden: 32
+  # False gives the paper's control, a plain LSTM.
+  transform_gate: true
+  # How far mutations reach, as a share of the way to a feature's least or greatest value.
+  mutation_lambda: 1.0
+  # Of both networks.
+  learning_rate: 0.005
+  # Of both networks.
+  max_epochs: 15
+  # Training samples this many thinned fixes, so that it does not grow with the fleet.
+  max_fixes: 40000
+  # A trip's score is the mean over its worst run of this many moving fixes.
+  stretch_fixes: 16
+
+# A trip's whole manner of driving, against a dictionary of normal trips.
+sdae_sparse:
+  # Whether to train and use this detector.
+  enabled: true
+  # Its part of the false-alarm budget. Small, so that it speaks alone only when sure.
+  weight: 0.02
+  # A finding needs at least this much of the trip left unexplained. All of it is 1.
+  min_score: 0.5
+  # Denser fixes are thinned to this step.
+  min_step_s: 10.0
+  # A window is three parts of this many steps.
+  part_steps: 5
+  # Steps from one window to the next.
+  stride: 2
+  # A trip with fewer has no manner to judge.
+  min_windows: 4
+  # Of each autoencoder's layers, down to the bottleneck.
+  widths: [32, 16]
+  # Added to the inputs in training, in standard deviations.
+  noise: 0.2
+  # The mean activation that each unit is drawn to.
+  sparsity: 0.2
+  # Of the KL term.
+  sparsity_weight: 0.1
+  # Of the autoencoders.
+  weight_decay: 1.0e-05
+  # For each layer.
+  max_epochs: 15
+  # The most words for appearance and for motion, as in the paper.
+  words: [370, 430]
+  # The vocabulary shrinks until a typical trip has this many windows for each word.
+  windows_per_word: 3.0
+  # Clusters of normal trips, which the fusion weights should keep apart.
+  classes: 4
+  # Neither view may weigh less.
+  min_weight: 0.3
+  # The most trips in the dictionary.
+  atoms: 800
+  # The lambda of the sparse reconstruction.
+  penalty: 0.1
+  # Training samples this many thinned fixes, so that it does not grow with the fleet.
+  max_fixes: 60000
+
+# Physical evidence. Each floor is the least that can make a finding.
+motion:
+  # Whether to train and use this detector.
+  enabled: true
+  # Its part of the false-alarm budget and, for a route detector, of the joint score.
+  weight: 1.0
+  # The score is the worst check as a multiple of its limit.
+  min_score: 1.0
+  # Denser fixes are thinned to this step.
+  min_step_s: 10.0
+  # Of honest trips, the share that may exceed the limit of one check.
+  tail_share: 0.0005
+  # The log ratio of covered to reported distance, in five minutes. Tyres explain far less.
+  speed_under: 0.18
+  # The reverse, which is allowed more because steps cut the corners.
+  speed_over: 0.22
+  # The mean gap between reported and implied speed, in ten minutes.
+  speed_off_kmh: 9.0
+  # The mean gap between heading and course, in five minutes.
+  heading_off_deg: 22.0
+  # The share by which the odometer outruns the track, in fifteen minutes.
+  odometer_lead: 0.2
+  # Held for five minutes. It is above any speed limit for trucks in Europe or China.
+  speeding_kmh: 110.0
+  # Speed over its wobble, in five minutes. Cruise control on a straight road stays below it.
+  straightness: 70.0
+  # Minutes of driving with a frozen position. Few tunnels take longer.
+  frozen_min: 6.0
+  # Minutes of driving with no fix at all. Gaps in the network are mostly shorter.
+  dark_min: 12.0
+  # Minutes of driving between a leap and the leap back. A reflection lasts seconds.
+  shifted_min: 3.0
+  # Minutes at a place where no other truck stops. A driver's break is shorter.
+  lone_stop_min: 60.0
+
+# Stretches that a program made.
+texture:
+  # Whether to train and use this detector.
+  enabled: true
+  # Its part of the false-alarm budget and, for a route detector, of the joint score.
+  weight: 1.0
+  # A finding needs a stretch whose windows are, on average, about 95% likely to be forged.
+  min_score: 3.0
+  # Denser fixes are thinned to this step.
+  min_step_s: 10.0
+  # The forgeries that it learns from.
+  kinds: [straight, routed]
+  # A trip's score is the mean over its worst stretch of this much driving.
+  stretch_s: 300.0
+  # The width of the network.
+  hidden: 48
+  # Early stopping may end training sooner.
+  max_epochs: 12
+  # Training samples this many thinned fixes, so that it does not grow with the fleet.
+  max_fixes: 30000
+
+# Tracks that repeat another trip's, second by second.
+copies:
+  # Whether to train and use this detector.
+  enabled: true
+  # Its part of the false-alarm budget and, for a route detector, of the joint score.
+  weight: 1.0
+  # A finding needs this many eventful minutes in step, or half as many if they are exact.
+  min_score: 9.0
+  # Denser fixes are thinned to this step.
+  min_step_s: 15.0
+  # The speeds of playback to search for. Those in between are found too, and -1 is backwards.
+  rates: [1.0, 0.92, 1.08, -1.0]
+  # Two tracks keep step within this distance, and a little more in a sparse feed.
+  within_m: 35.0
+  # A minute counts in full if the speed changes by this much.
+  eventful_kmh: 6.0
+  # Trucks that keep step with less time between them are a convoy.
+  convoy_s: 900.0
+  # Other trips that each trip is aligned with.
+  candidates: 5
+
+# Stretches that few other trips of the lane come near.
+corridor:
+  # Whether to train and use this detector.
+  enabled: true
+  # Its part of the false-alarm budget and, for a route detector, of the joint score.
+  weight: 1.0
+  # A finding needs this many times the straying of the lane's more wayward trips.
+  min_score: 4.0
+  # A trip of the lane's median length is resampled to this many points.
+  points: 96
+  # Closer points would compare GPS noise.
+  min_spacing_m: 40.0
+  # Trips of each lane that make its corridor.
+  max_references: 320
+  # A lane with fewer well-observed trips is not judged.
+  min_references: 8
+  # A road is usual once this share of the other trips take it.
+  usual_share: 0.02
+  # And it is a main road from this share. Leaving the main roads counts a little too.
+  main_share: 0.15
+  # The score also grows with this power of the trip's length over the lane's median.
+  length_power: 2.0
+
+# Waybills against their tracks and each other.
+waybill:
+  # Whether to train and use this detector.
+  enabled: true
+  # Its part of the false-alarm budget and, for a route detector, of the joint score.
+  weight: 1.0
+  # The score is the worst check as a multiple of its limit.
+  min_score: 1.0
+  # The truck must have stayed this far from a site. Nearer may be a wrong address.
+  miss_km: 3.0
+  # A truck that moved less did no haul.
+  min_haul_km: 1.0
+  # A waybill may be created this long after its haul, for slow paperwork.
+  late_s: 3600.0
+  # Billed distance may exceed the track's by this share, for unseen bends and for tables.
+  distance_share: 0.2
+  # And by this much more.
+  distance_km: 5.0
+  # An amount may be this multiple of the usual one, or more where prices vary widely.
+  amount_ratio: 1.6

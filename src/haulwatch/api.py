@@ -23,13 +23,14 @@ class Model(model.Model):
         self,
         fixes: Input,
         *,
+        waybills: Input | None = None,
         params: Settings | Place | None = None,
         timezone: str | None = None,
         datum: str | None = None,
     ) -> Results:
         """Fixes are read and cut as in training, unless the arguments say otherwise."""
         resolved = self.scoring_params(settings_of(params, timezone, datum))
-        with jobs.prepared(_data(fixes), resolved) as folders:
+        with jobs.prepared(_data(fixes), resolved, _optional(waybills)) as folders:
             return conclude(folders, resolved, self)
 
     def save(self, path: Place) -> None:
@@ -40,19 +41,21 @@ class Model(model.Model):
 def check(
     fixes: Input,
     *,
+    waybills: Input | None = None,
     params: Settings | Place | None = None,
     timezone: str | None = None,
     datum: str | None = None,
 ) -> Results:
     """Read, validate and cut into trips, with no model."""
     resolved = resolve(settings_of(params, timezone, datum))
-    with jobs.prepared(_data(fixes), resolved) as folders:
+    with jobs.prepared(_data(fixes), resolved, _optional(waybills)) as folders:
         return conclude(folders, resolved, None)
 
 
 def train(
     fixes: Input,
     *,
+    waybills: Input | None = None,
     labels: Input | None = None,
     params: Settings | Place | None = None,
     timezone: str | None = None,
@@ -60,7 +63,7 @@ def train(
 ) -> Model:
     """`params` is a YAML file, or a mapping such as `{"trips": {"long_stop_s": 900}}`."""
     resolved = resolve(settings_of(params, timezone, datum))
-    with jobs.trained(_data(fixes), resolved, None if labels is None else _data(labels)) as (
+    with jobs.trained(_data(fixes), resolved, _optional(waybills), _optional(labels)) as (
         _,
         learned,
     ):
@@ -83,3 +86,7 @@ def _data(given: Input) -> Data:
     if isinstance(given, pd.DataFrame):
         return given
     return [Path(given)] if isinstance(given, str | PathLike) else [Path(place) for place in given]
+
+
+def _optional(given: Input | None) -> Data | None:
+    return None if given is None else _data(given)

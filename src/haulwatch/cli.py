@@ -25,6 +25,9 @@ app = typer.Typer(
 Gps = Annotated[list[Path], Argument(metavar="GPS...", help="Files and folders of fixes.")]
 Out = Annotated[Path, Option("--out", metavar="DIR", help="The folder for the results.")]
 ModelFolder = Annotated[Path, Option("--model", metavar="DIR", help="The model's folder.")]
+Waybills = Annotated[
+    list[Path] | None, Option("--waybills", metavar="FILE", help="Waybills. Each is then a trip.")
+]
 Labels = Annotated[
     list[Path] | None,
     Option("--labels", metavar="FILE", help="Rows of trip_id and label (1 or 0)."),
@@ -55,6 +58,7 @@ def demo(out: Out = Path("out/demo"), params: ParamsFile = None, set_: Set = Non
 def check(
     gps: Gps,
     out: Out,
+    waybills: Waybills = None,
     timezone: Timezone = None,
     datum: Datum = None,
     params: ParamsFile = None,
@@ -63,13 +67,14 @@ def check(
     """Read, validate and cut into trips; no model."""
     from haulwatch import commands
 
-    _say(commands.check(gps, out, commands.settings(params, set_, timezone, datum)))
+    _say(commands.check(gps, waybills, out, commands.settings(params, set_, timezone, datum)))
 
 
 @app.command()
 def run(
     gps: Gps,
     out: Out,
+    waybills: Waybills = None,
     labels: Labels = None,
     timezone: Timezone = None,
     datum: Datum = None,
@@ -79,13 +84,14 @@ def run(
     """Check, train, and score the same trips."""
     from haulwatch import commands
 
-    _say(commands.run(gps, out, labels, commands.settings(params, set_, timezone, datum)))
+    _say(commands.run(gps, waybills, out, labels, commands.settings(params, set_, timezone, datum)))
 
 
 @app.command()
 def train(
     gps: Gps,
     model: ModelFolder,
+    waybills: Waybills = None,
     labels: Labels = None,
     timezone: Timezone = None,
     datum: Datum = None,
@@ -95,7 +101,11 @@ def train(
     """Learn a model from a history of trips."""
     from haulwatch import commands
 
-    _say(commands.train(gps, model, labels, commands.settings(params, set_, timezone, datum)))
+    _say(
+        commands.train(
+            gps, waybills, model, labels, commands.settings(params, set_, timezone, datum)
+        )
+    )
 
 
 @app.command()
@@ -103,6 +113,7 @@ def score(
     gps: Gps,
     model: ModelFolder,
     out: Out,
+    waybills: Waybills = None,
     timezone: Timezone = None,
     datum: Datum = None,
     params: ParamsFile = None,
@@ -111,7 +122,9 @@ def score(
     """Score trips with a model. Files are read as in training, unless options say otherwise."""
     from haulwatch import commands
 
-    _say(commands.score(gps, model, out, commands.settings(params, set_, timezone, datum)))
+    _say(
+        commands.score(gps, waybills, model, out, commands.settings(params, set_, timezone, datum))
+    )
 
 
 @app.command()

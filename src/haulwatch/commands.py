@@ -13,6 +13,8 @@ from haulwatch.readers.labels import read_labels
 from haulwatch.report import terminal
 from haulwatch.stages import concluding
 
+Paths = list[Path] | None
+
 
 def settings(
     file: Path | None,
@@ -23,21 +25,23 @@ def settings(
     return merged(settings_of(file, timezone, datum), from_assignments(assignments or ()))
 
 
-def check(gps: list[Path], out: Path, given: Settings) -> list[str]:
-    return _conclude(gps, out, resolve(given), None)
+def check(gps: list[Path], waybills: Paths, out: Path, given: Settings) -> list[str]:
+    return _conclude(gps, waybills, out, resolve(given), None)
 
 
-def score(gps: list[Path], model_folder: Path, out: Path, given: Settings) -> list[str]:
+def score(
+    gps: list[Path], waybills: Paths, model_folder: Path, out: Path, given: Settings
+) -> list[str]:
     model = Model.read(model_folder)
-    return _conclude(gps, out, model.scoring_params(given), model)
+    return _conclude(gps, waybills, out, model.scoring_params(given), model)
 
 
 def train(
-    gps: list[Path], model_folder: Path, labels: list[Path] | None, given: Settings
+    gps: list[Path], waybills: Paths, model_folder: Path, labels: Paths, given: Settings
 ) -> list[str]:
     with (
         publishing(model_folder, "model") as staging,
-        jobs.trained(gps, resolve(given), labels) as (folders, model),
+        jobs.trained(gps, resolve(given), waybills, labels) as (folders, model),
     ):
         model.write(staging)
         quality = Quality.read(folders.validated)
@@ -48,11 +52,11 @@ def train(
     ]
 
 
-def run(gps: list[Path], out: Path, labels: list[Path] | None, given: Settings) -> list[str]:
+def run(gps: list[Path], waybills: Paths, out: Path, labels: Paths, given: Settings) -> list[str]:
     params = resolve(given)
     with (
         publishing(out, "results") as staging,
-        jobs.trained(gps, params, labels) as (folders, model),
+        jobs.trained(gps, params, waybills, labels) as (folders, model),
     ):
         results = concluding.conclude(folders, params, model, staging)
         with publishing(out / "model", "model") as model_staging:
@@ -69,8 +73,8 @@ def demo(out: Path, given: Settings) -> list[str]:
 
     params, fleet = resolve(given), out / "fleet"
     with publishing(fleet, "fleet") as staging:
-        write_fleet(params.simulation, staging / "gps", staging / "labels.csv")
-    lines = run([fleet / "gps"], out, None, given)
+        write_fleet(params.simulation, staging)
+    lines = run([fleet / "gps"], [fleet / "waybills.csv"], out, None, given)
     measured = evaluate([out], [fleet / "labels.csv"], out / "evaluation", given)
     return [
         "Simulated a fleet, whose labels are used only to measure the result.",
@@ -88,7 +92,9 @@ def evaluate(scored: list[Path], labels: list[Path], out: Path, given: Settings)
     return [*terminal.of_evaluation(figures), f"Plots: {out / 'evaluation.html'}"]
 
 
-def _conclude(gps: list[Path], out: Path, params: Params, model: Model | None) -> list[str]:
-    with publishing(out, "results") as staging, jobs.prepared(gps, params) as folders:
+def _conclude(
+    gps: list[Path], waybills: Paths, out: Path, params: Params, model: Model | None
+) -> list[str]:
+    with publishing(out, "results") as staging, jobs.prepared(gps, params, waybills) as folders:
         results = concluding.conclude(folders, params, model, staging)
     return [*terminal.of_results(results), f"Report: {out / 'report.html'}"]

@@ -16,8 +16,8 @@ from haulwatch.errors import InputError
 from haulwatch.params import LEARNED, Params, Settings, resolve
 from haulwatch.quality.filling import Fills
 from haulwatch.tracks.trips import Trips
+from haulwatch.verdicts.fusion import Fusion
 from haulwatch.verdicts.judging import Panel
-from haulwatch.verdicts.thresholds import Threshold
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -40,7 +40,7 @@ class Manifest(BaseModel):
     data_hash: str
     trips: int
     params: dict[str, Any]
-    thresholds: dict[str, Threshold]
+    fusion: Fusion
     absent: dict[str, str]
     """Why each untrained detector is so."""
     deviating: list[str]
@@ -55,9 +55,10 @@ class Model:
 
     @property
     def panel(self) -> Panel:
-        manifest = self.manifest
+        params = resolve(self.manifest.params)
+        names = sorted(self.detectors, key=lambda name: -params.of_detector(name).weight)
         return Panel(
-            self.detectors, manifest.thresholds, manifest.absent, resolve(manifest.params).verdict
+            {name: self.detectors[name] for name in names}, self.manifest.fusion, params.verdict
         )
 
     def scoring_params(self, settings: Settings) -> Params:
@@ -93,7 +94,7 @@ class Model:
             params = resolve(manifest.params)
             detectors = {
                 name: DETECTORS[name].load(folder / name, params.of_detector(name))
-                for name in manifest.thresholds
+                for name in manifest.fusion.thresholds
             }
         except InputError:
             raise

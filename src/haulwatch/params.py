@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, create
 
 from haulwatch.cutting.lanes import LaneParams
 from haulwatch.cutting.settings import TripParams
+from haulwatch.cutting.sites import HaulParams
 from haulwatch.detectors.protocol import DetectorParams
 from haulwatch.detectors.table import DETECTORS
 from haulwatch.errors import InputError
@@ -47,6 +48,7 @@ class _FixedParams(Section):
     input: InputParams = InputParams()
     validation: ValidationParams = ValidationParams()
     trips: TripParams = TripParams()
+    hauls: HaulParams = HaulParams()
     filling: FillingParams = FillingParams()
     lanes: LaneParams = LaneParams()
     training: TrainingParams = TrainingParams()
@@ -66,7 +68,7 @@ else:
 
 LEARNED = ("filling", "lanes", "training", *DETECTORS, "verdict")
 """The sections that only training can apply."""
-IN_MODEL = ("input", "validation", "trips", *LEARNED)
+IN_MODEL = ("input", "validation", "trips", "hauls", *LEARNED)
 
 
 def resolve(*layers: Settings) -> Params:

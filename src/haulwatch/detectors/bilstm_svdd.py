@@ -72,6 +72,8 @@ _REASONS = {
 class BilstmSvddParams(DetectorParams):
     """Speed, heading, altitude or motion that does not fit the track around it."""
 
+    weight: PositiveFloat = 0.02
+    """Its part of the false-alarm budget. Small, so that it speaks alone only when sure."""
     min_score: PositiveFloat = 1.2
     """A finding needs a stretch that lies, on average, well outside the sphere. Its edge is 1."""
     min_step_s: PositiveFloat = 10

@@ -7,10 +7,9 @@ were not observed are forgiven, so that a broken tracker is not taken for a shor
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from haulwatch import arrays
@@ -24,10 +23,10 @@ from haulwatch.detectors.protocol import (
     DetectorParams,
     Evidence,
     Scores,
+    Subject,
     not_judged,
 )
-from haulwatch.detectors.routes import NO_HISTORY, LaneFrame, Routes, lanes_of, obstacles
-from haulwatch.tracks.clock import seconds
+from haulwatch.detectors.routes import Company, LaneFrame, Routes, lanes_of, scores_or_obstacles
 from haulwatch.tracks.columns import bit
 from haulwatch.tracks.geodesy import from_local_m
 from haulwatch.tracks.trips import Trips, lottery
@@ -44,6 +43,8 @@ _Share = Annotated[float, Field(ge=0, lt=1)]
 class DtwLofParams(DetectorParams):
     """Route deviation within a lane."""
 
+    weight: PositiveFloat = 0.4
+    """Its part of the false-alarm budget and of the joint route score."""
     min_score: PositiveFloat = 2.0
     """A finding needs a route at least this many times as isolated as its neighbours are."""
     weights: tuple[_Weight, _Weight, _Weight, _Weight] = (1, 0, 0, 0)
@@ -76,8 +77,7 @@ def _routes(frame: LaneFrame, trusted: Trips, params: DtwLofParams) -> tuple[Rou
 class _Lane:
     frame: LaneFrame
     references: dtw.Tracks
-    vehicles: list[str]
-    spans_s: Floats
+    company: Company
     lof: Lof
     usual_route: Floats
 
@@ -95,25 +95,13 @@ class _Lane:
         alike = np.argsort(matrix[medoid] + matrix[:, medoid], kind="stable")[:ALIKE]
         usual = polylines.average([routes.tracks[trip][:, :2] for trip in alike])
         references = dtw.Tracks(routes.tracks.points.astype(np.float32), routes.tracks.offsets)
-        return cls(frame, references, table["vehicle_id"].tolist(), _spans_s(table), lof, usual)
-
-    @classmethod
-    def restore(cls, state: dict[str, Any]) -> Self:
-        parts = {"frame": LaneFrame, "references": dtw.Tracks, "lof": Lof}
-        return cls(**state | {name: kind(**state[name]) for name, kind in parts.items()})
+        return cls(frame, references, Company.of(table), lof, usual)
 
     def distances(self, trusted: Trips, params: DtwLofParams) -> Floats:
         """To each reference. Infinite to the trip itself, known by its vehicle and time."""
         routes, slack = _routes(self.frame, trusted, params)
         matrix = dtw.distances(routes.tracks, self.references, params.weights, slack)
-        start_s, end_s = _spans_s(trusted.table).T
-        row, column = np.nonzero(
-            (start_s[:, None] < self.spans_s[:, 1]) & (end_s[:, None] > self.spans_s[:, 0])
-        )
-        itself = (
-            trusted.table["vehicle_id"].to_numpy()[row] == np.array(self.vehicles, object)[column]
-        )
-        matrix[row[itself], column[itself]] = np.inf
+        matrix[self.company.itself(trusted.table)] = np.inf
         return matrix
 
     def evidence(self, trip: Trips, params: DtwLofParams) -> Evidence:
@@ -164,6 +152,7 @@ _ODD_ORDER = (
 class DtwLof(Detector):
     name: ClassVar[str] = "dtw_lof"
     Params: ClassVar[type[DetectorParams]] = DtwLofParams
+    subject: ClassVar[Subject] = "route"
     leaves_itself_out: ClassVar[bool] = True
 
     params: DtwLofParams
@@ -188,16 +177,11 @@ class DtwLof(Detector):
             if lane := self.lanes.get(number):
                 for some in np.array_split(rows, len(rows) // QUERIES_AT_ONCE + 1):
                     values[some] = lane.lof.score(lane.distances(trips.take(some), self.params))
-        values[np.isinf(values)] = np.nan
-        why_not = obstacles(trips)
-        return Scores.of(values, np.where(why_not == "", NO_HISTORY, why_not))
+        return scores_or_obstacles(values, trips)
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
-        trusted = trips.trusted()
-        return [
-            [self.lanes[lane].evidence(trusted.take(np.array([k])), self.params)]
-            for k, lane in enumerate(trips.table["lane"])
-        ]
+        each = zip(trips.table["lane"], trips.trusted().each(), strict=True)
+        return [[self.lanes[lane].evidence(trip, self.params)] for lane, trip in each]
 
     def usual_routes(self) -> dict[int, Floats]:
         """Each lane's, as rows of lat and lon."""
@@ -211,9 +195,9 @@ class DtwLof(Detector):
     @classmethod
     def load(cls, folder: Path, params: DtwLofParams) -> Self:
         return cls(
-            params, {int(k): _Lane.restore(lane) for k, lane in storage.read_state(folder).items()}
+            params,
+            {
+                int(k): storage.rebuilt(_Lane, lane)
+                for k, lane in storage.read_state(folder).items()
+            },
         )
-
-
-def _spans_s(table: pd.DataFrame) -> Floats:
-    return np.column_stack([seconds(table["start"]), seconds(table["end"])])

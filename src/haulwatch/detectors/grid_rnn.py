@@ -23,9 +23,10 @@ from haulwatch.detectors.protocol import (
     DetectorParams,
     Evidence,
     Scores,
+    Subject,
     not_judged,
 )
-from haulwatch.detectors.routes import NO_HISTORY, LaneFrame, lanes_of, obstacles
+from haulwatch.detectors.routes import LaneFrame, lanes_of, scores_or_obstacles
 from haulwatch.tracks.trips import Trips, lottery
 
 if TYPE_CHECKING:
@@ -44,6 +45,8 @@ _REASON = (
 class GridRnnParams(DetectorParams):
     """A classifier of routes as sequences of grid cells. It uses labels where there are any."""
 
+    weight: PositiveFloat = 0.1
+    """Its part of the false-alarm budget and of the joint route score."""
     min_score: PositiveFloat = 20
     """A finding needs these odds that the route is anomalous."""
     variant: Literal["lstm", "gru", "attention"] = "attention"
@@ -58,7 +61,7 @@ class GridRnnParams(DetectorParams):
     """The paper stacks five."""
     dropout: float = Field(0.5, ge=0, lt=1)
     """On the embedding, and between layers."""
-    negatives: int = Field(5, ge=0)
+    negatives: PositiveInt = 5
     """Negative samples for each anomalous route, up to one for every two normal routes."""
     folds: int = Field(3, ge=2)
     """Networks, each of which leaves out a part of the history."""
@@ -104,6 +107,7 @@ class _Fold:
 class GridRnn(Detector):
     name: ClassVar[str] = "grid_rnn"
     Params: ClassVar[type[DetectorParams]] = GridRnnParams
+    subject: ClassVar[Subject] = "route"
     learns_from_anomalies: ClassVar[bool] = True
     leaves_itself_out: ClassVar[bool] = True
 
@@ -139,8 +143,7 @@ class GridRnn(Detector):
         trips, values = trips.trusted(), not_judged(len(trips))
         paths, rows, _ = _paths(trips, self.frames, self.params)
         values[rows] = np.exp(self._outputs(paths, lottery(trips.table, 0)[rows])[:, 0])
-        why_not = obstacles(trips)
-        return Scores.of(values, np.where(why_not == "", NO_HISTORY, why_not))
+        return scores_or_obstacles(values, trips)
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         trips = trips.trusted()
@@ -257,7 +260,7 @@ def _fit_fold(paths: Paths, anomalous: Bools, params: GridRnnParams, seed: int) 
     traffic.append(Tally.of(normal.lanes, np.arange(len(normal))))
     vocabulary = Tally.of(paths.keys(), paths.owner)
     known = int(anomalous.sum())
-    count = max(1, min(params.negatives * known or len(normal), len(normal) // 2))
+    count = max(1, min(params.negatives * known if known else len(normal), len(normal) // 2))
     negatives = detoured(normal.take(rng.integers(len(normal), size=count)), rng)
     # Repeating the anomalous routes balances the classes better than a weight in small batches.
     repeats = np.where(anomalous, np.clip(len(normal) // (4 * max(known, 1)), 1, 20), 1)

@@ -47,6 +47,8 @@ _REASON = (
 class MutationLstmParams(DetectorParams):
     """Records of speed, turning, odometer and load that do not follow from those before them."""
 
+    weight: PositiveFloat = 0.02
+    """Its part of the false-alarm budget. Small, so that it speaks alone only when sure."""
     min_score: PositiveFloat = 1.5
     """A finding needs a stretch whose records are, on average, about 80% likely to be mutated."""
     min_step_s: PositiveFloat = 5

@@ -3,18 +3,26 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
+from pydantic import PositiveFloat
 
 from haulwatch.arrays import Array, Floats, Ints
 from haulwatch.section import Section
+from haulwatch.tracks.store import Fleet
 from haulwatch.tracks.trips import Trips
+
+Subject = Literal["track", "route", "origin", "waybill"]
+"""What a detector looks at: how the truck moved, where it went, where the record came from, or its
+papers. Findings on one subject that overlap in time are one incident."""
 
 
 class DetectorParams(Section):
     enabled: bool = True
     """Whether to train and use this detector."""
+    weight: PositiveFloat = 1
+    """Its part of the false-alarm budget and, for a route detector, of the joint score."""
     min_score: float
     """The least evidence that can make a finding, however quiet the history is."""
 
@@ -27,12 +35,12 @@ class CannotLearnError(Exception):
 class Scores:
     values: Floats
     """One for each trip, above 0. Higher is stranger; NaN means that it cannot judge."""
-    why_not: Array
-    """The reason for each NaN, as a clause."""
+    remarks: Array
+    """For each trip, why it abstained or what it could not check. Often empty."""
 
     @classmethod
     def of(cls, values: Floats, why_not: str | Array) -> Self:
-        return cls(values, np.where(np.isnan(values), why_not, ""))
+        return cls(values, np.where(np.isnan(values), np.char.add("abstained, as ", why_not), ""))
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,7 @@ class Evidence:
 class Detector(Protocol):
     name: ClassVar[str]
     Params: ClassVar[type[DetectorParams]]
+    subject: ClassVar[Subject] = "track"
     needs: ClassVar[tuple[str, ...]] = ()
     """Optional columns that it cannot do without."""
     learns_from_anomalies: ClassVar[bool] = False
@@ -74,11 +83,15 @@ class Detector(Protocol):
     def fit(cls, history: Trips, params: Any, seed: int) -> Self:
         """`history.table` has `lane`, `label` and `normal`. May raise `CannotLearnError`."""
 
+    def meet(self, fleet: Fleet) -> Self:
+        """For checks on pairs of trips: itself, having also seen all of these."""
+        return self
+
     def score(self, trips: Trips) -> Scores:
-        """A trip's score must not depend on the trips beside it."""
+        """A trip's score depends on other trips only through `meet`."""
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
-        """At least one for each trip. Asked only of trips that have a score."""
+        """For each trip, the strongest first. Asked only of trips that have a score."""
 
     def save(self, folder: Path) -> None: ...
 

@@ -10,6 +10,8 @@ from haulwatch import arrays
 from haulwatch.algorithms.dtw import Tracks
 from haulwatch.arrays import Array, Bools, Floats, Ints
 from haulwatch.cutting.lanes import ENDS, NO_LANE
+from haulwatch.detectors.protocol import Scores
+from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import distance_m, local_m, turn_deg
 from haulwatch.tracks.trips import Trips
 
@@ -90,6 +92,34 @@ class LaneFrame:
                 axis=0,
             )
         )
+
+
+@dataclass(frozen=True)
+class Company:
+    """Whose the reference trips of a lane are, so that no trip is compared with itself."""
+
+    vehicles: list[str]
+    start_s: Floats
+    end_s: Floats
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> Self:
+        return cls(table["vehicle_id"].tolist(), seconds(table["start"]), seconds(table["end"]))
+
+    def itself(self, table: pd.DataFrame) -> tuple[Ints, Ints]:
+        """Pairs of a trip and a reference that are one vehicle at one time."""
+        new = self.of(table)
+        trip, reference = np.nonzero(
+            (new.start_s[:, None] < self.end_s) & (new.end_s[:, None] > self.start_s)
+        )
+        same = np.array(new.vehicles, object)[trip] == np.array(self.vehicles, object)[reference]
+        return trip[same], reference[same]
+
+
+def scores_or_obstacles(values: Floats, trusted: Trips) -> Scores:
+    values[np.isinf(values)] = np.nan
+    why_not = obstacles(trusted)
+    return Scores.of(values, np.where(why_not == "", NO_HISTORY, why_not))
 
 
 def lanes_of(trusted: Trips) -> dict[int, Ints]:

@@ -40,6 +40,8 @@ _REASON = (
 class SdaeSparseParams(DetectorParams):
     """A trip's whole manner of driving, against a dictionary of normal trips."""
 
+    weight: PositiveFloat = 0.02
+    """Its part of the false-alarm budget. Small, so that it speaks alone only when sure."""
     min_score: PositiveFloat = 0.5
     """A finding needs at least this much of the trip left unexplained. All of it is 1."""
     min_step_s: PositiveFloat = 10

@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
 from safetensors.numpy import load_file, save
 
 from haulwatch.arrays import Array
+
+_State = TypeVar("_State")
 
 
 def write_state(folder: Path, state: Mapping[str, Any]) -> None:
@@ -33,3 +36,14 @@ def read_state(folder: Path) -> dict[str, Any]:
         object_hook=lambda node: tensors[node["$tensor"]] if "$tensor" in node else node,
     )
     return state
+
+
+def rebuilt(kind: type[_State], state: Mapping[str, Any]) -> _State:
+    """The inverse of `dataclasses.asdict`."""
+    types = get_type_hints(kind)
+    return kind(
+        **{
+            name: rebuilt(types[name], value) if is_dataclass(types[name]) else value
+            for name, value in state.items()
+        }
+    )

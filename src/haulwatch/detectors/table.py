@@ -1,11 +1,16 @@
 """Every detector. Params, pipeline stages and result columns all follow from this list."""
 
 from haulwatch.detectors.bilstm_svdd import BilstmSvdd
+from haulwatch.detectors.copies import Copies
+from haulwatch.detectors.corridor import Corridor
 from haulwatch.detectors.dtw_lof import DtwLof
 from haulwatch.detectors.grid_rnn import GridRnn
+from haulwatch.detectors.motion import Motion
 from haulwatch.detectors.mutation_lstm import MutationLstm
 from haulwatch.detectors.protocol import Detector
 from haulwatch.detectors.sdae_sparse import SdaeSparse
+from haulwatch.detectors.texture import Texture
+from haulwatch.detectors.waybill import Waybill
 
 _ALL: tuple[type[Detector], ...] = (
     DtwLof,
@@ -13,6 +18,11 @@ _ALL: tuple[type[Detector], ...] = (
     GridRnn,
     MutationLstm,
     SdaeSparse,
+    Motion,
+    Texture,
+    Copies,
+    Corridor,
+    Waybill,
 )
 DETECTORS = {detector.name: detector for detector in _ALL}
 

@@ -17,6 +17,7 @@ class Quality(BaseModel):
     values_filled: dict[str, int] = {}
     notes: list[str] = []
     sources: list[Source]
+    waybill_sources: list[Source] = []
     expectations: list[Outcome] = []
 
     def write(self, folder: Path) -> None:

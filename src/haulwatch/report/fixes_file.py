@@ -41,13 +41,14 @@ class FixesFile:
             self._writer.close()
 
     def add(self, fixes: pd.DataFrame, filled: Trips) -> None:
-        """`filled` holds the trips among these fixes, in the same order."""
+        """`filled` holds the trips among these fixes."""
         in_trip = (fixes["trip"] >= 0).to_numpy()
         values = {name: fixes[name].to_numpy(copy=True) for name in (*_PLAIN, "filled", "derived")}
+        rows = np.flatnonzero(in_trip)[np.argsort(fixes["trip"].to_numpy()[in_trip], kind="stable")]
         for name in (*FILLABLE, "filled"):
-            values[name][in_trip] = filled[name]
+            values[name][rows] = filled[name]
         owner = np.zeros(len(fixes), dtype=np.int64)
-        owner[in_trip] = filled.owner
+        owner[rows] = filled.owner
         table = pa.table(
             {
                 "vehicle_id": pa.array(fixes["vehicle_id"]),
@@ -67,4 +68,6 @@ class FixesFile:
         self._writer = self._writer or pq.ParquetWriter(
             self._path, table.schema, use_dictionary=texts
         )
-        self._writer.write_table(table)
+        self._writer.write_table(
+            table.filter(~fixes["borrowed"].to_numpy()) if "borrowed" in fixes else table
+        )

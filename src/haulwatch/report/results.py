@@ -39,6 +39,10 @@ class Results:
         columns = [*_PLAIN, "unobserved_km", "driving_h", "device_faults"]
         if findings is not None:
             columns = [*_PLAIN, "verdict", *scores, *columns[len(_PLAIN) :], "lane", "note"]
+            if "bill_amount" in table:
+                at_risk = table["bill_amount"].where(table["verdict"] == "suspicious", 0)
+                table = table.assign(amount=table["bill_amount"], amount_at_risk=at_risk)
+                columns[-1:-1] = ["amount", "amount_at_risk"]
             table = table.assign(lane=table["lane"].astype("Int64").mask(table["lane"] == NO_LANE))
             table = table.round(dict.fromkeys(scores, 5)).sort_values(
                 "score", ascending=False, kind="stable"

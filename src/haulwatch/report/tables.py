@@ -37,7 +37,10 @@ def read_scored(folder: Path) -> pd.DataFrame:
         raise InputError(f"{folder}: holds no scored trips. Name the --out of `run` or `score`.")
     trips, findings = _read_csv(folder / "trips.csv"), _read_csv(folder / "findings.csv")
     names = [str(name).removeprefix("score_") for name in trips if str(name).startswith("score_")]
-    flagged = {name: findings["trip_id"][findings["detector"] == name] for name in names}
+    flagged = {
+        name: findings["trip_id"][findings["detector"].astype("str").str.contains(rf"\b{name}\b")]
+        for name in names
+    }
     return trips.assign(
         **{f"flag_{name}": trips["trip_id"].isin(ids) for name, ids in flagged.items()}
     )

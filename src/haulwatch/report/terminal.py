@@ -37,13 +37,15 @@ def of_results(results: Results) -> Iterator[str]:
     if results.findings is not None:
         counts = (f"{results.count(v):,} {v}" for v in ("suspicious", "unverifiable", "clear"))
         yield f"Verdicts: {', '.join(counts)}."
+        if "amount_at_risk" in trips:
+            yield f"Amount at risk: {trips['amount_at_risk'].sum():,.2f}."
         for finding in results.findings.drop_duplicates("trip_id").head(TOP).itertuples():
             yield f"  {finding.score:.2f}  {finding.trip_id}  {finding.reason}"
 
 
 def of_model(manifest: Manifest) -> Iterator[str]:
     yield (
-        f"Trained {', '.join(manifest.thresholds) or 'no detector'} on {manifest.trips:,} trips. "
+        f"Trained {len(manifest.fusion.thresholds)} detectors on {manifest.trips:,} trips. "
         f"Lanes: {len(manifest.groundwork.lanes.ends):,}. "
         f"Deviating trips, kept out of training: {len(manifest.deviating):,}."
     )

@@ -12,6 +12,7 @@ from numpy.random import Generator
 from haulwatch.arrays import Floats
 from haulwatch.simulation.driving import Track, drive, park
 from haulwatch.simulation.glitches import with_device_fault, with_export_faults
+from haulwatch.simulation.paperwork import FALSE_PAPERS, waybill
 from haulwatch.simulation.roads import Network
 from haulwatch.simulation.settings import SimulationParams
 from haulwatch.simulation.tampering import TAMPERINGS, copied
@@ -26,6 +27,7 @@ KINDS = ("detour", "detour", "copied", *TAMPERINGS)
 @dataclass(frozen=True)
 class Truck:
     fixes: pd.DataFrame
+    waybills: pd.DataFrame
     labels: pd.DataFrame
     """A row for each trip. `from` and `to` bound the anomalous stretch."""
 
@@ -36,14 +38,17 @@ def simulate(params: SimulationParams) -> Iterator[Truck]:
         yield world.truck(number, np.random.default_rng([params.seed, number + 1]))
 
 
-def write_fleet(params: SimulationParams, gps: Path, labels: Path) -> None:
-    """A CSV for each truck, as a platform would export it, and the labels."""
+def write_fleet(params: SimulationParams, folder: Path) -> None:
+    """`gps/` with a CSV for each truck, `waybills.csv` and `labels.csv`."""
+    gps = folder / "gps"
     gps.mkdir(parents=True, exist_ok=True)
-    truths = []
+    waybills, truths = [], []
     for truck in simulate(params):
         truck.fixes.to_csv(gps / f"{truck.fixes['vehicle_id'].iloc[0]}.csv", index=False)
+        waybills.append(truck.waybills)
         truths.append(truck.labels)
-    pd.concat(truths).to_csv(labels, index=False)
+    pd.concat(waybills).to_csv(folder / "waybills.csv", index=False)
+    pd.concat(truths).to_csv(folder / "labels.csv", index=False)
 
 
 class _World:
@@ -64,7 +69,7 @@ class _World:
             START_S + rng.integers(4 * 3600),
             rng.uniform(2e4, 3e5),
         )
-        tracks, labels = [], []
+        tracks, waybills, labels = [], [], []
         honest: dict[int, Track] = {}
         for trip in range(self.params.trips_per_vehicle):
             load_t = 0 if trip % 2 else rng.uniform(12, 30)
@@ -78,13 +83,23 @@ class _World:
             )
             rest_s = round(rng.uniform(1, 3) * 3600 + 12 * 3600 * (trip % 4 == 3))
             tracks += [track, park(track, rest_s, self.params.step_s, rng)]
-            labels.append(
-                _label(f"{vehicle}/{trip + 1}", vehicle, track, kind, stretch_s + clock_s)
-            )
+            trip_id = f"WB-{number + 1:03d}-{trip + 1:03d}"
+            if load_t:
+                bill = waybill(trip_id, vehicle, track, CENTRE, rng)
+                if kind == "honest" and rng.random() < self.params.anomalous_share:
+                    kind, stretch_s = (
+                        str(rng.choice(list(FALSE_PAPERS))),
+                        track.time_s[[0, -1]] - clock_s,
+                    )
+                    bill |= FALSE_PAPERS[kind](bill, rng)
+                waybills.append(bill)
+            labels.append(_label(trip_id, vehicle, track, kind, stretch_s + clock_s))
             clock_s, odometer_km = track.time_s[-1] + rest_s, track.odometer_km[-1]
             origin, destination = destination, origin
         return Truck(
-            with_export_faults(_export(Track.join(tracks), vehicle), rng), pd.DataFrame(labels)
+            with_export_faults(_export(Track.join(tracks), vehicle), rng),
+            pd.DataFrame(waybills),
+            pd.DataFrame(labels),
         )
 
     def _trip(
@@ -131,7 +146,12 @@ def _label(
     trip_id: str, vehicle: str, track: Track, kind: str, stretch_s: Floats
 ) -> dict[str, object]:
     times = from_seconds(np.array([*track.time_s[[0, -1]], *stretch_s]))
-    label = {"trip_id": trip_id, "label": int(kind in KINDS), "kind": kind, "vehicle_id": vehicle}
+    label = {
+        "trip_id": trip_id,
+        "label": int(kind in (*KINDS, *FALSE_PAPERS)),
+        "kind": kind,
+        "vehicle_id": vehicle,
+    }
     return label | dict(zip(("start", "end", "from", "to"), times, strict=True))
 
 

@@ -21,6 +21,6 @@ class SimulationParams(Section):
     step_s: PositiveFloat = 20
     """The time between fixes."""
     anomalous_share: float = Field(0.05, ge=0, le=1)
-    """Of trips, with a detour or falsified readings."""
+    """Of trips, with a detour or a falsified track. As many waybills again are false."""
     faulty_share: float = Field(0.1, ge=0, le=1)
     """Of the honest trips, with a device fault."""

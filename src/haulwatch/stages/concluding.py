@@ -40,6 +40,7 @@ def conclude(
             store.sample(params.training.max_fixes, params.training.seed), params.filling
         ).apply
 
+    panel = model.panel.meet(store) if model else None
     judged, findings = [], []
     filled: Counter[str] = Counter()
     with ExitStack() as stack:
@@ -49,8 +50,7 @@ def conclude(
             filled.update(
                 {name: int(np.count_nonzero(trips["filled"] & bit(name))) for name in FILLABLE}
             )
-            quality.device_faults += int(fixes["device_fault"].sum())
-            table, found = model.panel.judge(trips, zone) if model else (trips.table, None)
+            table, found = panel.judge(trips, zone) if panel else (trips.table, None)
             judged.append(table)
             findings.append(found)
             if fixes_file:
@@ -58,6 +58,7 @@ def conclude(
 
     set_aside = pd.read_parquet(folders.validated / "set_aside.parquet")
     days = devices.grade(pd.read_parquet(folders.trips / "days.parquet"), set_aside, zone)
+    quality.device_faults = int(days["device_faults"].sum())
     quality.values_filled = dict(+filled)
     quality.notes += devices.notes(days)
     results = Results.of(

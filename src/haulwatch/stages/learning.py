@@ -20,7 +20,7 @@ from haulwatch.stages.folders import Folders
 from haulwatch.tracks.columns import READINGS
 from haulwatch.tracks.labels import attach
 from haulwatch.tracks.trips import Trips, lottery
-from haulwatch.verdicts.thresholds import Threshold
+from haulwatch.verdicts.fusion import Fusion
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,9 @@ class _History(BaseModel):
 
 
 class _Training(BaseModel):
-    held_out_scores: list[float] = []
+    scores: dict[str, float] = {}
+    """Of the trips that were new to the detector."""
+    labels: dict[str, float] = {}
     why_absent: str | None = None
 
 
@@ -46,7 +48,12 @@ def filter_deviations(folders: Folders, params: Params) -> None:
     groundwork = Groundwork(
         lanes=Lanes.fit(history.table, params.lanes), fills=Fills.fit(history, params.filling)
     )
-    scores = _train(FILTER, groundwork.apply(history), folders, params)
+    scores = _train(
+        FILTER,
+        groundwork.apply(history).with_table(label=np.full(len(history), np.nan)),
+        folders,
+        params,
+    )
     deviating = history.table["trip_id"][scores > params.training.deviation_score]
     record = _History(
         groundwork=groundwork,
@@ -87,20 +94,14 @@ def assemble(folders: Folders, params: Params) -> None:
         for name in DETECTORS
     }
     absent = {name: t.why_absent for name, t in trainings.items() if t.why_absent}
-    trained = [name for name in DETECTORS if name not in absent]
-    thresholds = {
-        name: Threshold.fit(
-            np.array(trainings[name].held_out_scores),
-            params.of_detector(name).min_score,
-            params.verdict.false_alarm_share / len(trained),
-        )
-        for name in trained
-    }
+    trained = {name: params.of_detector(name) for name in DETECTORS if name not in absent}
+    scores = pd.DataFrame({name: trainings[name].scores for name in trained}, dtype=float)
+    labels = pd.Series({k: v for t in trainings.values() for k, v in t.labels.items()}, dtype=float)
     manifest = Manifest(
         haulwatch_version=version("haulwatch"),
         seed=params.training.seed,
         params=params.model_dump(mode="json", include=set(IN_MODEL)),
-        thresholds=thresholds,
+        fusion=Fusion.fit(scores, labels.reindex(scores.index), trained, params.verdict),
         absent=absent,
         **dict(_read_history(folders)),
     )
@@ -128,10 +129,14 @@ def _train(name: str, history: Trips, folders: Folders, params: Params) -> Float
     except CannotLearnError as error:
         training = _Training(why_absent=str(error))
     else:
+        detector = detector.meet(folders.store)
         detector.save(folders.detector(name))
         held_out |= kind.leaves_itself_out
         scores[held_out] = detector.score(history.take(held_out)).values
-        training = _Training(held_out_scores=scores[~np.isnan(scores)].tolist())
+        table = history.table.assign(score=scores).set_index("trip_id")
+        training = _Training(
+            scores=table["score"].dropna().to_dict(), labels=table["label"].dropna().to_dict()
+        )
     _write(training, folders.detector(name) / "training.json")
     return scores
 

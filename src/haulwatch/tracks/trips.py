@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -94,6 +94,13 @@ class Trips:
         elapsed_s = self["time_s"] - self["time_s"][self.offsets[self.owner]]
         opens_slot = arrays.run_starts(self.owner, elapsed_s // step_s)
         return self.where(opens_slot | self["unobserved"])
+
+    def each(self) -> Iterator[Trips]:
+        """One at a time, for the few trips that need explaining."""
+        return (self.take(np.array([position])) for position in range(len(self)))
+
+    def with_fixes(self, **columns: Array) -> Trips:
+        return replace(self, fixes=self.fixes | columns)
 
     def with_table(self, **columns: Array) -> Trips:
         return replace(self, table=self.table.assign(**columns))

@@ -1,93 +1,82 @@
 """Score trips with every detector, and give each trip its verdict and findings."""
 
-import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from haulwatch.arrays import Array, Floats
-from haulwatch.detectors.protocol import Detector, Evidence
+from haulwatch.detectors.protocol import Detector
 from haulwatch.detectors.table import DETECTORS
-from haulwatch.tracks.clock import TIME, from_seconds
+from haulwatch.tracks.store import Fleet
 from haulwatch.tracks.trips import Trips
-from haulwatch.verdicts.thresholds import Threshold, VerdictParams
-
-SUSPICIOUS_FROM = 0.5
-FINDINGS = [
-    "finding_id",
-    "trip_id",
-    "vehicle_id",
-    "kind",
-    "detector",
-    "start",
-    "end",
-    "lat",
-    "lon",
-    "score",
-    "reason",
-]
+from haulwatch.verdicts import findings
+from haulwatch.verdicts.findings import Finding
+from haulwatch.verdicts.fusion import Fusion
+from haulwatch.verdicts.thresholds import VerdictParams, score_of
 
 
 @dataclass(frozen=True)
 class Panel:
-    """The trained detectors with their thresholds, and why each of the others is absent."""
-
     detectors: Mapping[str, Detector]
-    thresholds: Mapping[str, Threshold]
-    absent: Mapping[str, str]
+    """The trained ones, in the order in which they speak: the weightiest first."""
+    fusion: Fusion
     params: VerdictParams
+
+    def meet(self, fleet: Fleet) -> Self:
+        return replace(self, detectors={name: d.meet(fleet) for name, d in self.detectors.items()})
 
     def judge(self, trips: Trips, zone: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The table of the trips with their verdicts, and their findings."""
-        raw: dict[str, Floats | float] = {}
-        why_not: dict[str, Array | str] = {}
-        scaled = {}
-        findings: list[dict[str, object]] = []
-        for name in DETECTORS:
-            if name not in self.detectors:
-                raw[f"score_{name}"] = np.nan
-                why_not[name] = self.absent.get(name, "the model predates it")
-                continue
-            scores = self.detectors[name].score(trips)
-            scaled[name] = self.thresholds[name].scaled(scores.values)
-            raw[f"score_{name}"], why_not[name] = scores.values, scores.why_not
-            findings += self._findings(name, trips, scaled[name], zone)
-
         table = trips.table
-        score = pd.DataFrame(scaled, table.index, dtype=float).max(axis=1)
+        scores = {name: detector.score(trips) for name, detector in self.detectors.items()}
+        raw = pd.DataFrame(
+            {name: s.values for name, s in scores.items()}, table.index, list(DETECTORS), float
+        )
+        own = self.fusion.margins(raw)
+        route = self.fusion.route_margin(own)
+        margins = own.assign(
+            **{name: route.where(own[name].notna()) for name in self.fusion.route_weights}
+        )
+        margin = margins.max(axis=1)
+
         gaps = self._lack_of_data(table).mask(
-            lambda gap: gap.isna() & score.isna(), "No detector could judge it."
+            lambda gap: gap.isna() & margin.isna(), "No detector could judge it."
         )
-        verdict = np.select(
-            [score >= SUSPICIOUS_FROM, gaps.notna()], ["suspicious", "unverifiable"], "clear"
+        verdict = np.select([margin >= 0, gaps.notna()], ["suspicious", "unverifiable"], "clear")
+        remarks = pd.DataFrame({name: s.remarks for name, s in scores.items()}, table.index)
+        judged = table.assign(verdict=verdict, score=score_of(margin.to_numpy())).join(
+            raw.add_prefix("score_")
         )
-        note = gaps.fillna("")
-        for detector, reason in pd.DataFrame(why_not, table.index).items():
-            note += (f" {detector} abstained: " + reason + ".").where(reason != "", "")
-        judged = table.assign(verdict=verdict, score=score, **raw, note=note.str.strip())
-        return judged, findings_frame(findings)
+        judged["note"] = (gaps.fillna("") + _notes(remarks)).str.strip()
+        return judged, findings.as_frame(findings.merged(self._findings(trips, margins, own)), zone)
 
     def _findings(
-        self, name: str, trips: Trips, scaled: Floats, zone: str
-    ) -> list[dict[str, object]]:
-        flagged = trips.take(scaled >= SUSPICIOUS_FROM)
-        if not len(flagged):
-            return []
-        found = zip(
-            flagged.table["trip_id"],
-            flagged.table["vehicle_id"],
-            scaled[scaled >= SUSPICIOUS_FROM],
-            self.detectors[name].explain(flagged),
-            strict=True,
-        )
-        return [
-            {"trip_id": trip_id, "vehicle_id": vehicle, "detector": name, "score": score}
-            | _worded(evidence, trip_id, zone)
-            for trip_id, vehicle, score, several in found
-            for evidence in several
-        ]
+        self, trips: Trips, margins: pd.DataFrame, own: pd.DataFrame
+    ) -> Iterator[Finding]:
+        spoken_for = np.zeros(len(trips), bool)
+        for name, detector in self.detectors.items():
+            speaks = (margins[name] >= 0).to_numpy()
+            if name in self.fusion.route_weights:  # One explains the route. Others join if sure.
+                speaks, spoken_for = (
+                    speaks & (~spoken_for | (own[name] >= 0).to_numpy()),
+                    spoken_for | speaks,
+                )
+            if speaks.any():
+                flagged = trips.take(speaks)
+                found = zip(
+                    flagged.table["trip_id"],
+                    flagged.table["vehicle_id"],
+                    score_of(margins[name].to_numpy()[speaks]),
+                    detector.explain(flagged),
+                    strict=True,
+                )
+                for trip_id, vehicle, score, several in found:
+                    yield from (
+                        Finding(trip_id, vehicle, detector.subject, [name], score, e)
+                        for e in several
+                    )
 
     def _lack_of_data(self, table: pd.DataFrame) -> pd.Series:
         trusted = table["fixes"] - table["device_faults"]
@@ -96,6 +85,7 @@ class Panel:
             self.params.min_observed_share,
         )
         causes = {
+            "No track was found for it.": table["fixes"] == 0,
             "It has too few usable fixes.": trusted < self.params.min_fixes,
             "Too many of its fixes are device faults.": trusted < least * table["fixes"],
             "Too much of its distance was not observed.": observed_km
@@ -105,25 +95,17 @@ class Panel:
         return gaps.where(gaps != "")
 
 
-def findings_frame(findings: list[dict[str, object]]) -> pd.DataFrame:
-    types = (
-        dict.fromkeys(FINDINGS, "str")
-        | {"start": TIME, "end": TIME}
-        | dict.fromkeys(("lat", "lon", "score"), "float64")
-    )
-    return pd.DataFrame(findings, columns=FINDINGS).astype(types)
+def _notes(remarks: pd.DataFrame) -> pd.Series:
+    """Each remark once, after the detectors that made it."""
 
+    def note(row: tuple[str, ...]) -> str:
+        by_remark: dict[str, list[str]] = {}
+        for name, remark in zip(remarks.columns, row, strict=True):
+            by_remark.setdefault(remark, []).append(name)
+        return "".join(
+            f" {', '.join(names)}: {remark}." for remark, names in by_remark.items() if remark
+        )
 
-def _worded(evidence: Evidence, trip_id: str, zone: str) -> dict[str, object]:
-    start, end = from_seconds(np.array([evidence.start_s, evidence.end_s]))
-    clock = {"start": f"{start.tz_convert(zone):%H:%M}", "end": f"{end.tz_convert(zone):%H:%M}"}
-    return {
-        "finding_id": "F-"
-        + hashlib.sha256(f"{trip_id}\n{evidence.kind}".encode()).hexdigest()[:12],
-        "kind": evidence.kind,
-        "start": start,
-        "end": end,
-        "lat": evidence.lat,
-        "lon": evidence.lon,
-        "reason": evidence.reason.format(**evidence.values, **clock),
-    }
+    rows = list(map(tuple, remarks.to_numpy()))
+    notes = {row: note(row) for row in set(rows)}
+    return pd.Series([notes[row] for row in rows], remarks.index, dtype="str")

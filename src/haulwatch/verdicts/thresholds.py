@@ -5,11 +5,9 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel, Field, PositiveInt
 
+from haulwatch.algorithms.tails import tail_limit
 from haulwatch.arrays import Floats
 from haulwatch.section import Section
-
-TAIL_FROM, TAIL_TO = 0.5, 0.85
-"""The tail is measured between these quantiles, below any fraud that the history holds."""
 
 
 class VerdictParams(Section):
@@ -21,29 +19,29 @@ class VerdictParams(Section):
     """A trip with fewer trusted fixes is unverifiable."""
     min_observed_share: float = Field(0.5, ge=0, le=1)
     """So is one with a smaller share of trusted fixes, or of observed distance."""
+    min_labels: PositiveInt = 8
+    """With this many anomalous and normal labels, they decide how route detectors are joined."""
 
 
 class Threshold(BaseModel):
     typical: float
     limit: float
+    knee: float
+    """Scores are taken on a linear scale below this, and on a logarithmic one above."""
 
     @classmethod
     def fit(cls, held_out: Floats, min_score: float, false_alarm_share: float) -> Self:
-        """Extend a power-law tail from the bulk of the scores.
+        knee = min_score / 3
+        levels = tail_limit(np.log1p(held_out / knee), false_alarm_share, np.log1p(3))
+        typical, limit = knee * np.expm1(levels)
+        return cls(typical=typical, limit=limit, knee=knee)
 
-        A plain quantile would flag a share of any clean fleet, and hide frequent fraud.
-        """
-        scores = held_out[~np.isnan(held_out)]
-        if not len(scores):
-            return cls(typical=min_score / 2, limit=min_score)
-        low, high = np.quantile(scores, [TAIL_FROM, TAIL_TO])
-        steps = np.log((1 - TAIL_FROM) / false_alarm_share) / np.log(
-            (1 - TAIL_FROM) / (1 - TAIL_TO)
-        )
-        return cls(typical=low, limit=max(min_score, low * (high / low) ** steps, 1.01 * low))
+    def margin(self, scores: Floats) -> Floats:
+        """-1 for a typical trip, and 0 at the limit."""
+        typical, limit = np.log1p(np.array([self.typical, self.limit]) / self.knee)
+        return np.asarray((np.log1p(scores / self.knee) - limit) / (limit - typical))
 
-    def scaled(self, scores: Floats) -> Floats:
-        """In 0..1, with the order kept: 0.05 for a typical trip, and 0.5 at the limit."""
-        beyond = np.log(scores / self.limit) / np.log(self.limit / self.typical)
-        scaled: Floats = 0.5 + np.arctan(np.tan(0.45 * np.pi) * beyond) / np.pi
-        return scaled
+
+def score_of(margin: Floats) -> Floats:
+    """In 0..1, with the order kept: 0.05 for a typical trip, and 0.5 at the limit."""
+    return np.asarray(0.5 + np.arctan(np.tan(0.45 * np.pi) * margin) / np.pi)

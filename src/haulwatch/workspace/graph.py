@@ -27,6 +27,7 @@ from haulwatch.workspace.layout import (
     SCORED,
     SIMULATED,
     VERSION,
+    WAYBILLS,
 )
 
 
@@ -38,23 +39,23 @@ class Stage:
     outs: list[Path]
 
 
-def _inbox_is_empty() -> bool:
-    return next(files.walk(GPS), None) is None
+def _is_empty(folder: Path) -> bool:
+    return next(files.walk(folder), None) is None
 
 
 def _simulate(params: Params) -> None:
     from haulwatch.simulation.fleet import write_fleet
 
     SIMULATED.mkdir(parents=True)
-    if _inbox_is_empty() and params.simulation.when_inbox_is_empty:
-        write_fleet(params.simulation, SIMULATED / "gps", SIMULATED / "labels.csv")
+    if _is_empty(GPS) and params.simulation.when_inbox_is_empty:
+        write_fleet(params.simulation, SIMULATED)
 
 
 def _ingest(params: Params) -> None:
-    if not _inbox_is_empty():
-        preparing.ingest([GPS], DATA, params)
+    if not _is_empty(GPS):
+        preparing.ingest([GPS], None if _is_empty(WAYBILLS) else [WAYBILLS], DATA, params)
     elif (SIMULATED / "gps").exists():
-        preparing.ingest([SIMULATED / "gps"], DATA, params)
+        preparing.ingest([SIMULATED / "gps"], [SIMULATED / "waybills.csv"], DATA, params)
     else:
         raise InputError(
             f"{GPS}: holds no files. Put GPS exports there or, to try the simulated fleet, set "
@@ -63,9 +64,7 @@ def _ingest(params: Params) -> None:
 
 
 def _analyst_labels(params: Params) -> pd.DataFrame | None:
-    return (
-        read_labels([LABELS], params.input) if LABELS.exists() and not _inbox_is_empty() else None
-    )
+    return read_labels([LABELS], params.input) if LABELS.exists() and not _is_empty(GPS) else None
 
 
 def _train(name: str, params: Params) -> None:
@@ -90,14 +89,14 @@ def _evaluate(params: Params) -> None:
 _DETECTOR_FOLDERS = [DATA.detector(name) for name in DETECTORS]
 STAGES = {
     "simulate": Stage(_simulate, [GPS], ["simulation"], [SIMULATED]),
-    "ingest": Stage(_ingest, [GPS, SIMULATED], ["input"], [DATA.ingested]),
+    "ingest": Stage(_ingest, [GPS, WAYBILLS, SIMULATED], ["input"], [DATA.ingested]),
     "validate": Stage(
         partial(preparing.validate, DATA), [DATA.ingested], ["validation"], [DATA.validated]
     ),
     "cut": Stage(
         partial(preparing.cut_trips, DATA),
         [DATA.validated],
-        ["trips", "input.timezone"],
+        ["trips", "hauls", "input.timezone"],
         [DATA.trips],
     ),
     "filter_deviations": Stage(

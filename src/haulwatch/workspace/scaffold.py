@@ -21,7 +21,7 @@ _DVC_CONFIG = """\
 """
 _KEPT_FROM_GIT = {
     layout.DATA.root: "# Tracks and results are confidential: git never sees them.\n"
-    "/*\n!/.gitignore\n!/*.dvc\n!/inbox/\n/inbox/*\n!/inbox/gps/\n/inbox/gps/*\n!/inbox/gps/.gitkeep\n",
+    "*\n!*/\n!/.gitignore\n!/inbox/*/.gitkeep\n",
     layout.LAUNCHER.parent: "*\n",
 }
 

@@ -1,0 +1,61 @@
+"""Tracks as a program would make them, for `texture` to learn the difference from.
+
+The more ways of hiding the forgery there are here, the less the detector leans on any one tell.
+"""
+
+import numpy as np
+from numpy.random import Generator
+from scipy.signal import lfilter
+
+from haulwatch.arrays import Floats
+from haulwatch.tracks.geodesy import KMH_PER_MS, bearing_deg, from_local_m, local_m
+from haulwatch.tracks.trips import Trips
+
+KINDS = ("straight", "routed")
+"""Filled in between a few points of the trip, or following its road."""
+
+
+def forged(real: Trips, kinds: tuple[str, ...], rng: Generator) -> Trips:
+    """Every trip made anew at its own times. A reading that it lacked stays lacking."""
+    columns = {name: real[name].copy() for name in ("lat", "lon", "speed_kmh", "heading_deg")}
+    for rows in map(real.span, np.flatnonzero(real.sizes >= 4).tolist()):
+        origin, time_s = (real["lat"][rows.start], real["lon"][rows.start]), real["time_s"][rows]
+        road = local_m(real["lat"][rows], real["lon"][rows], *origin)
+        points = _driven(_drawn(road, time_s, str(rng.choice(kinds)), rng), time_s, rng)
+        velocity = np.gradient(points, time_s, axis=0)
+        noise_m, noise_kmh, noise_deg = rng.uniform(0, [6, 2.5, 3]) * (rng.random(3) < 0.6)
+        points += noise_m * np.column_stack(
+            [_noise(len(points), rng.choice([0.1, 5]), rng) for _ in "xy"]
+        )
+        columns["lat"][rows], columns["lon"][rows] = from_local_m(points, *origin).T
+        speed_kmh = np.hypot(*velocity.T) * KMH_PER_MS + rng.normal(0, noise_kmh, len(points))
+        columns["speed_kmh"][rows] = np.abs(speed_kmh).round(rng.choice([0, 1]))
+        columns["heading_deg"][rows] = (
+            bearing_deg(velocity) + rng.normal(0, noise_deg, len(points))
+        ).round() % 360
+    return real.with_fixes(stopped=np.zeros(len(real.owner), bool), **columns)
+
+
+def _drawn(road: Floats, time_s: Floats, kind: str, rng: Generator) -> Floats:
+    """The corners of the line to follow."""
+    every_s = rng.uniform(300, 1500) if kind == "straight" else rng.choice([1, 1, 30, 60])
+    corners = np.unique((time_s - time_s[0]) // every_s, return_index=True)[1]
+    return np.asarray(road[[*corners, -1]])
+
+
+def _driven(line: Floats, time_s: Floats, rng: Generator) -> Floats:
+    """At an even pace, which may waver, or change now and then."""
+    step_s = np.diff(time_s, prepend=time_s[0])
+    waver = rng.choice([0, 0.02, 0.05, 0.09]) * _noise(len(time_s), rng.choice([0.1, 3, 15]), rng)
+    leg = np.cumsum(rng.random(len(time_s)) < step_s / 600)
+    pace = np.exp(waver + rng.choice([0, 0.2]) * rng.normal(size=leg[-1] + 1)[leg])
+    along_m = np.append(0, np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum())
+    done = np.cumsum(pace * step_s)
+    return np.column_stack(
+        [np.interp(done / done[-1] * along_m[-1], along_m, axis) for axis in line.T]
+    )
+
+
+def _noise(count: int, memory: float, rng: Generator) -> Floats:
+    keep = np.exp(-1 / memory)
+    return np.asarray(lfilter([np.sqrt(1 - keep**2)], [1, -keep], rng.normal(size=count)))

@@ -1,0 +1,218 @@
+"""Physical evidence in a track. It needs no history, and is more lenient where one gives reason.
+
+Each check has a floor that physics or common sense sets. Its limit rises above that for a fleet
+whose honest trips reach further, and for a vehicle whose tracker always misbehaves in that way.
+"""
+
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveFloat
+
+from haulwatch.algorithms.tails import tail_limit
+from haulwatch.detectors import breaks, mismatches, storage
+from haulwatch.detectors.outages import Outages
+from haulwatch.detectors.places import Places
+from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Scores
+from haulwatch.detectors.signals import Signal
+from haulwatch.detectors.steps import Steps
+from haulwatch.tracks.store import Fleet
+from haulwatch.tracks.trips import Trips
+
+MIN_HISTORY = 20
+MIN_OWN_TRIPS = 4
+HABITS = ("heading_off_deg", "odometer_lead", "frozen_min", "dark_min")
+"""Checks that a faulty tracker fails on trip after trip."""
+
+_SPAN = "for {minutes:.0f} min ({start} to {end})"
+_SPEED = (
+    f"The reported speed did not fit the track {_SPAN}: {{reported:.0f}} km/h "
+    "where the positions show {pace:.0f} km/h."
+)
+# By the parameter that holds its floor: each check's kind of finding, and its reason.
+CHECKS = {
+    "speed_under": ("speed_mismatch", _SPEED),
+    "speed_over": ("speed_mismatch", _SPEED),
+    "speed_off_kmh": (
+        "speed_mismatch",
+        f"The reported speed did not follow the track {_SPAN}: "
+        "typically {gap:.0f} km/h off, one way or the other.",
+    ),
+    "heading_off_deg": (
+        "heading_mismatch",
+        f"The reported heading pointed {{off:.0f}}° off the direction of travel {_SPAN}.",
+    ),
+    "odometer_lead": (
+        "odometer_mismatch",
+        f"The odometer outran the track {_SPAN}: "
+        "{counted:.0f} km counted in {driven:.0f} km driven.",
+    ),
+    "speeding_kmh": ("speeding", f"Drove at up to {{kmh:.0f}} km/h {_SPAN}."),
+    "straightness": (
+        "interpolated",
+        f"The track is a ruler-straight line at an even pace {_SPAN}, as if drawn.",
+    ),
+    "frozen_min": (
+        "frozen_position",
+        f"The position froze {_SPAN} while the truck drove {{km:.1f}} km.",
+    ),
+    "dark_min": (
+        "dark_tracker",
+        f"The tracker was dark {_SPAN} while the truck moved {{km:.1f}} km.",
+    ),
+    "shifted_min": (
+        "shifted_stretch",
+        f"The track leapt {{km:.1f}} km, drove {{driven:.1f}} km there {_SPAN}, and leapt back.",
+    ),
+    "lone_stop_min": (
+        "unusual_stop",
+        f"Stood {_SPAN} at a place where other trucks pass but none has stopped.",
+    ),
+}
+
+
+class MotionParams(DetectorParams):
+    """Physical evidence. Each floor is the least that can make a finding."""
+
+    min_score: PositiveFloat = 1.0
+    """The score is the worst check as a multiple of its limit."""
+    min_step_s: PositiveFloat = 10
+    """Denser fixes are thinned to this step."""
+    tail_share: float = Field(0.0005, gt=0, lt=0.1)
+    """Of honest trips, the share that may exceed the limit of one check."""
+    speed_under: PositiveFloat = 0.18
+    """The log ratio of covered to reported distance, in five minutes. Tyres explain far less."""
+    speed_over: PositiveFloat = 0.22
+    """The reverse, which is allowed more because steps cut the corners."""
+    speed_off_kmh: PositiveFloat = 9
+    """The mean gap between reported and implied speed, in ten minutes."""
+    heading_off_deg: PositiveFloat = 22
+    """The mean gap between heading and course, in five minutes."""
+    odometer_lead: PositiveFloat = 0.2
+    """The share by which the odometer outruns the track, in fifteen minutes."""
+    speeding_kmh: PositiveFloat = 110
+    """Held for five minutes. It is above any speed limit for trucks in Europe or China."""
+    straightness: PositiveFloat = 70
+    """Speed over its wobble, in five minutes. Cruise control on a straight road stays below it."""
+    frozen_min: PositiveFloat = 6
+    """Minutes of driving with a frozen position. Few tunnels take longer."""
+    dark_min: PositiveFloat = 12
+    """Minutes of driving with no fix at all. Gaps in the network are mostly shorter."""
+    shifted_min: PositiveFloat = 3
+    """Minutes of driving between a leap and the leap back. A reflection lasts seconds."""
+    lone_stop_min: PositiveFloat = 60
+    """Minutes at a place where no other truck stops. A driver's break is shorter."""
+
+
+@dataclass(frozen=True)
+class Motion(Detector):
+    name: ClassVar[str] = "motion"
+    Params: ClassVar[type[DetectorParams]] = MotionParams
+    leaves_itself_out: ClassVar[bool] = True
+
+    params: MotionParams
+    places: Places
+    limits: dict[str, float]
+    habits: dict[str, dict[str, float]]
+    """By check, the higher limits of some vehicles."""
+    outages: Outages = field(default_factory=Outages.none)
+
+    @classmethod
+    def fit(cls, history: Trips, params: MotionParams, seed: int) -> Self:
+        floors = {check: getattr(params, check) for check in CHECKS}
+        draft = cls(
+            params, Places.fit(history, [breaks.frozen(history), breaks.dark(history)]), floors, {}
+        )
+        peaks = pd.DataFrame(
+            {check: signal.peaks() for check, signal in draft._signals(history).items()}
+        )
+        limits = {
+            check: tail_limit(peaks[check].to_numpy(), params.tail_share, floor)[1]
+            for check, floor in floors.items()
+        }
+        # Speeds end at a limiter, and have no tail to extend.
+        limits["speeding_kmh"] = max(
+            params.speeding_kmh, 1.15 * peaks["speeding_kmh"].quantile(0.85)
+        )
+        if len(history) < MIN_HISTORY:
+            limits = floors
+        by_vehicle = peaks.groupby(history.table["vehicle_id"].to_numpy())
+        usual = by_vehicle.median()[by_vehicle.size() >= MIN_OWN_TRIPS]
+        habits = {
+            check: {
+                str(vehicle): 3 * peak
+                for vehicle, peak in usual[check].items()
+                if 3 * peak > limits[check]
+            }
+            for check in HABITS
+        }
+        return replace(draft, limits=limits, habits=habits)
+
+    def meet(self, fleet: Fleet) -> Self:
+        return replace(self, outages=Outages.of(fleet))
+
+    def score(self, trips: Trips) -> Scores:
+        worst = self._strengths(trips, self._signals(trips)).max(axis=1).to_numpy()
+        enough = trips.sizes >= 2
+        return Scores.of(np.where(enough, np.maximum(worst, 0.01), np.nan), "it has too few fixes")
+
+    def explain(self, trips: Trips) -> list[list[Evidence]]:
+        signals, found = self._signals(trips), []
+        for trip, (_, strengths) in enumerate(self._strengths(trips, signals).iterrows()):
+            strong = strengths[(strengths >= min(1, strengths.max())) & (strengths > 0)]
+            found.append(
+                [
+                    _evidence(str(c), signals[str(c)], trip)
+                    for c in strong.sort_values(ascending=False).index
+                ]
+            )
+        return found
+
+    def save(self, folder: Path) -> None:
+        storage.write_state(
+            folder, {"places": asdict(self.places), "limits": self.limits, "habits": self.habits}
+        )
+
+    @classmethod
+    def load(cls, folder: Path, params: MotionParams) -> Self:
+        state = storage.read_state(folder)
+        return cls(
+            params, storage.rebuilt(Places, state["places"]), state["limits"], state["habits"]
+        )
+
+    def _signals(self, trips: Trips) -> dict[str, Signal]:
+        steps = Steps(trips.trusted().thinned(self.params.min_step_s))
+        return {
+            "speed_under": mismatches.speed(steps, 1),
+            "speed_over": mismatches.speed(steps, -1),
+            "speed_off_kmh": mismatches.erratic_speed(steps),
+            "heading_off_deg": mismatches.heading(steps),
+            "odometer_lead": mismatches.odometer(steps),
+            "speeding_kmh": mismatches.speeding(steps),
+            "straightness": mismatches.ruler(steps),
+            "frozen_min": self.places.outside_dead_zones(breaks.frozen(trips)),
+            "dark_min": self.outages.excused(self.places.outside_dead_zones(breaks.dark(trips))),
+            "shifted_min": breaks.shifted(trips, self.params.min_step_s),
+            "lone_stop_min": self.places.lone_stops(trips),
+        }
+
+    def _strengths(self, trips: Trips, signals: dict[str, Signal]) -> pd.DataFrame:
+        """Each check as a multiple of its limit."""
+        vehicles = trips.table["vehicle_id"]
+        strengths = pd.DataFrame(
+            {
+                check: signal.peaks()
+                / vehicles.map(self.habits.get(check, {})).astype(float).fillna(self.limits[check])
+                for check, signal in signals.items()
+            }
+        )
+        # Half the limit is nothing for a speed, though it is something for a mismatch.
+        return strengths.assign(speeding_kmh=strengths["speeding_kmh"] ** 5)
+
+
+def _evidence(check: str, signal: Signal, trip: int) -> Evidence:
+    rows, values = signal.stretch(trip)
+    return Evidence.over(signal.fixes, rows, *CHECKS[check], **values)

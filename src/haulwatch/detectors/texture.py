@@ -1,0 +1,165 @@
+"""Stretches that lack the texture of real driving: interpolated, or generated along real roads.
+
+A small network learns to tell windows of the fleet's own history from forged copies of them, so it
+adapts to the fleet's roads, receivers and sampling rate.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from haulwatch.arrays import Floats
+from haulwatch.detectors import storage, windows
+from haulwatch.detectors.grain import FEATURES, grain_of, variation
+from haulwatch.detectors.protocol import (
+    CannotLearnError,
+    Detector,
+    DetectorParams,
+    Evidence,
+    Scores,
+)
+from haulwatch.detectors.steps import THINNINGS, Steps, learning_step_s
+from haulwatch.tracks.columns import bit
+from haulwatch.tracks.trips import Trips, sample
+
+if TYPE_CHECKING:
+    from haulwatch.algorithms.mlp import Mlp
+
+MIN_WINDOWS = 300
+_READINGS = np.uint8(bit("speed_kmh") | bit("heading_deg"))
+"""Hidden in some training trips, so that a feed without them is not strange."""
+FORGERIES = 3
+"""Of each trip."""
+_REASON = (
+    "The track lacks the texture of real driving for {minutes:.0f} min ({start} to {end}): its "
+    "speed varies by {own:.0f}%, where {usual:.0f}% is usual in this fleet."
+)
+
+
+class TextureParams(DetectorParams):
+    """Stretches that a program made."""
+
+    min_score: PositiveFloat = 3.0
+    """A finding needs a stretch whose windows are, on average, about 95% likely to be forged."""
+    min_step_s: PositiveFloat = 10
+    """Denser fixes are thinned to this step."""
+    kinds: tuple[Literal["straight", "routed"], ...] = Field(("straight", "routed"), min_length=1)
+    """The forgeries that it learns from."""
+    stretch_s: PositiveFloat = 300
+    """A trip's score is the mean over its worst stretch of this much driving."""
+    hidden: PositiveInt = 48
+    """The width of the network."""
+    max_epochs: PositiveInt = 12
+    """Early stopping may end training sooner."""
+    max_fixes: PositiveInt = 30_000
+    """Training samples this many thinned fixes, so that it does not grow with the fleet."""
+
+
+@dataclass(frozen=True)
+class Texture(Detector):
+    name: ClassVar[str] = "texture"
+    Params: ClassVar[type[DetectorParams]] = TextureParams
+
+    params: TextureParams
+    network: "Mlp"
+    step_s: float
+    usual_variation: float
+
+    @classmethod
+    def fit(cls, history: Trips, params: TextureParams, seed: int) -> Self:
+        from haulwatch.algorithms import training
+        from haulwatch.detectors.forging import forged
+
+        step_s, rng = (
+            learning_step_s(history.trusted(), params.min_step_s),
+            np.random.default_rng(seed),
+        )
+        history = sample(history.trusted().thinned(step_s), params.max_fixes, seed)
+        own = grain_of(Steps(history))[1]
+        if len(own) < MIN_WINDOWS:
+            raise CannotLearnError(f"the history has fewer than {MIN_WINDOWS} fixes in long drives")
+
+        def examples(trips: Trips) -> Floats:
+            bare = trips.with_fixes(
+                derived=trips["derived"] | _READINGS * (rng.random(len(trips)) < 0.25)[trips.owner]
+            )
+            return np.concatenate([grain_of(Steps(bare.thinned(step_s * k)))[1] for k in THINNINGS])
+
+        real = np.concatenate([examples(history) for _ in range(FORGERIES)])
+        fake = np.concatenate(
+            [examples(forged(history, params.kinds, rng)) for _ in range(FORGERIES)]
+        )
+        label = np.repeat(np.array([0, 1], np.float32), [len(real), len(fake)])
+        schedule = training.Schedule(
+            0.004, params.max_epochs, patience=2, batch_size=512, weight_decay=2e-4
+        )
+        with training.seeded(seed):
+            network = _network(params)
+            training.fit(network, network.loss, [np.concatenate([real, fake]), label], schedule)
+        return cls(params, network, step_s, float(np.median(variation(own))))
+
+    def score(self, trips: Trips) -> Scores:
+        fixes, _, strangeness = self._judge(trips)
+        worst = windows.worst_stretches(strangeness, fixes.offsets, self._stretch)
+        return Scores.of(worst, "it has too few moving fixes in a row")
+
+    def explain(self, trips: Trips) -> list[list[Evidence]]:
+        fixes, features, strangeness = self._judge(trips)
+        return [
+            [
+                Evidence.over(
+                    fixes,
+                    rows,
+                    "generated",
+                    _REASON,
+                    own=np.median(variation(features[rows])),
+                    usual=self.usual_variation,
+                )
+            ]
+            for rows in windows.worst_spans(strangeness, fixes.offsets, self._stretch)
+        ]
+
+    def save(self, folder: Path) -> None:
+        from haulwatch.algorithms.training import weights_of
+
+        state = {
+            "weights": weights_of(self.network),
+            "step_s": self.step_s,
+            "usual": self.usual_variation,
+        }
+        storage.write_state(folder, state)
+
+    @classmethod
+    def load(cls, folder: Path, params: TextureParams) -> Self:
+        from haulwatch.algorithms.training import set_weights
+
+        state, network = storage.read_state(folder), _network(params)
+        set_weights(network, state["weights"])
+        return cls(params, network, state["step_s"], state["usual"])
+
+    @property
+    def _stretch(self) -> int:
+        return max(4, round(self.params.stretch_s / self.step_s))
+
+    def _judge(self, trips: Trips) -> tuple[Trips, Floats, Floats]:
+        """The fixes that end a window, their features, and the log of 1 + the odds of forgery."""
+        from haulwatch.algorithms.training import infer
+
+        steps = Steps(trips.trusted().thinned(self.step_s))
+        judged, features = grain_of(steps)
+        log_odds = infer(self.network, features).clip(-8, 12)
+        known_rate = steps.seconds[judged] <= 2 * THINNINGS[-1] * self.step_s
+        return (
+            steps.fixes.where(judged),
+            features,
+            np.logaddexp(0, np.where(known_rate, log_odds, -8)),
+        )
+
+
+def _network(params: TextureParams) -> "Mlp":
+    from haulwatch.algorithms.mlp import Mlp  # Only those who need torch wait for it.
+
+    return Mlp(FEATURES, params.hidden)

@@ -1,0 +1,106 @@
+"""Many detectors' scores to one.
+
+Each score first becomes a margin over that detector's own threshold. A trip takes its highest
+margin, so that a detector that adds only noise cannot dilute one that is sure. Route detectors all
+answer one question, so they are first joined in a weighted mean.
+"""
+
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from haulwatch.arrays import Bools, Floats
+from haulwatch.detectors.protocol import DetectorParams
+from haulwatch.detectors.table import DETECTORS
+from haulwatch.verdicts.thresholds import Threshold, VerdictParams
+
+MAX_DILUTION = 1.5
+"""The joint route margin is at most this far below that of its surest detector."""
+PRIOR_STRENGTH = 0.3
+"""How firmly few labels are held to the default weights."""
+
+
+class Fusion(BaseModel):
+    thresholds: dict[str, Threshold]
+    route_weights: dict[str, float]
+    route_shift: float = 0
+
+    @classmethod
+    def fit(
+        cls,
+        scores: pd.DataFrame,
+        labels: pd.Series,
+        settings: Mapping[str, DetectorParams],
+        params: VerdictParams,
+    ) -> Self:
+        """`scores` has a column for each detector, blank where it trained on the trip."""
+        budget = params.false_alarm_share / (
+            sum(settings[name].weight for name in scores.columns) or 1
+        )
+        honest = scores[labels != 1]
+        fusion = cls(
+            thresholds={
+                name: Threshold.fit(
+                    honest[name].to_numpy(),
+                    settings[name].min_score,
+                    budget * settings[name].weight,
+                )
+                for name in scores.columns
+            },
+            route_weights={
+                name: settings[name].weight
+                for name in scores.columns
+                if DETECTORS[name].subject == "route"
+            },
+        )
+        routes = fusion.margins(scores)[list(fusion.route_weights)].dropna()
+        anomalous, normal = ((labels[routes.index] == label).to_numpy() for label in (1, 0))
+        if fusion.route_weights and min(anomalous.sum(), normal.sum()) >= params.min_labels:
+            fusion._learn_from_labels(routes, anomalous, normal, params.false_alarm_share)
+        return fusion
+
+    def margins(self, scores: pd.DataFrame) -> pd.DataFrame:
+        """Of each detector on its own."""
+        return pd.DataFrame(
+            {name: t.margin(scores[name].to_numpy()) for name, t in self.thresholds.items()},
+            scores.index,
+            dtype=float,
+        )
+
+    def route_margin(self, margins: pd.DataFrame) -> pd.Series:
+        routes, weights = (
+            margins[list(self.route_weights)],
+            pd.Series(self.route_weights, dtype=float),
+        )
+        mean = (routes * weights).sum(axis=1, min_count=1) / (routes.notna() * weights).sum(axis=1)
+        return mean.clip(lower=routes.max(axis=1) - MAX_DILUTION) + self.route_shift
+
+    def _learn_from_labels(
+        self, routes: pd.DataFrame, anomalous: Bools, normal: Bools, budget: float
+    ) -> None:
+        labelled = anomalous | normal
+        prior = np.array(list(self.route_weights.values()))
+        weights = _logistic_weights(
+            routes.to_numpy()[labelled].clip(-2, 2), anomalous[labelled], 4 * prior / prior.sum()
+        )
+        self.route_weights = dict(zip(self.route_weights, weights.tolist(), strict=True))
+        # Trips known to be normal show the tail directly, if there are enough to reach that far.
+        if normal.sum() * budget >= 2:
+            self.route_shift = -float(self.route_margin(routes)[normal].quantile(1 - budget))
+
+
+def _logistic_weights(margins: Floats, anomalous: Bools, prior: Floats) -> Floats:
+    """Positive weights, since no detector's alarm should ever clear a trip."""
+    from scipy.optimize import minimize
+
+    def loss(terms: Floats) -> float:
+        log_odds = margins @ terms[1:] + terms[0]
+        misfit = np.logaddexp(0, np.where(anomalous, -log_odds, log_odds)).sum()
+        return float(misfit + PRIOR_STRENGTH * ((terms[1:] - prior) ** 2).sum())
+
+    return np.asarray(
+        minimize(loss, [0, *prior], bounds=[(None, None), *[(0.01, None)] * len(prior)]).x[1:]
+    )
