@@ -6,7 +6,7 @@ import pandas as pd
 from haulwatch import arrays
 from haulwatch.arrays import Bools, Ints
 from haulwatch.cutting.frozen import frozen_by_catching_up, frozen_by_readings
-from haulwatch.cutting.jumps import stray_fixes
+from haulwatch.cutting.jumps import is_jump, stray_fixes
 from haulwatch.cutting.motion import motion_columns
 from haulwatch.cutting.series import Series, arrange
 from haulwatch.cutting.settings import TripParams
@@ -27,7 +27,9 @@ def cut(fixes: pd.DataFrame, params: TripParams, first_number: int = 0) -> pd.Da
     is_trip = given[opens] | _goes_somewhere(series, pieces, fault, stopped, params)
     trip = np.where(is_trip, np.cumsum(is_trip) - 1 + first_number, -1)[arrays.run_numbers(pieces)]
 
-    fixes = fixes.assign(trip=trip, device_fault=fault, frozen=frozen, stopped=stopped)
+    fixes = fixes.assign(
+        trip=trip, device_fault=fault, frozen=frozen, stopped=stopped, jump=is_jump(series, params)
+    )
     return fixes.assign(**motion_columns(fixes, series, standing, params))
 
 

@@ -46,10 +46,11 @@ def stray_fixes(series: Series, params: TripParams) -> Bools:
     held_since = np.maximum.accumulate(
         np.where(opens | (series.step_m > 0), np.arange(len(opens)), 0)
     )
-    between_jumps = jump[opens] & np.append(jump[opens][1:], False)
+    jump_in, jump_out = jump[opens], np.append(jump[opens][1:], False)
+    worth_s, wild = _worth_s(series, opens, stretches)
     kept = _best_chain(
         series.first[opens],
-        _worth_s(series, opens, stretches) - TOLL_S * between_jumps,
+        np.where(wild & (jump_in | jump_out), -1, worth_s - TOLL_S * (jump_in & jump_out)),
         stretches,
         np.column_stack([series.lat, series.lon, reach_m, reach_m[held_since]]),
         params.jump_slack_m,
@@ -67,8 +68,8 @@ def _possible_m(series: Series, params: TripParams) -> Floats:
     return np.where(counted, np.minimum(by_odometer_m, by_top_speed_m), by_top_speed_m)
 
 
-def _worth_s(series: Series, opens: Bools, stretches: Ints) -> Floats:
-    """Each stretch's seconds of believable driving."""
+def _worth_s(series: Series, opens: Bools, stretches: Ints) -> tuple[Floats, Bools]:
+    """Each stretch's seconds of believable driving, and whether it is far beyond belief."""
     inside_s = np.where(opens, 0, series.step_s)
     moving = series.step_m * KMH_PER_MS > MOVING_KMH * series.step_s
     witnessed = ~opens & (series.step_kmh >= MOVING_KMH)
@@ -78,7 +79,8 @@ def _worth_s(series: Series, opens: Bools, stretches: Ints) -> Floats:
     )
     driving_s = arrays.run_sums(inside_s * moving, stretches)
     believable_s = np.where(covered_m <= SPEED_MARGIN * reported_m, driving_s, 0)
-    return np.asarray(believable_s + WEAK_EVIDENCE * (1 + arrays.run_sums(inside_s, stretches)))
+    worth_s = believable_s + WEAK_EVIDENCE * (1 + arrays.run_sums(inside_s, stretches))
+    return worth_s, covered_m > 2 * SPEED_MARGIN * reported_m
 
 
 @kernel

@@ -17,6 +17,7 @@ def describe(fixes: pd.DataFrame) -> pd.DataFrame:
         end=("time", "last"),
         fixes=("time", "size"),
         device_faults=("device_fault", "sum"),
+        jumps=("jump", "sum"),
     )
     trusted = fixes.loc[
         ~fixes["device_fault"], ["trip", "time", "lat", "lon", "step_m", "unobserved", "stopped"]

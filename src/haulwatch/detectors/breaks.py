@@ -1,6 +1,7 @@
 """Breaks in a track: a frozen position, a stretch moved elsewhere, and a tracker gone dark."""
 
 import numpy as np
+import pandas as pd
 
 from haulwatch.arrays import Floats, Ints
 from haulwatch.detectors.signals import Signal, runs_of
@@ -47,6 +48,8 @@ def shifted(trips: Trips, step_s: float) -> Signal:
     steps = Steps(fixes.with_fixes(unobserved=np.zeros(len(fixes.owner), bool)))
     leap_m = _leaps_m(steps)
     leaps = np.flatnonzero(~np.isnan(leap_m[:, 0]))
+    sizes_m = pd.Series(np.hypot(*leap_m[leaps].T))
+    leaps = leaps[sizes_m >= sizes_m.groupby(fixes.owner[leaps]).transform("max") / 3]
     # A fault leaps again and again.
     whose = fixes.owner[leaps]
     few = np.bincount(whose, minlength=len(fixes)) <= 4 + fixes.table["driving_s"].to_numpy() / 3600
@@ -62,7 +65,7 @@ def shifted(trips: Trips, step_s: float) -> Signal:
         between(steps.metres),
         between(steps.speed_kmh / KMH_PER_MS * steps.seconds),
     )
-    drives = (reported_m == 0) | (np.abs(covered_m - reported_m) < 0.25 * reported_m)
+    drives = (reported_m == 0) | ((covered_m > reported_m / 2) & (covered_m < 1.25 * reported_m))
     returns = back_m < 0.2 * out_m + SURGE_MS / 2 * (steps.seconds[first] + steps.seconds[last])
     minutes = between(steps.seconds * (steps.pace_kmh > 8)) / 60
     size = np.minimum(minutes, out_m / (100 + 4 * steps.seconds[first])) * (drives & returns)

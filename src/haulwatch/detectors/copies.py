@@ -34,6 +34,8 @@ QUERY_EVERY_S = 40
 """It does not divide the index's spacing, so that some query falls near some indexed moment."""
 KEY_WITHIN_M = 300
 NEIGHBOURS = 3
+FITTED_MIN = 4
+"""The alignment can make any two drives of one road keep step for about this long."""
 NO_MATCH = 0.5
 _REASON = (
     "Repeats trip {other} of {vehicle} for {minutes:.0f} min ({start} to {end}), with the same "
@@ -44,7 +46,7 @@ _REASON = (
 class CopiesParams(DetectorParams):
     """Tracks that repeat another trip's, second by second."""
 
-    min_score: PositiveFloat = 9
+    min_score: PositiveFloat = 6
     """A finding needs this many eventful minutes in step, or half as many if they are exact."""
     min_step_s: PositiveFloat = 15
     """Denser fixes are thinned to this step."""
@@ -209,9 +211,8 @@ class Copies(Detector):
         if not is_copy:
             return _Match()
         closeness = min(2, within_m / (2 * miss_m + within_m / 3))
-        return _Match(
-            closeness * self._eventful_min(track[first : last + 1]), first, last, seed.other, miss_m
-        )
+        eventful_min = closeness * (self._eventful_min(track[first : last + 1]) - FITTED_MIN)
+        return _Match(eventful_min, first, last, seed.other, miss_m)
 
     def _eventful_min(self, track: Floats) -> float:
         marks_s = np.arange(track[0, 0], track[-1, 0], 60)

@@ -23,9 +23,9 @@ def forged(real: Trips, kinds: tuple[str, ...], rng: Generator) -> Trips:
         road = local_m(real["lat"][rows], real["lon"][rows], *origin)
         points = _driven(_drawn(road, time_s, str(rng.choice(kinds)), rng), time_s, rng)
         velocity = np.gradient(points, time_s, axis=0)
-        noise_m, noise_kmh, noise_deg = rng.uniform(0, [6, 2.5, 3]) * (rng.random(3) < 0.6)
+        noise_m, noise_kmh, noise_deg = rng.random(3) ** 1.5 * [14, 6, 8] * (rng.random(3) < 0.75)
         points += noise_m * np.column_stack(
-            [_noise(len(points), rng.choice([0.1, 5]), rng) for _ in "xy"]
+            [_noise(len(points), rng.choice([0.1, 0.1, 5]), rng) for _ in "xy"]
         )
         columns["lat"][rows], columns["lon"][rows] = from_local_m(points, *origin).T
         speed_kmh = np.hypot(*velocity.T) * KMH_PER_MS + rng.normal(0, noise_kmh, len(points))

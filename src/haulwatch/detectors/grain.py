@@ -7,6 +7,7 @@ from haulwatch.detectors.steps import Steps
 
 WIDTHS = (8, 24)
 """Steps in the short and the long window that end at a fix."""
+CRUISE_KMH = 65
 FEATURES = 3 + 12 * len(WIDTHS)
 
 
@@ -76,3 +77,10 @@ def _log(values: Floats) -> Floats:
 def variation(features: Floats) -> Floats:
     """Of the pace in the long window, in percent."""
     return np.asarray(100 * (np.exp(features[:, -12] - 3) - 0.003).clip(0))
+
+
+def may_be_cruising(features: Floats) -> Bools:
+    """Fast, on a road with gentle bends: where real trucks hold an even pace too."""
+    _, _, pace, _, _, _, _, turn, *_ = features[:, -12:].T
+    turn_deg_per_s = np.exp(turn + 1) / (20 * np.exp(features[:, 0]))
+    return np.asarray((np.exp(pace + 4) >= CRUISE_KMH) & (turn_deg_per_s < 0.6))

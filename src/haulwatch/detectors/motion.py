@@ -10,9 +10,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, PositiveFloat
+from pydantic import PositiveFloat
 
-from haulwatch.algorithms.tails import tail_limit
 from haulwatch.detectors import breaks, mismatches, storage
 from haulwatch.detectors.outages import Outages
 from haulwatch.detectors.places import Places
@@ -81,26 +80,26 @@ class MotionParams(DetectorParams):
     """The score is the worst check as a multiple of its limit."""
     min_step_s: PositiveFloat = 10
     """Denser fixes are thinned to this step."""
-    tail_share: float = Field(0.0005, gt=0, lt=0.1)
-    """Of honest trips, the share that may exceed the limit of one check."""
+    headroom: PositiveFloat = 2
+    """A limit is at least this multiple of what 85% of the history's trips stay within."""
     speed_under: PositiveFloat = 0.18
-    """The log ratio of covered to reported distance, in five minutes. Tyres explain far less."""
+    """The log ratio of covered to reported distance, in four minutes. Tyres explain far less."""
     speed_over: PositiveFloat = 0.22
     """The reverse, which is allowed more because steps cut the corners."""
     speed_off_kmh: PositiveFloat = 9
-    """The mean gap between reported and implied speed, in ten minutes."""
+    """The mean gap between reported and implied speed, in eight minutes."""
     heading_off_deg: PositiveFloat = 22
-    """The mean gap between heading and course, in five minutes."""
+    """The mean gap between heading and course, in four minutes."""
     odometer_lead: PositiveFloat = 0.2
     """The share by which the odometer outruns the track, in fifteen minutes."""
     speeding_kmh: PositiveFloat = 110
-    """Held for five minutes. It is above any speed limit for trucks in Europe or China."""
+    """Held for four minutes. It is above any speed limit for trucks in Europe or China."""
     straightness: PositiveFloat = 70
-    """Speed over its wobble, in five minutes. Cruise control on a straight road stays below it."""
-    frozen_min: PositiveFloat = 6
-    """Minutes of driving with a frozen position. Few tunnels take longer."""
-    dark_min: PositiveFloat = 12
-    """Minutes of driving with no fix at all. Gaps in the network are mostly shorter."""
+    """Speed over its wobble, in four minutes. Cruise control on a straight road stays below it."""
+    frozen_min: PositiveFloat = 5
+    """Minutes of driving with a frozen position. Most tunnels take less."""
+    dark_min: PositiveFloat = 8
+    """Minutes of driving with no fix at all. A tunnel of 10 km takes less."""
     shifted_min: PositiveFloat = 3
     """Minutes of driving between a leap and the leap back. A reflection lasts seconds."""
     lone_stop_min: PositiveFloat = 60
@@ -129,16 +128,10 @@ class Motion(Detector):
         peaks = pd.DataFrame(
             {check: signal.peaks() for check, signal in draft._signals(history).items()}
         )
-        limits = {
-            check: tail_limit(peaks[check].to_numpy(), params.tail_share, floor)[1]
-            for check, floor in floors.items()
-        }
-        # Speeds end at a limiter, and have no tail to extend.
-        limits["speeding_kmh"] = max(
-            params.speeding_kmh, 1.15 * peaks["speeding_kmh"].quantile(0.85)
-        )
-        if len(history) < MIN_HISTORY:
-            limits = floors
+        # Speeds end at a limiter, so they need less headroom than a mismatch does.
+        headroom = pd.Series(dict.fromkeys(CHECKS, params.headroom) | {"speeding_kmh": 1.15})
+        reach = (headroom * peaks.quantile(0.85)).fillna(0) * (len(history) >= MIN_HISTORY)
+        limits = {check: max(floor, float(reach[check])) for check, floor in floors.items()}
         by_vehicle = peaks.groupby(history.table["vehicle_id"].to_numpy())
         usual = by_vehicle.median()[by_vehicle.size() >= MIN_OWN_TRIPS]
         habits = {

@@ -18,13 +18,15 @@ FEATURES = {
 """With its name in a reason, its unit, and the size of 1 in a record."""
 SIZES = np.array([size for _, _, size in FEATURES.values()])
 OPTIONAL = np.arange(len(FEATURES)) >= 3
+ODOMETER_LAG_KM = 1.0
+"""An odometer that lags further has stalled, which is a fault and no fraud."""
 ODOMETER_STEPS = 10
 """Its lead is summed over this many steps, as it may count only whole kilometres."""
 
 
 def records_of(steps: Steps) -> Floats:
     """NaN where a feature is unknown."""
-    lead_km = (steps.odometer_m - steps.metres).clip(-5000, 5000) / 1000
+    lead_km = (steps.odometer_m - steps.metres) / 1000
     recent_km = (
         windows.rolling_mean(np.nan_to_num(lead_km), steps.pieces, ODOMETER_STEPS) * ODOMETER_STEPS
     )
@@ -34,7 +36,7 @@ def records_of(steps: Steps) -> Floats:
         100 * np.log(steps.seconds / steps.before(steps.seconds)),
         steps.speed_kmh,
         steps.slip_deg,
-        np.where(np.isnan(lead_km), np.nan, recent_km),
+        np.where(np.isnan(lead_km), np.nan, np.maximum(recent_km, -ODOMETER_LAG_KM)),
         steps.fixes.reported("load_t"),
     ]
     return np.asarray(np.column_stack(features) / SIZES, dtype=np.float32)

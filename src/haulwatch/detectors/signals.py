@@ -10,9 +10,6 @@ from haulwatch.arrays import Bools, Floats, Ints
 from haulwatch.detectors.steps import Steps
 from haulwatch.tracks.trips import Trips
 
-LONGEST_STEP_S = 40
-"""A step counts for no longer, so that a window of a sparse feed still holds several."""
-
 
 @dataclass(frozen=True)
 class Signal:
@@ -44,13 +41,18 @@ class Signal:
 
 
 class Sliding:
-    """Windows of `span_s` over the usable steps of each trip. Each ends at one such step."""
+    """Windows of `span_s` over the usable steps of each trip. Each ends at one such step.
 
-    def __init__(self, steps: Steps, usable: Bools, span_s: float) -> None:
+    In a sparse feed they grow longer, so as to hold `min_steps`.
+    """
+
+    def __init__(self, steps: Steps, usable: Bools, span_s: float, min_steps: int) -> None:
         self._fixes, self._rows = steps.fixes, np.flatnonzero(usable)
         owner = steps.fixes.owner[self._rows]
         # Whole numbers, so that a window does not depend on the trips before it.
-        clock = np.append(0, np.minimum(steps.seconds[self._rows], LONGEST_STEP_S).round().cumsum())
+        clock = np.append(
+            0, np.minimum(steps.seconds[self._rows], span_s / min_steps).round().cumsum()
+        )
         start = np.searchsorted(clock, clock[1:] - span_s, side="right") - 1
         self._full = start >= np.searchsorted(owner, owner)
         self._start = start[self._full]

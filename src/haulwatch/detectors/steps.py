@@ -91,4 +91,6 @@ class Steps:
 
     @cached_property
     def odometer_m(self) -> Floats:
-        return self.change(self.fixes["odometer_km"]) * 1000
+        """NaN for a step that no truck drives: a reset, or catching up after a stall."""
+        metres = self.change(self.fixes["odometer_km"]) * 1000
+        return np.where((metres >= 0) & (metres <= 2000 + 55 * self.seconds), metres, np.nan)

@@ -13,7 +13,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from haulwatch.arrays import Floats
 from haulwatch.detectors import storage, windows
-from haulwatch.detectors.grain import FEATURES, grain_of, variation
+from haulwatch.detectors.grain import FEATURES, grain_of, may_be_cruising, variation
 from haulwatch.detectors.protocol import (
     CannotLearnError,
     Detector,
@@ -31,6 +31,10 @@ if TYPE_CHECKING:
 MIN_WINDOWS = 300
 _READINGS = np.uint8(bit("speed_kmh") | bit("heading_deg"))
 """Hidden in some training trips, so that a feed without them is not strange."""
+MIN_STRETCH = 20
+"""Windows overlap, so fewer are too few independent looks."""
+ZOOMS = (1, 4)
+"""Noise that a forger adds to each fix hides less when the fixes are taken further apart."""
 FORGERIES = 3
 """Of each trip."""
 _REASON = (
@@ -48,14 +52,35 @@ class TextureParams(DetectorParams):
     """Denser fixes are thinned to this step."""
     kinds: tuple[Literal["straight", "routed"], ...] = Field(("straight", "routed"), min_length=1)
     """The forgeries that it learns from."""
-    stretch_s: PositiveFloat = 300
-    """A trip's score is the mean over its worst stretch of this much driving."""
+    stretch_s: PositiveFloat = 400
+    """A trip's score comes from its worst stretch of this much driving, or of thrice as much."""
     hidden: PositiveInt = 48
     """The width of the network."""
     max_epochs: PositiveInt = 12
     """Early stopping may end training sooner."""
     max_fixes: PositiveInt = 30_000
     """Training samples this many thinned fixes, so that it does not grow with the fleet."""
+
+
+@dataclass(frozen=True)
+class _Look:
+    """Some trips at one sampling rate."""
+
+    fixes: Trips
+    """Those that end a window."""
+    features: Floats
+    strangeness: Floats
+    """The log of 1 + the odds of forgery."""
+    stretch: int
+
+    @property
+    def worst(self) -> Floats:
+        """A longer stretch is the stronger evidence."""
+        short, long = (
+            windows.worst_stretches(self.strangeness, self.fixes.offsets, k * self.stretch)
+            for k in (1, 3)
+        )
+        return np.asarray(np.fmax(short, np.sqrt(3) * long))
 
 
 @dataclass(frozen=True)
@@ -94,7 +119,7 @@ class Texture(Detector):
         )
         label = np.repeat(np.array([0, 1], np.float32), [len(real), len(fake)])
         schedule = training.Schedule(
-            0.004, params.max_epochs, patience=2, batch_size=512, weight_decay=2e-4
+            0.004, params.max_epochs, patience=2, batch_size=512, weight_decay=5e-4
         )
         with training.seeded(seed):
             network = _network(params)
@@ -102,25 +127,22 @@ class Texture(Detector):
         return cls(params, network, step_s, float(np.median(variation(own))))
 
     def score(self, trips: Trips) -> Scores:
-        fixes, _, strangeness = self._judge(trips)
-        worst = windows.worst_stretches(strangeness, fixes.offsets, self._stretch)
+        worst = np.fmax.reduce([self._look(trips, zoom).worst for zoom in ZOOMS])
         return Scores.of(worst, "it has too few moving fixes in a row")
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
-        fixes, features, strangeness = self._judge(trips)
-        return [
-            [
-                Evidence.over(
-                    fixes,
-                    rows,
-                    "generated",
-                    _REASON,
-                    own=np.median(variation(features[rows])),
-                    usual=self.usual_variation,
-                )
-            ]
-            for rows in windows.worst_spans(strangeness, fixes.offsets, self._stretch)
-        ]
+        found = []
+        for trip in trips.each():
+            look = max(
+                (self._look(trip, zoom) for zoom in ZOOMS), key=lambda k: np.nan_to_num(k.worst[0])
+            )
+            (rows,) = windows.worst_spans(look.strangeness, look.fixes.offsets, look.stretch)
+            values = {
+                "own": np.median(variation(look.features[rows])),
+                "usual": self.usual_variation,
+            }
+            found.append([Evidence.over(look.fixes, rows, "generated", _REASON, **values)])
+        return found
 
     def save(self, folder: Path) -> None:
         from haulwatch.algorithms.training import weights_of
@@ -140,23 +162,17 @@ class Texture(Detector):
         set_weights(network, state["weights"])
         return cls(params, network, state["step_s"], state["usual"])
 
-    @property
-    def _stretch(self) -> int:
-        return max(4, round(self.params.stretch_s / self.step_s))
-
-    def _judge(self, trips: Trips) -> tuple[Trips, Floats, Floats]:
-        """The fixes that end a window, their features, and the log of 1 + the odds of forgery."""
+    def _look(self, trips: Trips, zoom: int) -> _Look:
         from haulwatch.algorithms.training import infer
 
-        steps = Steps(trips.trusted().thinned(self.step_s))
+        step_s = max(self.step_s, zoom * self.params.min_step_s)
+        steps = Steps(trips.trusted().thinned(step_s))
         judged, features = grain_of(steps)
-        log_odds = infer(self.network, features).clip(-8, 12)
-        known_rate = steps.seconds[judged] <= 2 * THINNINGS[-1] * self.step_s
-        return (
-            steps.fixes.where(judged),
-            features,
-            np.logaddexp(0, np.where(known_rate, log_odds, -8)),
-        )
+        log_odds = infer(self.network, features).clip(-8, 10)
+        log_odds = np.where(may_be_cruising(features), np.minimum(log_odds, 1), log_odds)
+        log_odds[steps.seconds[judged] > 2 * THINNINGS[-1] * self.step_s] = -8
+        stretch = max(MIN_STRETCH, round(self.params.stretch_s / step_s))
+        return _Look(steps.fixes.where(judged), features, np.logaddexp(0, log_odds), stretch)
 
 
 def _network(params: TextureParams) -> "Mlp":

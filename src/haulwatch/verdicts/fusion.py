@@ -1,8 +1,9 @@
 """Many detectors' scores to one.
 
 Each score first becomes a margin over that detector's own threshold. A trip takes its highest
-margin, so that a detector that adds only noise cannot dilute one that is sure. Route detectors all
-answer one question, so they are first joined in a weighted mean.
+margin, so that a detector that adds only noise cannot dilute one that is sure. Before that, track
+detectors that agree raise each other, and route detectors, which all answer one question, are
+joined in a weighted mean.
 """
 
 from collections.abc import Mapping
@@ -17,14 +18,17 @@ from haulwatch.detectors.protocol import DetectorParams
 from haulwatch.detectors.table import DETECTORS
 from haulwatch.verdicts.thresholds import Threshold, VerdictParams
 
-MAX_DILUTION = 1.5
-"""The joint route margin is at most this far below that of its surest detector."""
+SUPPORT_FROM = -0.6
+"""From this margin, one track detector supports another, by up to as much again."""
+LIGHT_WEIGHT, LIGHT_HANDICAP = 0.1, 0.5
+"""A track detector of less weight has to make up this margin, by itself or through support."""
 PRIOR_STRENGTH = 0.3
 """How firmly few labels are held to the default weights."""
 
 
 class Fusion(BaseModel):
     thresholds: dict[str, Threshold]
+    track_handicaps: dict[str, float]
     route_weights: dict[str, float]
     route_shift: float = 0
 
@@ -50,6 +54,11 @@ class Fusion(BaseModel):
                 )
                 for name in scores.columns
             },
+            track_handicaps={
+                name: LIGHT_HANDICAP * (settings[name].weight < LIGHT_WEIGHT)
+                for name in scores.columns
+                if DETECTORS[name].subject == "track"
+            },
             route_weights={
                 name: settings[name].weight
                 for name in scores.columns
@@ -70,13 +79,27 @@ class Fusion(BaseModel):
             dtype=float,
         )
 
+    def joined(self, own: pd.DataFrame) -> pd.DataFrame:
+        """Each detector's margin, in the light of the others on its subject."""
+        route, track = self.route_margin(own), own[list(self.track_handicaps)]
+        support = (track - SUPPORT_FROM).clip(0, -SUPPORT_FROM).fillna(0)
+        return own.assign(
+            **{name: route.where(own[name].notna()) for name in self.route_weights},
+            **{
+                name: own[name] - handicap + support.drop(columns=name).max(axis=1).fillna(0)
+                for name, handicap in self.track_handicaps.items()
+            },
+        )
+
     def route_margin(self, margins: pd.DataFrame) -> pd.Series:
         routes, weights = (
             margins[list(self.route_weights)],
             pd.Series(self.route_weights, dtype=float),
         )
         mean = (routes * weights).sum(axis=1, min_count=1) / (routes.notna() * weights).sum(axis=1)
-        return mean.clip(lower=routes.max(axis=1) - MAX_DILUTION) + self.route_shift
+        # A detector that is sure enough for its weight stands alone.
+        alone = (routes - weights.max() / weights).max(axis=1)
+        return mean.clip(lower=alone) + self.route_shift
 
     def _learn_from_labels(
         self, routes: pd.DataFrame, anomalous: Bools, normal: Bools, budget: float

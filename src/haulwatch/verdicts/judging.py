@@ -16,6 +16,10 @@ from haulwatch.verdicts.findings import Finding
 from haulwatch.verdicts.fusion import Fusion
 from haulwatch.verdicts.thresholds import VerdictParams, score_of
 
+WILD_JUMPS, WILD_SHARE = 4, 0.05
+EXCUSED_MARGIN = -0.7
+"""Such a trip ranks just above the ordinary ones."""
+
 
 @dataclass(frozen=True)
 class Panel:
@@ -35,15 +39,14 @@ class Panel:
             {name: s.values for name, s in scores.items()}, table.index, list(DETECTORS), float
         )
         own = self.fusion.margins(raw)
-        route = self.fusion.route_margin(own)
-        margins = own.assign(
-            **{name: route.where(own[name].notna()) for name in self.fusion.route_weights}
-        )
+        margins = self.fusion.joined(own)
+        excused = self._has_wild_tracker(table)
+        doubted = list(self.fusion.track_handicaps)
+        in_doubt = excused & (margins[doubted] >= 0).any(axis=1)
+        margins.loc[excused, doubted] = margins.loc[excused, doubted].clip(upper=EXCUSED_MARGIN)
         margin = margins.max(axis=1)
 
-        gaps = self._lack_of_data(table).mask(
-            lambda gap: gap.isna() & margin.isna(), "No detector could judge it."
-        )
+        gaps = self._gaps(table, in_doubt, margin.isna())
         verdict = np.select([margin >= 0, gaps.notna()], ["suspicious", "unverifiable"], "clear")
         remarks = pd.DataFrame({name: s.remarks for name, s in scores.items()}, table.index)
         judged = table.assign(verdict=verdict, score=score_of(margin.to_numpy())).join(
@@ -78,7 +81,14 @@ class Panel:
                         for e in several
                     )
 
-    def _lack_of_data(self, table: pd.DataFrame) -> pd.Series:
+    def _has_wild_tracker(self, table: pd.DataFrame) -> pd.Series:
+        """Where positions jump again and again, those between the jumps may be wrong as well."""
+        return (table["jumps"] >= WILD_JUMPS) & (
+            table["device_faults"] >= WILD_SHARE * table["fixes"]
+        )
+
+    def _gaps(self, table: pd.DataFrame, in_doubt: pd.Series, unjudged: pd.Series) -> pd.Series:
+        """Why each trip is unverifiable, if it is."""
         trusted = table["fixes"] - table["device_faults"]
         observed_km, least = (
             table["distance_km"] - table["unobserved_km"],
@@ -90,6 +100,8 @@ class Panel:
             "Too many of its fixes are device faults.": trusted < least * table["fixes"],
             "Too much of its distance was not observed.": observed_km
             < least * table["distance_km"],
+            "Its track looks odd, but its tracker's faults could explain that.": in_doubt,
+            "No detector could judge it.": unjudged,
         }
         gaps = pd.Series(np.select(list(causes.values()), list(causes), ""), table.index)
         return gaps.where(gaps != "")
