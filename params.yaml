@@ -185,7 +185,7 @@ grid_rnn:
   # Its part of the false-alarm budget and of the joint route score.
   weight: 0.1
   # A finding needs these odds that the route is anomalous.
-  min_score: 20.0
+  min_score: 10.0
   # The paper's three. Only attention can point to a stretch by itself.
   variant: attention
   # The least size of a cell.
@@ -203,9 +203,11 @@ grid_rnn:
   # Networks, each of which leaves out a part of the history.
   folds: 3
   # Of Adam.
-  learning_rate: 0.01
+  learning_rate: 0.005
+  # Of Adam.
+  weight_decay: 0.01
   # For each network.
-  max_epochs: 12
+  max_epochs: 8
   # Training samples this many normal trips, so that it does not grow with the fleet.
   max_trips: 1500
 
@@ -289,26 +291,26 @@ motion:
   min_score: 1.0
   # Denser fixes are thinned to this step.
   min_step_s: 10.0
-  # Of honest trips, the share that may exceed the limit of one check.
-  tail_share: 0.0005
-  # The log ratio of covered to reported distance, in five minutes. Tyres explain far less.
+  # A limit is at least this multiple of what 85% of the history's trips stay within.
+  headroom: 2.0
+  # The log ratio of covered to reported distance, in four minutes. Tyres explain far less.
   speed_under: 0.18
   # The reverse, which is allowed more because steps cut the corners.
   speed_over: 0.22
-  # The mean gap between reported and implied speed, in ten minutes.
+  # The mean gap between reported and implied speed, in eight minutes.
   speed_off_kmh: 9.0
-  # The mean gap between heading and course, in five minutes.
+  # The mean gap between heading and course, in four minutes.
   heading_off_deg: 22.0
   # The share by which the odometer outruns the track, in fifteen minutes.
   odometer_lead: 0.2
-  # Held for five minutes. It is above any speed limit for trucks in Europe or China.
+  # Held for four minutes. It is above any speed limit for trucks in Europe or China.
   speeding_kmh: 110.0
-  # Speed over its wobble, in five minutes. Cruise control on a straight road stays below it.
+  # Speed over its wobble, in four minutes. Cruise control on a straight road stays below it.
   straightness: 70.0
-  # Minutes of driving with a frozen position. Few tunnels take longer.
-  frozen_min: 6.0
-  # Minutes of driving with no fix at all. Gaps in the network are mostly shorter.
-  dark_min: 12.0
+  # Minutes of driving with a frozen position. Most tunnels take less.
+  frozen_min: 5.0
+  # Minutes of driving with no fix at all. A tunnel of 10 km takes less.
+  dark_min: 8.0
   # Minutes of driving between a leap and the leap back. A reflection lasts seconds.
   shifted_min: 3.0
   # Minutes at a place where no other truck stops. A driver's break is shorter.
@@ -326,8 +328,8 @@ texture:
   min_step_s: 10.0
   # The forgeries that it learns from.
   kinds: [straight, routed]
-  # A trip's score is the mean over its worst stretch of this much driving.
-  stretch_s: 300.0
+  # A trip's score comes from its worst stretch of this much driving, or of thrice as much.
+  stretch_s: 400.0
   # The width of the network.
   hidden: 48
   # Early stopping may end training sooner.
@@ -342,7 +344,7 @@ copies:
   # Its part of the false-alarm budget and, for a route detector, of the joint score.
   weight: 1.0
   # A finding needs this many eventful minutes in step, or half as many if they are exact.
-  min_score: 9.0
+  min_score: 6.0
   # Denser fixes are thinned to this step.
   min_step_s: 15.0
   # The speeds of playback to search for. Those in between are found too, and -1 is backwards.
@@ -376,8 +378,10 @@ corridor:
   usual_share: 0.02
   # And it is a main road from this share. Leaving the main roads counts a little too.
   main_share: 0.15
-  # The score also grows with this power of the trip's length over the lane's median.
-  length_power: 2.0
+  # Driving across the others' direction counts as about this many spacings away.
+  direction: 3.0
+  # The score also grows with this power of a length beyond that of most of the lane's trips.
+  length_power: 4.0
 
 # Waybills against their tracks and each other.
 waybill:

@@ -7,7 +7,7 @@ PADDING = 0
 
 
 class RouteRnn(nn.Module):
-    """`variant` is lstm or gru, read at their last step, or attention over the steps of a GRU."""
+    """`variant` is lstm or gru, read at the last step, or a GRU with attention as well."""
 
     def __init__(
         self, cells: int, features: int, variant: str, width: int, layers: int, dropout: float
@@ -21,26 +21,32 @@ class RouteRnn(nn.Module):
         )
         self.attention = nn.Linear(width, 1) if variant == "attention" else None
         self.dropout = nn.Dropout(dropout)
-        self.head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 2))
+        self.head = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 2))
 
-    def forward(self, cells: Tensor, features: Tensor) -> Tensor:
-        """For each route, the log-odds that it is anomalous, then the weight of each step."""
+    def forward(self, cells: Tensor, features: Tensor, prior: Tensor) -> Tensor:
+        """For each route, the log-odds that it is anomalous, then the weight of each step.
+
+        It learns a correction to the `prior` log-odds, which keep the ranking sane on few labels.
+        """
         real = cells != PADDING
         longest = int(real.sum(dim=1).max())
         real, inputs = real[:, :longest], self.dropout(self.embedding(cells[:, :longest]))
         states = self.rnn(torch.cat([inputs, features[:, :longest]], dim=-1))[0]
-        if self.attention is None:
-            weights = nn.functional.one_hot(real.sum(dim=1) - 1, longest).float()
-        else:
+        weights = last = nn.functional.one_hot(real.sum(dim=1) - 1, longest).float()
+        if self.attention is not None:
             weights = self.attention(states)[..., 0].masked_fill(~real, -torch.inf).softmax(dim=1)
-        normal, anomalous = self.head((states * weights[..., None]).sum(dim=1)).unbind(-1)
+        normal, anomalous = self.head(
+            (torch.stack([weights, last], dim=1) @ states).flatten(1)
+        ).unbind(-1)
         return nn.functional.pad(
-            torch.cat([(anomalous - normal)[:, None], weights], dim=1),
+            torch.cat([(anomalous - normal + prior)[:, None], weights], dim=1),
             (0, cells.shape[1] - longest),
         )
 
-    def loss(self, cells: Tensor, features: Tensor, label: Tensor, weight: Tensor) -> Tensor:
+    def loss(
+        self, cells: Tensor, features: Tensor, prior: Tensor, label: Tensor, weight: Tensor
+    ) -> Tensor:
         """The cross-entropy of a two-way softmax."""
         return nn.functional.binary_cross_entropy_with_logits(
-            self(cells, features)[:, 0], label, weight
+            self(cells, features, prior)[:, 0], label, weight
         )

@@ -6,13 +6,14 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from haulwatch import arrays
 from haulwatch.arrays import Bools, Floats, Ints
 
 SCALES = (1, 3)
 """Traffic is also counted in larger cells, so that a near miss differs from a far one."""
-FEATURES = len(SCALES) + 3
+FEATURES = len(SCALES) + 6
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,27 @@ class Tally:
         """The place of each key, and its count, which is 0 for a new one."""
         place = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
         return place, np.where(self.keys[place] == keys, self.counts[place], 0)
+
+
+def likeness(paths: Paths, others: Paths) -> Floats:
+    """For each pair, the lesser share of one route that lies in or beside the other's cells."""
+    around = np.array([(column << 20) + row for column in (-1, 0, 1) for row in (-1, 0, 1)])
+    known = np.unique(others.keys()[:, None] + around)
+
+    def cells(some: Paths, reach: Ints) -> csr_array:
+        keys, owner = (some.keys()[:, None] + reach).ravel(), np.repeat(some.owner, len(reach))
+        place = np.searchsorted(known, keys)
+        found = np.append(known, -1)[place] == keys
+        return csr_array(
+            (np.ones(found.sum(), np.float32), (owner[found], place[found])),
+            (len(some), len(known)),
+        )
+
+    ours = (cells(paths, around[4:5]) @ (cells(others, around) > 0).T).toarray()
+    theirs = ((cells(paths, around) > 0) @ cells(others, around[4:5]).T).toarray()
+    return np.asarray(
+        np.minimum(ours / np.diff(paths.offsets)[:, None], theirs / np.diff(others.offsets))
+    )
 
 
 def detoured(paths: Paths, rng: np.random.Generator) -> Paths:

@@ -15,6 +15,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from haulwatch import arrays
 from haulwatch.algorithms import corridors
 from haulwatch.arrays import Floats
+from haulwatch.cutting.lanes import ENDS
 from haulwatch.detectors import storage
 from haulwatch.detectors.protocol import (
     CannotLearnError,
@@ -26,6 +27,7 @@ from haulwatch.detectors.protocol import (
     not_judged,
 )
 from haulwatch.detectors.routes import Company, LaneFrame, Routes, lanes_of, scores_or_obstacles
+from haulwatch.tracks.geodesy import distance_m
 from haulwatch.tracks.trips import Trips, lottery
 
 TRIPS_AT_ONCE = 256
@@ -36,7 +38,10 @@ _LEFT = (
     "{off_km:.1f} km away. {visits} of {others} other trips went there. "
     "Drove {km:.1f} km where {usual_km:.1f} km is usual."
 )
-_KEPT = "Kept to the roads of this lane, but drove {km:.1f} km where {usual_km:.1f} km is usual."
+_KEPT = (
+    "Kept near this lane's roads, but not in the usual way: "
+    "drove {km:.1f} km where {usual_km:.1f} km is usual."
+)
 
 
 class CorridorParams(DetectorParams):
@@ -56,8 +61,10 @@ class CorridorParams(DetectorParams):
     """A road is usual once this share of the other trips take it."""
     main_share: float = Field(0.15, ge=0, lt=1)
     """And it is a main road from this share. Leaving the main roads counts a little too."""
-    length_power: NonNegativeFloat = 2
-    """The score also grows with this power of the trip's length over the lane's median."""
+    direction: NonNegativeFloat = 3
+    """Driving across the others' direction counts as about this many spacings away."""
+    length_power: NonNegativeFloat = 4
+    """The score also grows with this power of a length beyond that of most of the lane's trips."""
 
 
 @dataclass(frozen=True)
@@ -66,26 +73,29 @@ class _Lane:
     company: Company
     routes: Floats
     usual_km: float
+    usual_winding: float
     variety: Floats
     """The straying, from usual and from main roads, that a quarter of the lane's trips exceed."""
 
     @classmethod
     def fit(cls, trusted: Trips, params: CorridorParams) -> Self:
         frame = LaneFrame.fit(trusted.table, params.points, params.min_spacing_m)
-        routes = corridors.side_by_side(frame.resample(trusted, 3 * params.points).tracks)
-        lane = cls(
-            frame,
-            Company.of(trusted.table),
-            routes,
-            trusted.table["distance_km"].median(),
-            np.ones(2),
+        tracks = frame.resample(trusted, 3 * params.points).tracks
+        routes = corridors.side_by_side(
+            corridors.with_directions(tracks, params.direction * frame.spacing_m), tracks.offsets
         )
+        lengths = trusted.table["distance_km"].median(), float(np.quantile(_winding(trusted), 0.75))
+        lane = cls(frame, Company.of(trusted.table), routes, *lengths, np.ones(2))
         return replace(lane, variety=np.quantile(lane.straying(trusted, params), 0.75, axis=0))
 
-    def apart_m(self, trusted: Trips, params: CorridorParams) -> tuple[Routes, Floats]:
+    def apart_m(
+        self, trusted: Trips, params: CorridorParams, by_place: bool = False
+    ) -> tuple[Routes, Floats]:
         """For each point, the distance to each other trip's route, nearest first."""
         routes = self.frame.resample(trusted, 4 * params.points)
-        apart_m = corridors.distances_to_each(routes.tracks.points, self.routes)
+        axes = np.array([1, 1, not by_place, not by_place], np.float32)
+        points = corridors.with_directions(routes.tracks, params.direction * self.frame.spacing_m)
+        apart_m = corridors.distances_to_each(points * axes, self.routes * axes[:, None, None])
         for trip, reference in zip(*self.company.itself(trusted.table), strict=True):
             apart_m[routes.tracks.offsets[trip] : routes.tracks.offsets[trip + 1], reference] = (
                 np.inf
@@ -104,11 +114,11 @@ class _Lane:
 
     def score(self, trusted: Trips, params: CorridorParams) -> Floats:
         from_usual, from_main = (self.straying(trusted, params) / self.variety).T
-        longer = np.maximum(trusted.table["distance_km"].to_numpy() / self.usual_km, 1)
+        longer = np.maximum(_winding(trusted) / self.usual_winding, 1)
         return np.asarray(from_usual**0.8 * from_main**0.2 * longer**params.length_power)
 
     def evidence(self, trip: Trips, params: CorridorParams) -> Evidence:
-        routes, apart_m = self.apart_m(trip, params)
+        routes, apart_m = self.apart_m(trip, params, by_place=True)
         off_m = apart_m[:, self.rank(params.usual_share)]
         off_m = off_m * (off_m > routes.slack_m)
         lengths = {"km": routes.length_m[0] / 1000, "usual_km": self.usual_km}
@@ -177,3 +187,10 @@ class Corridor(Detector):
     def load(cls, folder: Path, params: CorridorParams) -> Self:
         lanes = storage.read_state(folder)
         return cls(params, {int(k): storage.rebuilt(_Lane, lane) for k, lane in lanes.items()})
+
+
+def _winding(trips: Trips) -> Floats:
+    """The length over the distance between the ends, which differs a little within a lane."""
+    return np.asarray(
+        trips.table["distance_km"] * 1000 / distance_m(*trips.table[ENDS].to_numpy().T)
+    )

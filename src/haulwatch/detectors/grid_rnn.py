@@ -1,9 +1,9 @@
 """A supervised route classifier on grid cells (Han, NFP-ATTD).
 
 Departures from the paper: a cell belongs to its lane, grows with the lane's length, and comes with
-the share of normal trips that use it, which is how a route never seen in training is known. With
-no labels it learns from negative samples and from the trips that deviate. Several networks each
-leave out a part of the history, so that every trip is scored by one that never saw it.
+the share of normal trips that use it, and with how like its route is to the nearest known ones.
+With no labels it learns from negative samples and from the trips that deviate. Several networks
+each leave out a part of the history, so that every trip is scored by one that never saw it.
 """
 
 from dataclasses import asdict, dataclass
@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from haulwatch import arrays
 from haulwatch.arrays import Array, Bools, Floats, Ints
 from haulwatch.detectors import storage, windows
-from haulwatch.detectors.cells import FEATURES, SCALES, Paths, Tally, detoured
+from haulwatch.detectors.cells import FEATURES, SCALES, Paths, Tally, detoured, likeness
 from haulwatch.detectors.protocol import (
     CannotLearnError,
     Detector,
@@ -34,6 +34,9 @@ if TYPE_CHECKING:
 
 MIN_TRIPS = 20
 """In a lane. Fewer leave too many of its usual cells unseen."""
+FOLD_SEED = 2**40
+"""Unlike any seed that draws a history, which would put all of a sample into one fold."""
+TRIPS_AT_ONCE = 2048
 MIN_VISITS = 3
 """A cell needs this many training routes to get an embedding of its own."""
 _REASON = (
@@ -47,7 +50,7 @@ class GridRnnParams(DetectorParams):
 
     weight: PositiveFloat = 0.1
     """Its part of the false-alarm budget and of the joint route score."""
-    min_score: PositiveFloat = 20
+    min_score: PositiveFloat = 10
     """A finding needs these odds that the route is anomalous."""
     variant: Literal["lstm", "gru", "attention"] = "attention"
     """The paper's three. Only attention can point to a stretch by itself."""
@@ -65,9 +68,11 @@ class GridRnnParams(DetectorParams):
     """Negative samples for each anomalous route, up to one for every two normal routes."""
     folds: int = Field(3, ge=2)
     """Networks, each of which leaves out a part of the history."""
-    learning_rate: PositiveFloat = 0.01
+    learning_rate: PositiveFloat = 0.005
     """Of Adam."""
-    max_epochs: PositiveInt = 12
+    weight_decay: NonNegativeFloat = 0.01
+    """Of Adam."""
+    max_epochs: PositiveInt = 8
     """For each network."""
     max_trips: PositiveInt = 1500
     """Training samples this many normal trips, so that it does not grow with the fleet."""
@@ -79,10 +84,19 @@ class _Fold:
     traffic: list[Tally]
     """The normal routes in each cell at each scale, and last in each lane."""
     vocabulary: Tally
+    known: Paths
+    anomalous: Bools
+    """Of the known routes."""
 
-    def inputs(self, paths: Paths, counted: Bools | bool = False) -> tuple[Ints, Floats]:
-        """Cell numbers and features. A route `counted` in the traffic is taken out of it."""
-        own = np.broadcast_to(counted, len(paths))[paths.owner]
+    def inputs(self, paths: Paths, origins: Ints | None = None) -> tuple[Ints, Floats, Floats]:
+        """Cell numbers, features and prior log-odds. `origins` are places in `known`, or -1."""
+        origins = np.full(len(paths), -1) if origins is None else origins
+        own = ((origins >= 0) & ~self.anomalous[origins])[paths.owner]
+        alike = likeness(paths, self.known) * (origins[:, None] != np.arange(len(self.known)))
+        normal = np.sort(alike * ~self.anomalous, axis=1)
+        nearest = np.column_stack(
+            [normal[:, -1], normal[:, -5:].mean(axis=1), (alike * self.anomalous).max(axis=1)]
+        )
         others = np.maximum(self.traffic[-1].find(paths.lanes)[1][paths.owner] - own, 1)
         shares = [
             (tally.find(paths.keys(scale))[1] - own) / others
@@ -95,11 +109,14 @@ class _Fold:
                 *(np.log(share + 0.003) / 2 + 1 for share in shares),
                 so_far,
                 shares[-1] < 0.02,
+                5 * nearest[paths.owner] - 4,
             ]
         )
         place, visits = self.vocabulary.find(paths.keys())
-        return paths.padded(np.where(visits >= MIN_VISITS, place + 2, 1)), paths.padded(
-            features.astype(np.float32)
+        return (
+            paths.padded(np.where(visits >= MIN_VISITS, place + 2, 1)),
+            paths.padded(features.astype(np.float32)),
+            (20 * (0.75 - nearest[:, :2].mean(axis=1))).astype(np.float32),
         )
 
 
@@ -131,7 +148,7 @@ class GridRnn(Detector):
         if not frames:
             raise CannotLearnError(f"no lane has {MIN_TRIPS} normal trips")
         paths, rows, _ = _paths(history.take(drawn), frames, params)
-        numbers, labels = lottery(table, 0)[drawn[rows]], anomalous[drawn[rows]]
+        numbers, labels = lottery(table, FOLD_SEED)[drawn[rows]], anomalous[drawn[rows]]
         folds = [
             _fit_fold(paths.take(seen), labels[seen], params, seed + fold)
             for fold in range(params.folds)
@@ -142,7 +159,9 @@ class GridRnn(Detector):
     def score(self, trips: Trips) -> Scores:
         trips, values = trips.trusted(), not_judged(len(trips))
         paths, rows, _ = _paths(trips, self.frames, self.params)
-        values[rows] = np.exp(self._outputs(paths, lottery(trips.table, 0)[rows])[:, 0])
+        numbers = lottery(trips.table, FOLD_SEED)[rows]
+        for some in np.array_split(np.arange(len(rows)), len(rows) // TRIPS_AT_ONCE + 1):
+            values[rows[some]] = np.exp(self._outputs(paths.take(some), numbers[some])[:, 0])
         return scores_or_obstacles(values, trips)
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
@@ -152,7 +171,9 @@ class GridRnn(Detector):
         shares = np.mean([fold.inputs(paths)[1][inside][:, 0] for fold in self.folds], axis=0)
         weight = 1.01 - shares
         if self.params.variant == "attention":
-            weight *= self._outputs(paths, lottery(trips.table, 0)[rows])[:, 1:][inside] + 1e-6
+            weight *= (
+                self._outputs(paths, lottery(trips.table, FOLD_SEED)[rows])[:, 1:][inside] + 1e-6
+            )
         spans = windows.worst_spans(weight, paths.offsets, 4)
         found = [
             [
@@ -175,6 +196,8 @@ class GridRnn(Detector):
             {
                 "weights": weights_of(f.network),
                 "tallies": [asdict(t) for t in (f.vocabulary, *f.traffic)],
+                "known": asdict(f.known),
+                "anomalous": f.anomalous,
             }
             for f in self.folds
         ]
@@ -190,7 +213,15 @@ class GridRnn(Detector):
         state, folds = storage.read_state(folder), []
         for fold in state["folds"]:
             vocabulary, *traffic = (Tally(**tally) for tally in fold["tallies"])
-            folds.append(_Fold(_network(vocabulary, params), traffic, vocabulary))
+            folds.append(
+                _Fold(
+                    _network(vocabulary, params),
+                    traffic,
+                    vocabulary,
+                    Paths(**fold["known"]),
+                    fold["anomalous"],
+                )
+            )
             set_weights(folds[-1].network, fold["weights"])
         frames = {int(lane): LaneFrame(**frame) for lane, frame in state["frames"].items()}
         return cls(params, frames, state["trained_on"], folds)
@@ -269,12 +300,14 @@ def _fit_fold(paths: Paths, anomalous: Bools, params: GridRnnParams, seed: int) 
     weight = (0.5 / np.where(label, label.mean(), 1 - label.mean())).astype(np.float32)
     examples = Paths.concat(paths.take(rows), negatives)
     with training.seeded(seed):
-        fold = _Fold(_network(vocabulary, params), traffic, vocabulary)
-        schedule = training.Schedule(params.learning_rate, params.max_epochs, patience=3)
+        fold = _Fold(_network(vocabulary, params), traffic, vocabulary, paths, anomalous)
+        schedule = training.Schedule(
+            params.learning_rate, params.max_epochs, patience=3, weight_decay=params.weight_decay
+        )
         training.fit(
             fold.network,
             fold.network.loss,
-            [*fold.inputs(examples, label == 0), label, weight],
+            [*fold.inputs(examples, np.append(rows, np.full(count, -1))), label, weight],
             schedule,
         )
     return fold

@@ -22,6 +22,11 @@ SUPPORT_FROM = -0.6
 """From this margin, one track detector supports another, by up to as much again."""
 LIGHT_WEIGHT, LIGHT_HANDICAP = 0.1, 0.5
 """A track detector of less weight has to make up this margin, by itself or through support."""
+MARKS = {0.5: -1.0, 0.8: -0.6, 0.93: -0.3}
+"""The margins of these quantiles of honest routes. Their tail is so long that the threshold lies
+far out, and a quite unusual route would otherwise rank below any other detector's noise."""
+LEAST_MARKS = (-1.1, -0.95, -0.88)
+"""On a lane of identical trips, being among the least usual means nothing."""
 PRIOR_STRENGTH = 0.3
 """How firmly few labels are held to the default weights."""
 
@@ -30,7 +35,8 @@ class Fusion(BaseModel):
     thresholds: dict[str, Threshold]
     track_handicaps: dict[str, float]
     route_weights: dict[str, float]
-    route_shift: float = 0
+    route_marks: list[float] = []
+    """The joint route margins that stand for each of `MARKS`."""
 
     @classmethod
     def fit(
@@ -67,8 +73,10 @@ class Fusion(BaseModel):
         )
         routes = fusion.margins(scores)[list(fusion.route_weights)].dropna()
         anomalous, normal = ((labels[routes.index] == label).to_numpy() for label in (1, 0))
-        if fusion.route_weights and min(anomalous.sum(), normal.sum()) >= params.min_labels:
-            fusion._learn_from_labels(routes, anomalous, normal, params.false_alarm_share)
+        if fusion.route_weights and len(routes):
+            if min(anomalous.sum(), normal.sum()) >= params.min_labels:
+                fusion._weigh_by_labels(routes, anomalous, normal)
+            fusion._mark(fusion._joint(routes), anomalous, normal, params.false_alarm_share)
         return fusion
 
     def margins(self, scores: pd.DataFrame) -> pd.DataFrame:
@@ -81,7 +89,7 @@ class Fusion(BaseModel):
 
     def joined(self, own: pd.DataFrame) -> pd.DataFrame:
         """Each detector's margin, in the light of the others on its subject."""
-        route, track = self.route_margin(own), own[list(self.track_handicaps)]
+        route, track = self._route_margin(own), own[list(self.track_handicaps)]
         support = (track - SUPPORT_FROM).clip(0, -SUPPORT_FROM).fillna(0)
         return own.assign(
             **{name: route.where(own[name].notna()) for name in self.route_weights},
@@ -91,7 +99,14 @@ class Fusion(BaseModel):
             },
         )
 
-    def route_margin(self, margins: pd.DataFrame) -> pd.Series:
+    def _route_margin(self, own: pd.DataFrame) -> pd.Series:
+        joint = self._joint(own)
+        if not self.route_marks:
+            return joint
+        beyond = joint - joint.clip(self.route_marks[0], self.route_marks[-1])
+        return beyond + np.interp(joint, self.route_marks, [*MARKS.values(), 0])
+
+    def _joint(self, margins: pd.DataFrame) -> pd.Series:
         routes, weights = (
             margins[list(self.route_weights)],
             pd.Series(self.route_weights, dtype=float),
@@ -99,20 +114,26 @@ class Fusion(BaseModel):
         mean = (routes * weights).sum(axis=1, min_count=1) / (routes.notna() * weights).sum(axis=1)
         # A detector that is sure enough for its weight stands alone.
         alone = (routes - weights.max() / weights).max(axis=1)
-        return mean.clip(lower=alone) + self.route_shift
+        return mean.clip(lower=alone)
 
-    def _learn_from_labels(
-        self, routes: pd.DataFrame, anomalous: Bools, normal: Bools, budget: float
-    ) -> None:
+    def _weigh_by_labels(self, routes: pd.DataFrame, anomalous: Bools, normal: Bools) -> None:
         labelled = anomalous | normal
         prior = np.array(list(self.route_weights.values()))
         weights = _logistic_weights(
             routes.to_numpy()[labelled].clip(-2, 2), anomalous[labelled], 4 * prior / prior.sum()
         )
         self.route_weights = dict(zip(self.route_weights, weights.tolist(), strict=True))
+
+    def _mark(self, joint: pd.Series, anomalous: Bools, normal: Bools, budget: float) -> None:
         # Trips known to be normal show the tail directly, if there are enough to reach that far.
-        if normal.sum() * budget >= 2:
-            self.route_shift = -float(self.route_margin(routes)[normal].quantile(1 - budget))
+        limit = (
+            float(joint[normal].quantile(1 - budget))
+            if anomalous.any() and normal.sum() * budget >= 2
+            else 0
+        )
+        marks = np.maximum(joint[~anomalous].quantile(list(MARKS)).to_numpy(), LEAST_MARKS)
+        marks = np.minimum(marks, limit + np.array(list(MARKS.values())) / 10)
+        self.route_marks = [*marks.tolist(), limit]
 
 
 def _logistic_weights(margins: Floats, anomalous: Bools, prior: Floats) -> Floats:
