@@ -347,12 +347,12 @@ copies:
   min_score: 6.0
   # Denser fixes are thinned to this step.
   min_step_s: 15.0
-  # The speeds of playback to search for. Those in between are found too, and -1 is backwards.
-  rates: [1.0, 0.92, 1.08, -1.0]
+  # The speeds of playback to search for. Those within 2% are found too, and -1 is backwards.
+  rates: [1.0, 0.95, 1.05, -1.0]
   # Two tracks keep step within this distance, and a little more in a sparse feed.
   within_m: 35.0
-  # A minute counts in full if the speed changes by this much.
-  eventful_kmh: 6.0
+  # A minute counts in full if the speed changes by this much more than noise would.
+  eventful_kmh: 4.0
   # Trucks that keep step with less time between them are a convoy.
   convoy_s: 900.0
   # Other trips that each trip is aligned with.

@@ -11,6 +11,7 @@ from haulwatch.params import resolve
 from haulwatch.readers.read import read_whole
 from haulwatch.readers.settings import InputParams
 from haulwatch.simulation.fleet import simulate
+from haulwatch.simulation.paperwork import FALSE_PAPERS
 from haulwatch.simulation.settings import SimulationParams
 from haulwatch.tracks.columns import FIXES
 from haulwatch.tracks.geodesy import METRES_PER_DEGREE
@@ -31,7 +32,10 @@ SMALL_FLEET = {
     "step_s": 30,
     "anomalous_share": 0.1,
 }
-QUICK = {"bilstm_svdd": {"max_epochs": 12}}
+QUICK = {
+    name: {"max_epochs": 3}
+    for name in ("bilstm_svdd", "grid_rnn", "mutation_lstm", "sdae_sparse", "texture")
+}
 """Short training, for tests that are not about quality."""
 
 
@@ -77,12 +81,14 @@ def trips_of(fixes, **settings):
 def cut(fixes):
     """All kept fixes with their marks, and the `Trips` among them."""
     with jobs.prepared(fixes, resolve()) as folders:
-        ((marked, trips),) = folders.store.batches()
+        marked, trips = next(folders.store.batches())
     return marked, trips
 
 
 def fleet(**settings):
-    """Fixes and labels of a simulated fleet."""
+    """Fixes and labels of a simulated fleet, for use without its waybills."""
     trucks = list(simulate(SimulationParams(**SMALL_FLEET | settings)))
     fixes, labels = zip(*((truck.fixes, truck.labels) for truck in trucks), strict=True)
-    return pd.concat(fixes, ignore_index=True), pd.concat(labels, ignore_index=True)
+    labels = pd.concat(labels, ignore_index=True)
+    labels.loc[labels["kind"].isin(FALSE_PAPERS), ["label", "kind"]] = 0, "honest"
+    return pd.concat(fixes, ignore_index=True), labels

@@ -5,8 +5,11 @@ from sklearn.neighbors import LocalOutlierFactor
 from sklearn.svm import OneClassSVM
 
 from haulwatch import InputError, dtw_matrix
-from haulwatch.algorithms import dtw, polylines
+from haulwatch.algorithms import corridors, dtw, polylines, sparse
+from haulwatch.algorithms.alignment import keep_step
+from haulwatch.algorithms.gated_lstm import GatedLstm
 from haulwatch.algorithms.lof import Lof
+from haulwatch.algorithms.mutation import mutate
 from haulwatch.algorithms.svdd import Svdd
 from haulwatch.algorithms.training import Schedule, fit, seeded
 
@@ -113,16 +116,70 @@ def test_distance_to_a_line():
     assert polylines.distance_to(np.array([(5, 2), (-3, 4), (11, 5)]), line).tolist() == [2, 5, 1]
 
 
+def test_corridor_distances_agree_with_their_naive_twin():
+    rng = np.random.default_rng(0)
+    points, routes = (
+        rng.normal(size=(9, 4)).astype("f"),
+        [rng.normal(size=(n, 4)).astype("f") for n in (3, 7)],
+    )
+    found = corridors.distances_to_each(
+        points, corridors.side_by_side(np.vstack(routes), np.array([0, 3, 10]))
+    )
+    expected = [
+        [np.linalg.norm(route - point, axis=1).min() for route in routes] for point in points
+    ]
+    np.testing.assert_allclose(found, expected, rtol=1e-5)
+
+
+def test_an_alignment_recovers_the_shift_the_rate_and_the_extent():
+    rng = np.random.default_rng(0)
+    other = np.column_stack([np.arange(200) * 10.0, rng.normal(100, 40, (200, 2)).cumsum(axis=0)])
+    track = other[50:150] * [1.05, 1, 1] + [-525, 900, -400]
+    track[70:, 1] += 500
+    first, last, start_s, rate, miss_m = keep_step(track, other, 10, 40, 508.0, 0.93, 30.0)
+    assert (first, last) == (0, 69)
+    assert (start_s, rate, miss_m) == pytest.approx((500, 1 / 1.05, 0), abs=0.05)
+
+
+def test_mutation_moves_at_most_a_third_of_the_features_within_their_room():
+    records = np.full((2000, 7), 2.0)
+    records[:, 0] = np.nan
+    mutated = mutate(records, np.zeros(7), np.full(7, 10), 0.5, np.random.default_rng(0))[:, 1:]
+    assert set((mutated != 2).sum(axis=1)) == {1, 2}
+    assert (mutated.min(), mutated.max()) == pytest.approx((1, 6), abs=0.05)
+
+
+@pytest.mark.parametrize("gate", [True, False])
+def test_the_gated_lstm_sees_only_the_past(gate):
+    network, records = GatedLstm(3, 3, 8, gate), torch.randn(2, 6, 3)
+    changed = records.clone()
+    changed[:, 3] += 1
+    assert (network(records) == network(changed)).all(dim=2)[0].tolist() == [True] * 4 + [False] * 2
+
+
+def test_sparse_reconstruction_by_hand():
+    cost, left = sparse.reconstruct(np.array([[1.0, 0, 0], [0, 0, 1]]), np.eye(3)[:2], 0.2)
+    assert cost == pytest.approx([0.1**2 + 0.2 * 0.9, 1])
+    assert left[1].tolist() == [0, 0, 1]
+
+
+def test_fusion_favours_the_view_that_tells_the_classes_apart():
+    classes = np.arange(40) % 2
+    noise = np.random.default_rng(0).normal(size=(40, 5))
+    noise /= np.linalg.norm(noise, axis=1, keepdims=True)
+    assert sparse.fusion_weights(noise, np.eye(2)[classes], classes, 3, 0.3) == pytest.approx(
+        [0.3, 0.954], abs=1e-3
+    )
+
+
 def test_training_stops_early_and_keeps_its_best_epoch():
     x = np.ones((64, 1), np.float32)
     with seeded(0):
         network = torch.nn.Linear(1, 1)
 
-        def loss(inputs, targets):
-            return ((network(inputs) - targets) ** 2).mean()
+        def loss(inputs):
+            return ((network(inputs) - (9 if network.training else 3)) ** 2).mean()
 
-        losses = fit(
-            network, loss, [x, 9 * x], [x, 3 * x], Schedule(0.1, max_epochs=99, patience=3)
-        )
+        losses = fit(network, loss, [x], Schedule(0.1, max_epochs=99, patience=3))
     assert len(losses) < 40
-    assert loss(torch.ones(1, 1), 3).item() == pytest.approx(min(losses), rel=1e-3)
+    assert loss(torch.ones(1, 1)).item() == pytest.approx(min(losses), rel=1e-3)

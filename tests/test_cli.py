@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from samples import B_CSV, B_ID, b, write
+from samples import B_CSV, B_ID, QUICK, b, write
 
 import haulwatch
 
@@ -142,7 +142,7 @@ def test_demo_and_evaluate(command):
         "simulation.vehicles=6",
         "simulation.depot_pairs=1",
         "simulation.anomalous_share=0.2",
-        "bilstm_svdd.max_epochs=3",
+        *(f"{name}.max_epochs=1" for name in QUICK),
     ]
     code, said = command("demo", *(f"--set={setting}" for setting in settings))
     assert code == 0
@@ -155,7 +155,7 @@ def test_demo_and_evaluate(command):
         == 0
     )
     figures = json.loads(Path("again/metrics.json").read_text())
-    assert figures["by_kind"]["detour"]["roc_auc_by_detector"]["dtw_lof"] > 0.9
+    assert figures["overall"]["roc_auc"] > 0.9
     assert pd.read_csv("again/score_groups.csv")["trips"].sum() == 96
 
 

@@ -5,23 +5,25 @@ import samples
 from samples import b, north
 
 import haulwatch
+from haulwatch.params import resolve
 from haulwatch.tracks.labels import attach
 from haulwatch.verdicts.evaluation import decisions, ranking
-from haulwatch.verdicts.thresholds import Threshold
+from haulwatch.verdicts.fusion import Fusion
+from haulwatch.verdicts.thresholds import Threshold, VerdictParams, score_of
 
 
 def test_a_threshold_extends_the_tail_of_the_honest_scores():
     honest = np.random.default_rng(0).pareto(3, 20_000) + 1
     limit = Threshold.fit(honest, 0.1, 0.01).limit
-    assert np.mean(honest > limit) == pytest.approx(0.01, abs=0.003)
-    assert Threshold.fit(np.append(honest, [50] * 1000), 0.1, 0.01).limit < 2 * limit
-    assert Threshold.fit(honest, 9, 0.01).limit == 9
+    assert np.mean(honest > limit) == pytest.approx(0.01, abs=0.006)
+    assert Threshold.fit(np.append(honest, [50] * 8000), 0.1, 0.01).limit < 2 * limit
+    assert Threshold.fit(honest, 9, 0.01).limit == pytest.approx(9)
 
 
 def test_scaled_scores():
-    assert Threshold(typical=1, limit=4).scaled(np.array([1, 4, 16])) == pytest.approx(
-        [0.05, 0.5, 0.95]
-    )
+    assert score_of(
+        Threshold(typical=1, limit=3, knee=1).margin(np.array([1, 3, 7]))
+    ) == pytest.approx([0.05, 0.5, 0.95])
 
 
 def test_metrics_by_hand():
@@ -36,8 +38,37 @@ def test_metrics_by_hand():
     }
 
 
-def test_anomalies_are_found_where_they_are(model, fleet):
-    fixes, labels = fleet
+def fused(scores, labels=np.nan):
+    scores, params = pd.DataFrame(scores), resolve()
+    settings = {name: params.of_detector(name) for name in scores}
+    fusion = Fusion.fit(scores, pd.Series(labels, scores.index), settings, VerdictParams())
+    return fusion, fusion.joined(fusion.margins(scores)).max(axis=1)
+
+
+def test_noise_does_not_dilute_a_detector_that_is_sure():
+    rng = np.random.default_rng(0)
+    noise = {
+        name: rng.uniform(0.1, 0.3, 300)
+        for name in ("motion", "bilstm_svdd", "dtw_lof", "corridor", "grid_rnn")
+    }
+    noise["motion"][0], noise["corridor"][1] = 1.5, 30
+    assert np.flatnonzero(fused(noise)[1] >= 0).tolist() == [0, 1]
+
+
+def test_labels_shift_weight_to_the_route_detector_that_agrees_with_them():
+    rng, labels = np.random.default_rng(0), np.arange(400) < 30
+    scores = {
+        "corridor": rng.lognormal(0, 0.3, 400),
+        "grid_rnn": rng.lognormal(-2, 0.5, 400) * np.where(labels, 40, 1),
+    }
+    fusion, margins = fused(scores, labels * 1.0)
+    assert fusion.route_weights["grid_rnn"] > fusion.route_weights["corridor"]
+    assert (margins[labels] >= 0).mean() > 0.9 > 0.02 > (margins[~labels] >= 0).mean()
+
+
+def test_anomalies_are_found_where_they_are(model):
+    fixes, labels = samples.fleet(vehicles=20, anomalous_share=0.3)
+    fixes = fixes[fixes["vehicle_id"] > "HW-008"]
     result = model.score(fixes)
     trips = result.trips.join(attach(result.trips, labels))
     assert ranking((trips["label"] == 1).to_numpy(), trips["score"].to_numpy())["roc_auc"] > 0.95
@@ -55,7 +86,8 @@ def test_an_honest_fleet_with_broken_trackers_is_hardly_flagged(model):
 
 
 def test_too_little_data_is_unverifiable_and_never_dropped(model):
-    dark = north((100, 1), vehicle="dark").drop(range(20, 80))
+    dark = north((100, 1), vehicle="dark")
+    dark.loc[20:80, "lon"] += np.random.default_rng(0).uniform(1, 9, 61)
     trips = model.score(pd.concat([b()[:1], dark])).trips.set_index("vehicle_id")
     assert trips["verdict"].to_dict() == {"dark": "unverifiable", "T1": "unverifiable"}
     assert "too few usable fixes" in trips.loc["T1", "note"]

@@ -56,10 +56,11 @@ def test_the_repository_s_workspace_files_follow_the_code():
 
 def test_the_flows_the_cli_and_python_agree(workspace, tmp_path):
     gps = workspace / layout.SIMULATED / "gps"
-    commands.run([gps], tmp_path, None, SETTINGS)
+    waybills = workspace / layout.SIMULATED / "waybills.csv"
+    commands.run([gps], [waybills], tmp_path, None, SETTINGS)
     for name in ("trips.csv", "findings.csv"):
         assert (tmp_path / name).read_text() == (workspace / layout.SCORED / name).read_text()
-    from_python = haulwatch.load(workspace / layout.DATA.model).score(gps).trips
+    from_python = haulwatch.load(workspace / layout.DATA.model).score(gps, waybills=waybills).trips
     assert from_python["score"].tolist() == pytest.approx(
         pd.read_csv(tmp_path / "trips.csv")["score"].tolist()
     )

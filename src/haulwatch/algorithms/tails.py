@@ -4,19 +4,30 @@ import numpy as np
 
 from haulwatch.arrays import Floats
 
-TAIL_FROM, TAIL_TO = 0.5, 0.85
-"""The tail is measured between these quantiles, below any fraud that the sample holds."""
+MIN_SCORES = 10
+BULK = (0.5, 0.85)
+"""The tail is measured between these quantiles, below the fraud that a sample usually holds."""
+CORE = (0.25, 0.55)
+"""And between these, to find fraud that is more frequent than that."""
 
 
-def tail_limit(scores: Floats, share: float, least: float) -> tuple[float, float]:
+def tail_limit(scores: Floats, share: float, least: float, one_mode: bool) -> tuple[float, float]:
     """A typical score, and the score that `share` of honest ones exceed, but at least `least`.
 
-    The tail is extended from the bulk, as an exponential. A plain quantile would flag a share of
-    any clean fleet, and would hide fraud that is frequent.
+    A plain quantile would flag a share of any clean fleet, and would hide fraud that is frequent.
+    If honest scores have `one_mode`, whatever lies far beyond their core is left out first.
     """
     scores = scores[~np.isnan(scores)]
-    if not len(scores):
-        return least / 4, least
-    low, high = np.quantile(scores, [TAIL_FROM, TAIL_TO])
-    steps = np.log((1 - TAIL_FROM) / share) / np.log((1 - TAIL_FROM) / (1 - TAIL_TO))
-    return float(low), float(max(least, low + (high - low) * steps, 1.2 * low))
+    if len(scores) < MIN_SCORES:
+        return least / 3, least
+    if one_mode:
+        scores = scores[scores <= max(least, _extended(scores, CORE, share))]
+    typical = float(np.median(scores))
+    return typical, max(least, _extended(scores, BULK, share), 1.2 * typical)
+
+
+def _extended(scores: Floats, quantiles: tuple[float, float], share: float) -> float:
+    """Along an exponential tail through two quantiles."""
+    low, high = np.quantile(scores, quantiles)
+    above_low, above_high = 1 - np.array(quantiles)
+    return float(low + (high - low) * np.log(above_low / share) / np.log(above_low / above_high))

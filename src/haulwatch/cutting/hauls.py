@@ -70,6 +70,10 @@ def papers(
         [asdict(haul) for haul in hauls.values()], list(hauls), list(asdict(Haul(0, 0))), float
     )
     bills = waybills.join(found.drop(columns=["start_s", "end_s"]))
+    sited = bills[["origin_lat", "dest_lat"]].notna().to_numpy()
+    bills["site_unseen"] = (sited & bills[["origin_miss_km", "dest_miss_km"]].isna()).any(
+        axis=1
+    ) * 1.0
     bills["rival"] = _rivals(bills, params)
     trackless = bills[~bills.index.isin(table.index)]
     stubs = {

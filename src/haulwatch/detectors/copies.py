@@ -26,6 +26,7 @@ from haulwatch.detectors.protocol import (
     Subject,
     not_judged,
 )
+from haulwatch.detectors.steps import COURSE_KMH
 from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
 from haulwatch.tracks.store import Fleet
 from haulwatch.tracks.trips import Trips
@@ -36,6 +37,7 @@ KEY_WITHIN_M = 300
 NEIGHBOURS = 3
 FITTED_MIN = 4
 """The alignment can make any two drives of one road keep step for about this long."""
+NOISE_KMH = 1
 NO_MATCH = 0.5
 _REASON = (
     "Repeats trip {other} of {vehicle} for {minutes:.0f} min ({start} to {end}), with the same "
@@ -50,12 +52,12 @@ class CopiesParams(DetectorParams):
     """A finding needs this many eventful minutes in step, or half as many if they are exact."""
     min_step_s: PositiveFloat = 15
     """Denser fixes are thinned to this step."""
-    rates: tuple[float, ...] = (1, 0.92, 1.08, -1)
-    """The speeds of playback to search for. Those in between are found too, and -1 is backwards."""
+    rates: tuple[float, ...] = (1, 0.95, 1.05, -1)
+    """The speeds of playback to search for. Those within 2% are found too, and -1 is backwards."""
     within_m: PositiveFloat = 35
     """Two tracks keep step within this distance, and a little more in a sparse feed."""
-    eventful_kmh: PositiveFloat = 6
-    """A minute counts in full if the speed changes by this much."""
+    eventful_kmh: PositiveFloat = 4
+    """A minute counts in full if the speed changes by this much more than noise would."""
     convoy_s: PositiveFloat = 900
     """Trucks that keep step with less time between them are a convoy."""
     candidates: PositiveInt = 5
@@ -223,7 +225,8 @@ class Copies(Detector):
             if len(marks_s)
             else marks_s
         )
-        return float(np.minimum(np.abs(np.diff(kmh)) / self.params.eventful_kmh, 1).sum())
+        change = (np.abs(np.diff(kmh)) - NOISE_KMH).clip(0) / self.params.eventful_kmh
+        return float(np.minimum(change, 1)[np.maximum(kmh[1:], kmh[:-1]) >= COURSE_KMH].sum())
 
 
 def _usable(trips: Trips, params: CopiesParams) -> tuple[Bools, Trips]:

@@ -57,6 +57,7 @@ class Fusion(BaseModel):
                     honest[name].to_numpy(),
                     settings[name].min_score,
                     budget * settings[name].weight,
+                    one_mode=DETECTORS[name].subject != "route",
                 )
                 for name in scores.columns
             },

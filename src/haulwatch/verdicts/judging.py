@@ -100,6 +100,10 @@ class Panel:
             "Too many of its fixes are device faults.": trusted < least * table["fixes"],
             "Too much of its distance was not observed.": observed_km
             < least * table["distance_km"],
+            "Its track does not cover both of its sites.": table.get(
+                "bill_site_unseen", 0 * trusted
+            )
+            == 1,
             "Its track looks odd, but its tracker's faults could explain that.": in_doubt,
             "No detector could judge it.": unjudged,
         }

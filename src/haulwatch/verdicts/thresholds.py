@@ -30,9 +30,11 @@ class Threshold(BaseModel):
     """Scores are taken on a linear scale below this, and on a logarithmic one above."""
 
     @classmethod
-    def fit(cls, held_out: Floats, min_score: float, false_alarm_share: float) -> Self:
+    def fit(
+        cls, held_out: Floats, min_score: float, false_alarm_share: float, one_mode: bool = True
+    ) -> Self:
         knee = min_score / 3
-        levels = tail_limit(np.log1p(held_out / knee), false_alarm_share, np.log1p(3))
+        levels = tail_limit(np.log1p(held_out / knee), false_alarm_share, np.log1p(3), one_mode)
         typical, limit = knee * np.expm1(levels)
         return cls(typical=typical, limit=limit, knee=knee)
 

@@ -1,0 +1,215 @@
+"""Each kind of physical evidence, and the innocent cases that look like it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import START, at, north, track
+
+import haulwatch
+from haulwatch.tracks.geodesy import from_local_m
+
+
+@pytest.fixture(scope="module")
+def naive():
+    """A model that has learned nothing."""
+    return haulwatch.train(north((60, 0)))
+
+
+def drive(seed=0, vehicle="T1", start=START, minutes=60, step_s=20):
+    """North along a winding road, at a pace of the driver's own."""
+    rng = np.random.default_rng(seed)
+    time_s = np.arange(minutes * 60 // step_s) * step_s
+    kmh = np.interp(time_s, np.arange(minutes) * 60, rng.uniform(40, 80, minutes))
+    road = np.arange(0, 200_000, 10)
+    bearing = 0.5 * np.sin(road / 900)
+    along_m = np.cumsum((kmh + np.roll(kmh, 1)) / 7.2 * step_s)
+    points = np.column_stack(
+        [np.interp(along_m, road, np.cumsum(10 * f(bearing))) for f in (np.sin, np.cos)]
+    )
+    lat, lon = from_local_m(points + rng.normal(0, 2, points.shape), 30, 114).T
+    heading = np.degrees(np.interp(along_m, road, bearing)) % 360
+    return track(
+        lat,
+        lon,
+        step_s,
+        start,
+        vehicle,
+        speed_kmh=kmh,
+        heading_deg=heading,
+        odometer_km=along_m // 1000,
+    )
+
+
+def kinds(model, *trips):
+    findings = model.score(pd.concat(trips)).findings
+    return sorted(zip(findings["vehicle_id"], findings["kind"], strict=True))
+
+
+def changed(fixes, column, change):
+    """From minute 20 to minute 40."""
+    fixes.loc[60:120, column] = change(fixes.loc[60:120, column])
+    return fixes
+
+
+def straightened(values):
+    return np.linspace(values.iloc[0], values.iloc[-1], len(values))
+
+
+FRAUDS = {
+    "speed_mismatch": lambda f: changed(f, "speed_kmh", lambda v: v * 0.6),
+    "heading_mismatch": lambda f: changed(f, "heading_deg", lambda v: (v + 90) % 360),
+    "odometer_mismatch": lambda f: f.assign(
+        odometer_km=f["odometer_km"] + (f.index - 60).to_numpy().clip(0, 60) // 4
+    ),
+    "frozen_position": lambda f: changed(f, ["lat", "lon"], lambda v: v.iloc[0].to_numpy()),
+    "shifted_stretch": lambda f: changed(f, "lon", lambda v: v + 0.05),
+    "dark_tracker": lambda f: f.drop(range(60, 120)),
+    "interpolated": lambda f: changed(
+        f[["vehicle_id", "time", "lat", "lon"]], ["lat", "lon"], straightened
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", FRAUDS)
+def test_each_fraud_is_one_finding_in_the_right_place(naive, kind):
+    (finding,) = naive.score(FRAUDS[kind](drive())).findings.itertuples()
+    assert finding.kind == kind
+    assert at(12) < finding.start < at(25)
+    assert at(35) < finding.end < at(48)
+
+
+def test_sustained_speeding(naive):
+    fast = drive(step_s=40).assign(
+        time=lambda f: START + (f["time"] - START) / 2, speed_kmh=lambda f: f["speed_kmh"] * 2
+    )
+    assert kinds(naive, fast) == [("T1", "speeding")]
+
+
+INNOCENT = {
+    "an ordinary drive": lambda: [drive()],
+    "a daily shuttle": lambda: [drive(day, start=at(1440 * day)) for day in range(12)],
+    "a convoy": lambda: [drive(vehicle=f"T{k}", start=at(k / 4)) for k in range(3)],
+    "a tunnel": lambda: [drive().drop(range(60, 78))],
+    "a tunnel in which the position holds": lambda: [
+        (f := drive()).assign(
+            **{c: f[c].mask(f.index.isin(range(60, 70))).ffill() for c in ("lat", "lon")}
+        )
+    ],
+    "a ferry": lambda: [
+        north(
+            (20, 1),
+            (40, 0.3),
+            (20, 1),
+            speed_kmh=[60] * 21 + [0] * 40 + [60] * 20,
+            lon=114 + np.random.default_rng(0).normal(0, 4e-4, 81),
+        )
+    ],
+    "a ferry with no signal": lambda: [
+        north(
+            (20, 1), (40, 0.3), (20, 1), lon=114 + np.random.default_rng(0).normal(0, 4e-4, 81)
+        ).drop(range(21, 60))
+    ],
+    "a thinned feed": lambda: [
+        drive().iloc[np.cumsum([0, *np.random.default_rng(0).integers(1, 12, 25)])]
+    ],
+    "a day on which the vendor lost every truck's data": lambda: [
+        drive(k, f"T{k}").assign(lon=lambda f, k=k: f["lon"] + k).drop(range(60, 120))
+        for k in range(3)
+    ],
+    "a burst of wild positions": lambda: [
+        changed(drive(), "lon", lambda v: v + np.random.default_rng(0).normal(0, 1, len(v)))
+    ],
+    "a parked tracker that sleeps": lambda: [
+        (f := drive()).assign(
+            trip_id="X", time=f["time"] + pd.to_timedelta(2 * (f.index > 90), unit="h")
+        )
+    ],
+}
+
+
+@pytest.mark.parametrize("case", INNOCENT)
+def test_never_suspicious_by_itself(naive, case):
+    assert kinds(naive, *INNOCENT[case]()) == []
+
+
+def test_a_long_tunnel_that_other_trucks_know():
+    def through(k):
+        fixes = drive(k, f"T{k}", at(1440 * k))
+        return fixes[~fixes["lat"].between(30.15, 30.3)]
+
+    assert kinds(haulwatch.train(through(0)[:9]), through(2)) == [("T2", "dark_tracker")]
+    assert kinds(haulwatch.train(through(1)), through(2)) == []
+
+
+def test_a_long_stop_where_no_other_truck_stops():
+    def stopping(k):
+        fixes = drive(k, f"T{k}", at(1440 * k)).assign(trip_id=str(k))
+        halt = fixes[fixes["lat"] > 30.2][:1]
+        fixes.loc[halt.index[0] + 1 :, "time"] += pd.Timedelta(minutes=90)
+        return pd.concat([fixes, halt.assign(time=halt["time"] + pd.Timedelta(minutes=90))])
+
+    passing = [drive(k, f"T{k}", at(1440 * k)) for k in range(5)]
+    assert kinds(haulwatch.train(pd.concat(passing)), stopping(9)) == [("T9", "unusual_stop")]
+    assert kinds(haulwatch.train(pd.concat([*passing, stopping(8)])), stopping(9)) == []
+
+
+def test_a_tracker_whose_heading_is_always_stuck_is_a_fault():
+    trips = [drive(day, start=at(1440 * day)).assign(heading_deg=180.0) for day in range(5)]
+    model = haulwatch.train(
+        pd.concat(trips[:4]),
+        params={name: {"enabled": False} for name in ("bilstm_svdd", "mutation_lstm")},
+    )
+    assert kinds(model, trips[4]) == []
+    assert kinds(model, trips[4].assign(vehicle_id="T2")) == [("T2", "heading_mismatch")]
+
+
+DISGUISES = {
+    "as it is": lambda f: f,
+    "blurred": lambda f: f.assign(lat=f["lat"] + np.random.default_rng(1).normal(0, 1e-4, len(f))),
+    "moved": lambda f: f.assign(lat=f["lat"] + 0.01, lon=f["lon"] + 2),
+    "thinned": lambda f: f[1::3],
+    "slowed": lambda f: f.assign(time=f["time"][0] + (f["time"] - f["time"][0]) * 1.05),
+    "backwards": lambda f: f.assign(time=f["time"].to_numpy()[::-1]),
+    "in part": lambda f: pd.concat(
+        [
+            f[:90],
+            drive(5, "T2", at(9000))
+            .loc[90:]
+            .assign(
+                lat=lambda g: g["lat"] - g["lat"][90] + f["lat"][90],
+                lon=lambda g: g["lon"] - g["lon"][90] + f["lon"][90],
+            ),
+        ]
+    ),
+}
+
+
+@pytest.mark.parametrize("disguise", DISGUISES)
+def test_a_reused_track_is_found_beside_its_original(naive, disguise):
+    copy = DISGUISES[disguise](drive(vehicle="T2", start=at(9000)))[
+        ["vehicle_id", "time", "lat", "lon"]
+    ]
+    (finding,) = naive.score(pd.concat([drive(), copy])).findings.itertuples()
+    assert (finding.vehicle_id, finding.kind) == ("T2", "reused_track")
+    assert "Repeats trip T1-20260302T080000Z of T1" in finding.reason
+
+
+def test_a_remembered_trip_is_the_original_and_no_copy_of_itself(tmp_path):
+    haulwatch.train(drive()).save(tmp_path)
+    assert kinds(haulwatch.load(tmp_path), drive(), drive(vehicle="T2", start=at(-9000))) == [
+        ("T2", "reused_track")
+    ]
+
+
+def test_one_record_under_two_plates(naive):
+    assert kinds(naive, drive(), drive(vehicle="T2")) == [
+        ("T1", "reused_track"),
+        ("T2", "reused_track"),
+    ]
+
+
+def test_trips_with_no_usable_positions_are_not_copies(naive):
+    stuck = [
+        drive(vehicle=f"T{k}", start=at(9000 * k)).assign(lat=30.0, lon=114.0) for k in range(2)
+    ]
+    assert "reused_track" not in dict(kinds(naive, *stuck)).values()
