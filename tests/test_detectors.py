@@ -13,7 +13,7 @@ from samples import at, b, cut, north
 
 import haulwatch
 from haulwatch.algorithms.bilstm import BiLstm
-from haulwatch.detectors.neighbourhood import CONTEXT, INPUTS, TARGETS, Neighbourhoods
+from haulwatch.detectors.networks.neighbourhood import CONTEXT, INPUTS, TARGETS, Neighbourhoods
 from haulwatch.detectors.protocol import CannotLearnError
 from haulwatch.detectors.table import DETECTORS
 from haulwatch.params import resolve
@@ -25,7 +25,7 @@ ITS_KINDS = {
     "bilstm_svdd": ["false_speed", "false_heading", "false_altitude"],
     "grid_rnn": ["detour"],
     "mutation_lstm": ["false_speed", "false_heading", "padded_odometer"],
-    "sdae_sparse": ["interpolated", "generated"],
+    "sdae_sparse": ["interpolated"],
     "motion": [
         "false_speed",
         "false_heading",

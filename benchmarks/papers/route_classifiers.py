@@ -7,7 +7,7 @@ import pandas as pd
 import suites
 
 from haulwatch.cutting.lanes import LaneParams, Lanes
-from haulwatch.detectors.grid_rnn import GridRnn, GridRnnParams
+from haulwatch.detectors.route.grid_rnn import GridRnn, GridRnnParams
 from papers import best_f1, labelled, measured, route_baselines, show, trips_of
 
 

@@ -1,16 +1,16 @@
 """Every detector. Params, pipeline stages and result columns all follow from this list."""
 
-from haulwatch.detectors.bilstm_svdd import BilstmSvdd
-from haulwatch.detectors.copies import Copies
-from haulwatch.detectors.corridor import Corridor
-from haulwatch.detectors.dtw_lof import DtwLof
-from haulwatch.detectors.grid_rnn import GridRnn
-from haulwatch.detectors.motion import Motion
-from haulwatch.detectors.mutation_lstm import MutationLstm
+from haulwatch.detectors.networks.bilstm_svdd import BilstmSvdd
+from haulwatch.detectors.networks.mutation_lstm import MutationLstm
+from haulwatch.detectors.networks.sdae_sparse import SdaeSparse
+from haulwatch.detectors.networks.texture import Texture
+from haulwatch.detectors.papers.waybill import Waybill
+from haulwatch.detectors.physics.motion import Motion
 from haulwatch.detectors.protocol import Detector
-from haulwatch.detectors.sdae_sparse import SdaeSparse
-from haulwatch.detectors.texture import Texture
-from haulwatch.detectors.waybill import Waybill
+from haulwatch.detectors.reuse.copies import Copies
+from haulwatch.detectors.route.corridor import Corridor
+from haulwatch.detectors.route.dtw_lof import DtwLof
+from haulwatch.detectors.route.grid_rnn import GridRnn
 
 _ALL: tuple[type[Detector], ...] = (
     DtwLof,

@@ -14,7 +14,7 @@ from haulwatch.tracks.geodesy import local_m
 from haulwatch.tracks.trips import Trips
 
 SIZE = np.array([260, 170])
-MARGIN = 16
+MARGIN = 20
 MAX_POINTS = 300
 
 

@@ -17,9 +17,9 @@ def of_quality(quality: Quality) -> Iterator[str]:
         f"Read {quality.rows_read:,} rows and kept {quality.rows_kept:,}."
         + f" Set aside: {reasons}." * bool(reasons)
     )
-    notes = Counter(note for source in quality.sources for note in source.notes) + Counter(
-        quality.notes
-    )
+    notes = Counter(
+        note for source in (*quality.sources, *quality.waybill_sources) for note in source.notes
+    ) + Counter(quality.notes)
     for note, _ in notes.most_common(TOP):
         yield f"  {note}"
     if len(notes) > TOP:

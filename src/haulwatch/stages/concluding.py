@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from haulwatch.detectors.dtw_lof import DtwLof
+from haulwatch.detectors.route.dtw_lof import DtwLof
 from haulwatch.model import Model
 from haulwatch.params import Params
 from haulwatch.quality import devices

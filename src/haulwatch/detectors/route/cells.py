@@ -9,11 +9,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from haulwatch import arrays
-from haulwatch.arrays import Bools, Floats, Ints
+from haulwatch.arrays import Array, Bools, Floats, Ints
+from haulwatch.detectors.route.routes import LaneFrame, lanes_of
+from haulwatch.tracks.trips import Trips
 
 SCALES = (1, 3)
 """Traffic is also counted in larger cells, so that a near miss differs from a far one."""
-FEATURES = len(SCALES) + 6
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,36 @@ class Tally:
         """The place of each key, and its count, which is 0 for a new one."""
         place = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
         return place, np.where(self.keys[place] == keys, self.counts[place], 0)
+
+
+def paths_of(
+    trusted: Trips, frames: dict[int, LaneFrame], cells_per_trip: int
+) -> tuple[Paths, Ints, Ints]:
+    """The observed part of each route on a known lane, its trip, and the fix of each point."""
+    none = np.empty(0, np.int64)
+    parts: list[tuple[Array, ...]] = [(np.empty((0, 2)), none, none, none)]
+    for lane, rows in lanes_of(trusted).items():
+        if frame := frames.get(lane):
+            some = trusted.take(rows)
+            routes = frame.resample(some, 3 * cells_per_trip)
+            seen = ~some["unobserved"][routes.fix] | arrays.run_starts(some.owner[routes.fix])
+            fix = routes.fix[seen]
+            owner = some.owner[fix]
+            original = fix - some.offsets[owner] + trusted.offsets[rows[owner]]
+            parts.append(
+                (
+                    routes.tracks.points[seen, :2] / frame.spacing_m,
+                    np.bincount(owner),
+                    rows,
+                    original,
+                )
+            )
+    points, sizes, rows, fix = map(np.concatenate, zip(*parts, strict=True))
+    return (
+        Paths(points, arrays.offsets_from_sizes(sizes), trusted.table["lane"].to_numpy()[rows]),
+        rows,
+        fix,
+    )
 
 
 def likeness(paths: Paths, others: Paths) -> Floats:

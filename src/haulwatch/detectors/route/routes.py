@@ -1,5 +1,6 @@
 """Trips as routes: points at even distances, in metres, with time and stops taken out."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,7 +11,7 @@ from haulwatch import arrays
 from haulwatch.algorithms.dtw import Tracks
 from haulwatch.arrays import Array, Bools, Floats, Ints
 from haulwatch.cutting.lanes import ENDS, NO_LANE
-from haulwatch.detectors.protocol import Scores
+from haulwatch.detectors.protocol import Scores, not_judged
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import distance_m, local_m, turn_deg
 from haulwatch.tracks.trips import Trips
@@ -114,6 +115,18 @@ class Company:
         )
         same = np.array(new.vehicles, object)[trip] == np.array(self.vehicles, object)[reference]
         return trip[same], reference[same]
+
+
+def scores_by_lane(
+    trips: Trips, scorers: Mapping[int, Callable[[Trips], Floats]], at_once: int
+) -> Scores:
+    """Each lane's scorer is given the trusted fixes of its trips, so many `at_once`."""
+    trusted, values = trips.trusted(), not_judged(len(trips))
+    for lane, rows in lanes_of(trusted).items():
+        if lane in scorers:
+            for some in np.array_split(rows, len(rows) // at_once + 1):
+                values[some] = scorers[lane](trusted.take(some))
+    return scores_or_obstacles(values, trusted)
 
 
 def scores_or_obstacles(values: Floats, trusted: Trips) -> Scores:

@@ -13,7 +13,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from haulwatch.arrays import Floats
 from haulwatch.detectors import storage, windows
-from haulwatch.detectors.grain import FEATURES, grain_of, may_be_cruising, variation
+from haulwatch.detectors.networks.grain import FEATURES, grain_of, may_be_cruising, variation
 from haulwatch.detectors.protocol import (
     CannotLearnError,
     Detector,
@@ -96,7 +96,7 @@ class Texture(Detector):
     @classmethod
     def fit(cls, history: Trips, params: TextureParams, seed: int) -> Self:
         from haulwatch.algorithms import training
-        from haulwatch.detectors.forging import forged
+        from haulwatch.detectors.networks.forging import forged
 
         step_s, rng = (
             learning_step_s(history.trusted(), params.min_step_s),

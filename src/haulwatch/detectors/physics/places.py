@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from haulwatch.arrays import Array, Bools, Floats, Ints
-from haulwatch.detectors.signals import Signal, runs_of
+from haulwatch.detectors.physics.signals import Signal, runs_of
 from haulwatch.tracks.geodesy import cartesian_m
 from haulwatch.tracks.trips import Trips
 

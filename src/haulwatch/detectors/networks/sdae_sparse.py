@@ -16,6 +16,7 @@ from haulwatch.algorithms import sparse
 from haulwatch.algorithms.words import Vocabulary, bags
 from haulwatch.arrays import Bools, Floats, Ints
 from haulwatch.detectors import storage, windows
+from haulwatch.detectors.networks.views import Views
 from haulwatch.detectors.protocol import (
     CannotLearnError,
     Detector,
@@ -25,7 +26,6 @@ from haulwatch.detectors.protocol import (
     not_judged,
 )
 from haulwatch.detectors.steps import Steps, learning_step_s
-from haulwatch.detectors.views import Views
 from haulwatch.tracks.trips import Trips, sample
 
 MIN_TRIPS = 10

@@ -3,7 +3,7 @@
 import numpy as np
 
 from haulwatch.arrays import Bools, Floats
-from haulwatch.detectors.signals import Signal, Sliding
+from haulwatch.detectors.physics.signals import Signal, Sliding
 from haulwatch.detectors.steps import Steps
 from haulwatch.tracks.geodesy import KMH_PER_MS, turn_deg
 

@@ -15,7 +15,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from haulwatch.algorithms.svdd import Svdd
 from haulwatch.arrays import Array, Bools, Floats
 from haulwatch.detectors import storage, windows
-from haulwatch.detectors.neighbourhood import (
+from haulwatch.detectors.networks.neighbourhood import (
     CONTEXT,
     INPUTS,
     READINGS,

@@ -16,6 +16,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from haulwatch.algorithms.mutation import mutate
 from haulwatch.arrays import Array, Bools, Floats
 from haulwatch.detectors import storage, windows
+from haulwatch.detectors.networks.records import FEATURES, OPTIONAL, SIZES, records_of
 from haulwatch.detectors.protocol import (
     CannotLearnError,
     Detector,
@@ -23,7 +24,6 @@ from haulwatch.detectors.protocol import (
     Evidence,
     Scores,
 )
-from haulwatch.detectors.records import FEATURES, OPTIONAL, SIZES, records_of
 from haulwatch.detectors.steps import THINNINGS, Steps, learning_step_s
 from haulwatch.detectors.windows import Windows
 from haulwatch.tracks.trips import Trips, sample

@@ -17,7 +17,6 @@ from pydantic import PositiveFloat, PositiveInt
 from haulwatch.algorithms.alignment import keep_step
 from haulwatch.arrays import Bools, Floats
 from haulwatch.detectors import storage
-from haulwatch.detectors.memory import KEY_TIMES_S, Memory
 from haulwatch.detectors.protocol import (
     Detector,
     DetectorParams,
@@ -26,6 +25,7 @@ from haulwatch.detectors.protocol import (
     Subject,
     not_judged,
 )
+from haulwatch.detectors.reuse.memory import KEY_TIMES_S, Memory
 from haulwatch.detectors.steps import COURSE_KMH
 from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
 from haulwatch.tracks.store import Fleet

@@ -6,6 +6,7 @@ were not observed are forgiven, so that a broken tracker is not taken for a shor
 """
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
@@ -24,9 +25,14 @@ from haulwatch.detectors.protocol import (
     Evidence,
     Scores,
     Subject,
-    not_judged,
 )
-from haulwatch.detectors.routes import Company, LaneFrame, Routes, lanes_of, scores_or_obstacles
+from haulwatch.detectors.route.routes import (
+    Company,
+    LaneFrame,
+    Routes,
+    lanes_of,
+    scores_by_lane,
+)
 from haulwatch.tracks.columns import bit
 from haulwatch.tracks.geodesy import from_local_m
 from haulwatch.tracks.trips import Trips, lottery
@@ -104,6 +110,9 @@ class _Lane:
         matrix[self.company.itself(trusted.table)] = np.inf
         return matrix
 
+    def score(self, trusted: Trips, params: DtwLofParams) -> Floats:
+        return self.lof.score(self.distances(trusted, params))
+
     def evidence(self, trip: Trips, params: DtwLofParams) -> Evidence:
         """The stretch around the point that lies farthest from the most similar routes."""
         routes = self.frame.resample(trip, LONGEST * params.points)
@@ -172,12 +181,8 @@ class DtwLof(Detector):
         return cls(params, lanes)
 
     def score(self, trips: Trips) -> Scores:
-        trips, values = trips.trusted(), not_judged(len(trips))
-        for number, rows in lanes_of(trips).items():
-            if lane := self.lanes.get(number):
-                for some in np.array_split(rows, len(rows) // QUERIES_AT_ONCE + 1):
-                    values[some] = lane.lof.score(lane.distances(trips.take(some), self.params))
-        return scores_or_obstacles(values, trips)
+        scorers = {k: partial(lane.score, params=self.params) for k, lane in self.lanes.items()}
+        return scores_by_lane(trips, scorers, QUERIES_AT_ONCE)
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         each = zip(trips.table["lane"], trips.trusted().each(), strict=True)

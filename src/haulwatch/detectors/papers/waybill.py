@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import NonNegativeFloat, PositiveFloat
 
 from haulwatch.detectors import storage
-from haulwatch.detectors.prices import Prices
+from haulwatch.detectors.papers.prices import Prices
 from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Scores, Subject
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import distance_m
@@ -101,7 +101,7 @@ class Waybill(Detector):
         worst = strengths.max(axis=1).clip(0.01, SURE).to_numpy()
         return Scores(
             np.where(billed, worst, np.nan),
-            np.where(billed, remarks, "abstained, as it has no waybill"),
+            np.where(billed, remarks, ""),
         )
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:

@@ -8,15 +8,14 @@ each leave out a part of the history, so that every trip is scored by one that n
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from haulwatch import arrays
-from haulwatch.arrays import Array, Bools, Floats, Ints
+from haulwatch.arrays import Bools, Floats, Ints
 from haulwatch.detectors import storage, windows
-from haulwatch.detectors.cells import FEATURES, SCALES, Paths, Tally, detoured, likeness
 from haulwatch.detectors.protocol import (
     CannotLearnError,
     Detector,
@@ -26,19 +25,16 @@ from haulwatch.detectors.protocol import (
     Subject,
     not_judged,
 )
-from haulwatch.detectors.routes import LaneFrame, lanes_of, scores_or_obstacles
+from haulwatch.detectors.route.cells import Paths, paths_of
+from haulwatch.detectors.route.folds import Fold, fit_fold
+from haulwatch.detectors.route.routes import LaneFrame, lanes_of, scores_or_obstacles
 from haulwatch.tracks.trips import Trips, lottery
-
-if TYPE_CHECKING:
-    from haulwatch.algorithms.route_rnn import RouteRnn
 
 MIN_TRIPS = 20
 """In a lane. Fewer leave too many of its usual cells unseen."""
 FOLD_SEED = 2**40
 """Unlike any seed that draws a history, which would put all of a sample into one fold."""
 TRIPS_AT_ONCE = 2048
-MIN_VISITS = 3
-"""A cell needs this many training routes to get an embedding of its own."""
 _REASON = (
     "Its route is like the anomalous ones of this lane, most of all for {minutes:.0f} min "
     "({start} to {end}), where {percent:.0f}% of the normal trips go."
@@ -79,48 +75,6 @@ class GridRnnParams(DetectorParams):
 
 
 @dataclass(frozen=True)
-class _Fold:
-    network: "RouteRnn"
-    traffic: list[Tally]
-    """The normal routes in each cell at each scale, and last in each lane."""
-    vocabulary: Tally
-    known: Paths
-    anomalous: Bools
-    """Of the known routes."""
-
-    def inputs(self, paths: Paths, origins: Ints | None = None) -> tuple[Ints, Floats, Floats]:
-        """Cell numbers, features and prior log-odds. `origins` are places in `known`, or -1."""
-        origins = np.full(len(paths), -1) if origins is None else origins
-        own = ((origins >= 0) & ~self.anomalous[origins])[paths.owner]
-        alike = likeness(paths, self.known) * (origins[:, None] != np.arange(len(self.known)))
-        normal = np.sort(alike * ~self.anomalous, axis=1)
-        nearest = np.column_stack(
-            [normal[:, -1], normal[:, -5:].mean(axis=1), (alike * self.anomalous).max(axis=1)]
-        )
-        others = np.maximum(self.traffic[-1].find(paths.lanes)[1][paths.owner] - own, 1)
-        shares = [
-            (tally.find(paths.keys(scale))[1] - own) / others
-            for tally, scale in zip(self.traffic, SCALES, strict=False)
-        ]
-        so_far = (np.arange(len(own)) - paths.offsets[paths.owner]) / 50
-        features = np.column_stack(
-            [
-                shares[0],
-                *(np.log(share + 0.003) / 2 + 1 for share in shares),
-                so_far,
-                shares[-1] < 0.02,
-                5 * nearest[paths.owner] - 4,
-            ]
-        )
-        place, visits = self.vocabulary.find(paths.keys())
-        return (
-            paths.padded(np.where(visits >= MIN_VISITS, place + 2, 1)),
-            paths.padded(features.astype(np.float32)),
-            (20 * (0.75 - nearest[:, :2].mean(axis=1))).astype(np.float32),
-        )
-
-
-@dataclass(frozen=True)
 class GridRnn(Detector):
     name: ClassVar[str] = "grid_rnn"
     Params: ClassVar[type[DetectorParams]] = GridRnnParams
@@ -132,7 +86,7 @@ class GridRnn(Detector):
     frames: dict[int, LaneFrame]
     trained_on: Floats
     """The lottery numbers of the training trips. Each also names the fold that left it out."""
-    folds: list[_Fold]
+    folds: list[Fold]
 
     @classmethod
     def fit(cls, history: Trips, params: GridRnnParams, seed: int) -> Self:
@@ -147,10 +101,10 @@ class GridRnn(Detector):
         }
         if not frames:
             raise CannotLearnError(f"no lane has {MIN_TRIPS} normal trips")
-        paths, rows, _ = _paths(history.take(drawn), frames, params)
+        paths, rows, _ = paths_of(history.take(drawn), frames, params.cells_per_trip)
         numbers, labels = lottery(table, FOLD_SEED)[drawn[rows]], anomalous[drawn[rows]]
         folds = [
-            _fit_fold(paths.take(seen), labels[seen], params, seed + fold)
+            fit_fold(paths.take(seen), labels[seen], params, seed + fold)
             for fold in range(params.folds)
             for seen in [(numbers * params.folds).astype(int) != fold]
         ]
@@ -158,7 +112,7 @@ class GridRnn(Detector):
 
     def score(self, trips: Trips) -> Scores:
         trips, values = trips.trusted(), not_judged(len(trips))
-        paths, rows, _ = _paths(trips, self.frames, self.params)
+        paths, rows, _ = paths_of(trips, self.frames, self.params.cells_per_trip)
         numbers = lottery(trips.table, FOLD_SEED)[rows]
         for some in np.array_split(np.arange(len(rows)), len(rows) // TRIPS_AT_ONCE + 1):
             values[rows[some]] = np.exp(self._outputs(paths.take(some), numbers[some])[:, 0])
@@ -166,7 +120,7 @@ class GridRnn(Detector):
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         trips = trips.trusted()
-        paths, rows, fix = _paths(trips, self.frames, self.params)
+        paths, rows, fix = paths_of(trips, self.frames, self.params.cells_per_trip)
         inside = paths.padded(np.ones(len(fix), bool))
         shares = np.mean([fold.inputs(paths)[1][inside][:, 0] for fold in self.folds], axis=0)
         weight = 1.01 - shares
@@ -190,41 +144,19 @@ class GridRnn(Detector):
         return [found[k] for k in np.argsort(rows)]
 
     def save(self, folder: Path) -> None:
-        from haulwatch.algorithms.training import weights_of
-
-        folds = [
-            {
-                "weights": weights_of(f.network),
-                "tallies": [asdict(t) for t in (f.vocabulary, *f.traffic)],
-                "known": asdict(f.known),
-                "anomalous": f.anomalous,
-            }
-            for f in self.folds
-        ]
         frames = {str(lane): asdict(frame) for lane, frame in self.frames.items()}
+        folds = [fold.state() for fold in self.folds]
         storage.write_state(
             folder, {"frames": frames, "trained_on": self.trained_on, "folds": folds}
         )
 
     @classmethod
     def load(cls, folder: Path, params: GridRnnParams) -> Self:
-        from haulwatch.algorithms.training import set_weights
-
-        state, folds = storage.read_state(folder), []
-        for fold in state["folds"]:
-            vocabulary, *traffic = (Tally(**tally) for tally in fold["tallies"])
-            folds.append(
-                _Fold(
-                    _network(vocabulary, params),
-                    traffic,
-                    vocabulary,
-                    Paths(**fold["known"]),
-                    fold["anomalous"],
-                )
-            )
-            set_weights(folds[-1].network, fold["weights"])
+        state = storage.read_state(folder)
         frames = {int(lane): LaneFrame(**frame) for lane, frame in state["frames"].items()}
-        return cls(params, frames, state["trained_on"], folds)
+        return cls(
+            params, frames, state["trained_on"], [Fold.restore(f, params) for f in state["folds"]]
+        )
 
     def _outputs(self, paths: Paths, numbers: Floats) -> Floats:
         """The mean over the networks that never saw each route."""
@@ -251,76 +183,3 @@ def _draw(
     most = max(MIN_TRIPS, params.max_trips // max(len(lanes), 1))
     drawn = [rows[kind[rows]][:most] for rows in lanes for kind in (normal, anomalous)]
     return np.concatenate([order[:0], *drawn])
-
-
-def _paths(
-    trusted: Trips, frames: dict[int, LaneFrame], params: GridRnnParams
-) -> tuple[Paths, Ints, Ints]:
-    """The observed part of each route on a known lane, its trip, and the fix of each point."""
-    none = np.empty(0, np.int64)
-    parts: list[tuple[Array, ...]] = [(np.empty((0, 2)), none, none, none)]
-    for lane, rows in lanes_of(trusted).items():
-        if frame := frames.get(lane):
-            some = trusted.take(rows)
-            routes = frame.resample(some, 3 * params.cells_per_trip)
-            seen = ~some["unobserved"][routes.fix] | arrays.run_starts(some.owner[routes.fix])
-            fix = routes.fix[seen]
-            owner = some.owner[fix]
-            original = fix - some.offsets[owner] + trusted.offsets[rows[owner]]
-            parts.append(
-                (
-                    routes.tracks.points[seen, :2] / frame.spacing_m,
-                    np.bincount(owner),
-                    rows,
-                    original,
-                )
-            )
-    points, sizes, rows, fix = map(np.concatenate, zip(*parts, strict=True))
-    return (
-        Paths(points, arrays.offsets_from_sizes(sizes), trusted.table["lane"].to_numpy()[rows]),
-        rows,
-        fix,
-    )
-
-
-def _fit_fold(paths: Paths, anomalous: Bools, params: GridRnnParams, seed: int) -> _Fold:
-    from haulwatch.algorithms import training
-
-    rng, normal = np.random.default_rng(seed), paths.take(~anomalous)
-    traffic = [Tally.of(normal.keys(scale), normal.owner) for scale in SCALES]
-    traffic.append(Tally.of(normal.lanes, np.arange(len(normal))))
-    vocabulary = Tally.of(paths.keys(), paths.owner)
-    known = int(anomalous.sum())
-    count = max(1, min(params.negatives * known if known else len(normal), len(normal) // 2))
-    negatives = detoured(normal.take(rng.integers(len(normal), size=count)), rng)
-    # Repeating the anomalous routes balances the classes better than a weight in small batches.
-    repeats = np.where(anomalous, np.clip(len(normal) // (4 * max(known, 1)), 1, 20), 1)
-    rows = np.repeat(np.arange(len(paths)), repeats)
-    label = np.append(anomalous[rows], np.ones(count)).astype(np.float32)
-    weight = (0.5 / np.where(label, label.mean(), 1 - label.mean())).astype(np.float32)
-    examples = Paths.concat(paths.take(rows), negatives)
-    with training.seeded(seed):
-        fold = _Fold(_network(vocabulary, params), traffic, vocabulary, paths, anomalous)
-        schedule = training.Schedule(
-            params.learning_rate, params.max_epochs, patience=3, weight_decay=params.weight_decay
-        )
-        training.fit(
-            fold.network,
-            fold.network.loss,
-            [*fold.inputs(examples, np.append(rows, np.full(count, -1))), label, weight],
-            schedule,
-        )
-    return fold
-
-
-def _network(vocabulary: Tally, params: GridRnnParams) -> "RouteRnn":
-    from haulwatch.algorithms.route_rnn import RouteRnn  # Only those who need torch wait for it.
-
-    return RouteRnn(
-        len(vocabulary.keys) + 2,
-        FEATURES,
-        params.variant,
-        params.width,
-        params.layers,
-        params.dropout,
-    )

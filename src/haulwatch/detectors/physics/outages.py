@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from haulwatch.arrays import Floats
-from haulwatch.detectors.signals import Signal
+from haulwatch.detectors.physics.signals import Signal
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.store import Fleet
 

@@ -6,6 +6,7 @@ and a shortcut counts like any other road that nobody takes.
 """
 
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -24,9 +25,14 @@ from haulwatch.detectors.protocol import (
     Evidence,
     Scores,
     Subject,
-    not_judged,
 )
-from haulwatch.detectors.routes import Company, LaneFrame, Routes, lanes_of, scores_or_obstacles
+from haulwatch.detectors.route.routes import (
+    Company,
+    LaneFrame,
+    Routes,
+    lanes_of,
+    scores_by_lane,
+)
 from haulwatch.tracks.geodesy import distance_m
 from haulwatch.tracks.trips import Trips, lottery
 
@@ -169,12 +175,8 @@ class Corridor(Detector):
         return cls(params, lanes)
 
     def score(self, trips: Trips) -> Scores:
-        trips, values = trips.trusted(), not_judged(len(trips))
-        for number, rows in lanes_of(trips).items():
-            if lane := self.lanes.get(number):
-                for some in np.array_split(rows, len(rows) // TRIPS_AT_ONCE + 1):
-                    values[some] = lane.score(trips.take(some), self.params)
-        return scores_or_obstacles(values, trips)
+        scorers = {k: partial(lane.score, params=self.params) for k, lane in self.lanes.items()}
+        return scores_by_lane(trips, scorers, TRIPS_AT_ONCE)
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         each = zip(trips.table["lane"], trips.trusted().each(), strict=True)

@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat
 
-from haulwatch.detectors import breaks, mismatches, storage
-from haulwatch.detectors.outages import Outages
-from haulwatch.detectors.places import Places
+from haulwatch.detectors import storage
+from haulwatch.detectors.physics import breaks, mismatches
+from haulwatch.detectors.physics.outages import Outages
+from haulwatch.detectors.physics.places import Places
+from haulwatch.detectors.physics.signals import Signal
 from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Scores
-from haulwatch.detectors.signals import Signal
 from haulwatch.detectors.steps import Steps
 from haulwatch.tracks.store import Fleet
 from haulwatch.tracks.trips import Trips
@@ -133,7 +134,9 @@ class Motion(Detector):
         reach = (headroom * peaks.quantile(0.85)).fillna(0) * (len(history) >= MIN_HISTORY)
         limits = {check: max(floor, float(reach[check])) for check, floor in floors.items()}
         by_vehicle = peaks.groupby(history.table["vehicle_id"].to_numpy())
-        usual = by_vehicle.median()[by_vehicle.size() >= MIN_OWN_TRIPS]
+        # A loose antenna does not show on every trip.
+        usual = by_vehicle.median().assign(dark_min=by_vehicle["dark_min"].quantile(0.75))
+        usual = usual[by_vehicle.size() >= MIN_OWN_TRIPS]
         habits = {
             check: {
                 str(vehicle): 3 * peak

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from haulwatch.arrays import Floats, Ints
-from haulwatch.detectors.signals import Signal, runs_of
+from haulwatch.detectors.physics.signals import Signal, runs_of
 from haulwatch.detectors.steps import Steps
 from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
 from haulwatch.tracks.trips import Trips

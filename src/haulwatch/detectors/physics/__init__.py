@@ -1,0 +1,1 @@
+"""The `motion` detector and its checks."""
