@@ -33,12 +33,16 @@ def main():
     tools = {
         "haulwatch": dtw_matrix,
         "tslearn": lambda some: cdist_dtw(to_time_series_dataset(some), n_jobs=-1),
+        "tslearn, 1 job": lambda some: cdist_dtw(to_time_series_dataset(some)),
         "dtaidistance": lambda some: dtw_ndim.distance_matrix_fast(some, parallel=True),
     }
-    seconds = {name: best_seconds(tool, tracks, repeats=2) for name, tool in tools.items()}
+    seconds = {
+        name: best_seconds(tool, tracks, repeats=1 if "tslearn" in name else 2)
+        for name, tool in tools.items()
+    }
     print(f"{TRACKS} tracks of {SHORTEST} to {LONGEST} points, {os.cpu_count()} cores")
     for name, taken in seconds.items():
-        print(f"{name:14}{taken:7.2f} s{taken / seconds['haulwatch']:7.1f} times ours")
+        print(f"{name:16}{taken:7.2f} s{taken / seconds['haulwatch']:7.1f} times ours")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """One-shot jobs: the stages in a row, through a scratch folder, with no server and no DVC."""
 
 import logging
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -51,11 +52,13 @@ def trained(
         # Each network trains on one thread. Small histories are done before a process starts.
         workers = THREADS if folders.store.table["fixes"].sum() >= PARALLEL_FROM_FIXES else 1
         log.info("Training detectors")
-        Parallel(workers)(
-            delayed(learning.train_detector)(name, folders, params, decisions)
-            for name in DETECTORS
-            if name != FILTER
-        )
+        train = delayed(learning.train_detector)
+        with warnings.catch_warnings():
+            # It takes the memory that torch keeps for a leak, and starts a fresh worker.
+            warnings.filterwarnings("ignore", "A worker stopped while")
+            Parallel(workers)(
+                train(name, folders, params, decisions) for name in DETECTORS if name != FILTER
+            )
         learning.assemble(folders, params)
         yield folders, Model.read(folders.model)
 

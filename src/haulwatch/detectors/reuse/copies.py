@@ -31,10 +31,10 @@ from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
 from haulwatch.tracks.store import Fleet
 from haulwatch.tracks.trips import Trips
 
-QUERY_EVERY_S = 40
-"""It does not divide the index's spacing, so that some query falls near some indexed moment."""
+QUERY_EVERY_S = 130
+"""It is no multiple of the index's spacing, so that some query falls near some indexed moment."""
 KEY_WITHIN_M = 300
-NEIGHBOURS = 3
+NEIGHBOURS = 4
 FITTED_MIN = 4
 """The alignment can make any two drives of one road keep step for about this long."""
 NOISE_KMH = 1
@@ -150,7 +150,7 @@ class Copies(Detector):
             self.params.rates, new.keys(QUERY_EVERY_S, self.params.rates), strict=True
         ):
             apart_m, near = tree.query(
-                keys, NEIGHBOURS, eps=0.3, distance_upper_bound=KEY_WITHIN_M, workers=-1
+                keys, NEIGHBOURS, eps=1, distance_upper_bound=KEY_WITHIN_M, workers=-1
             )
             query, rank = np.nonzero(np.isfinite(apart_m))
             trip, at_s, other, other_s = (

@@ -15,7 +15,9 @@ from haulwatch.tracks.trips import Trips
 
 KEY_TIMES_S = np.array([90.0, 180.0, 270.0, 360.0])
 """A key is where the truck got to after each of these, which joins the road with the timing."""
-INDEX_EVERY_S = 130
+INDEX_EVERY_S = 47
+_ROTATION = np.linalg.qr(np.vander(KEY_TIMES_S, 5, increasing=True)[:, 1:])[0].T
+"""Onto speed, acceleration and so on. It keeps distances, and gives a k-d tree axes to split on."""
 MIN_KEY_M = 1000
 """Standing and crawling look alike everywhere."""
 
@@ -100,7 +102,7 @@ class Memory:
                 (
                     trip[rows][keep],
                     elapsed_s[rows][keep],
-                    np.vstack([moved.real, moved.imag]).T[keep],
+                    np.vstack([_ROTATION @ moved.real, _ROTATION @ moved.imag]).T[keep],
                 )
             )
         return found
