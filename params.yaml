@@ -132,6 +132,8 @@ dtw_lof:
   weight: 0.4
   # A finding needs a route at least this many times as isolated as its neighbours are.
   min_score: 2.0
+  # If set, a score this high makes a finding, however wild the history is.
+  sure_score: null
   # Of position (m), speed (km/h), heading (degrees) and acceleration (m/s2) in the DTW cost.
   weights: [1.0, 0.0, 0.0, 0.0]
   # A trip of the lane's median length is resampled to this many points.
@@ -155,6 +157,8 @@ bilstm_svdd:
   weight: 0.02
   # A finding needs a stretch that lies, on average, well outside the sphere. Its edge is 1.
   min_score: 1.2
+  # If set, a score this high makes a finding, however wild the history is.
+  sure_score: null
   # Denser fixes are thinned to this step: between them there is only noise.
   min_step_s: 10.0
   # Fixes that the network reads at once.
@@ -186,6 +190,8 @@ grid_rnn:
   weight: 0.1
   # A finding needs these odds that the route is anomalous.
   min_score: 10.0
+  # If set, a score this high makes a finding, however wild the history is.
+  sure_score: null
   # The paper's three. Only attention can point to a stretch by itself.
   variant: attention
   # The least size of a cell.
@@ -219,6 +225,8 @@ mutation_lstm:
   weight: 0.02
   # A finding needs a stretch whose records are, on average, about 80% likely to be mutated.
   min_score: 1.5
+  # If set, a score this high makes a finding, however wild the history is.
+  sure_score: null
   # Denser fixes are thinned to this step.
   min_step_s: 5.0
   # A prediction has seen at least this many earlier records, where there are so many.
@@ -246,6 +254,8 @@ sdae_sparse:
   weight: 0.02
   # A finding needs at least this much of the trip left unexplained. All of it is 1.
   min_score: 0.5
+  # If set, a score this high makes a finding, however wild the history is.
+  sure_score: null
   # Denser fixes are thinned to this step.
   min_step_s: 10.0
   # A window is three parts of this many steps.
@@ -289,6 +299,8 @@ motion:
   weight: 1.0
   # The score is the worst check as a multiple of its limit.
   min_score: 1.0
+  # A score this high makes a finding, however wild the history is.
+  sure_score: 1.3
   # Denser fixes are thinned to this step.
   min_step_s: 10.0
   # A limit is at least this multiple of what 85% of the history's trips stay within.
@@ -324,6 +336,8 @@ texture:
   weight: 1.0
   # A finding needs a stretch whose windows are, on average, about 95% likely to be forged.
   min_score: 3.0
+  # If set, a score this high makes a finding, however wild the history is.
+  sure_score: null
   # Denser fixes are thinned to this step.
   min_step_s: 10.0
   # The forgeries that it learns from.
@@ -345,6 +359,8 @@ copies:
   weight: 1.0
   # A finding needs this many eventful minutes in step, or half as many if they are exact.
   min_score: 6.0
+  # A score this high makes a finding, however wild the history is.
+  sure_score: 20.0
   # Denser fixes are thinned to this step.
   min_step_s: 15.0
   # The speeds of playback to search for. Those within 2% are found too, and -1 is backwards.
@@ -366,6 +382,8 @@ corridor:
   weight: 1.0
   # A finding needs this many times the straying of the lane's more wayward trips.
   min_score: 4.0
+  # If set, a score this high makes a finding, however wild the history is.
+  sure_score: null
   # A trip of the lane's median length is resampled to this many points.
   points: 96
   # Closer points would compare GPS noise.
@@ -391,6 +409,8 @@ waybill:
   weight: 1.0
   # The score is the worst check as a multiple of its limit.
   min_score: 1.0
+  # A score this high makes a finding, however wild the history is.
+  sure_score: 1.5
   # The truck must have stayed this far from a site. Nearer may be a wrong address.
   miss_km: 3.0
   # A truck that moved less did no haul.

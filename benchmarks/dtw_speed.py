@@ -33,7 +33,6 @@ def main():
     tools = {
         "haulwatch": dtw_matrix,
         "tslearn": lambda some: cdist_dtw(to_time_series_dataset(some), n_jobs=-1),
-        "tslearn, 1 job": lambda some: cdist_dtw(to_time_series_dataset(some)),
         "dtaidistance": lambda some: dtw_ndim.distance_matrix_fast(some, parallel=True),
     }
     seconds = {

@@ -41,7 +41,7 @@ def main(count=50_000):
     fitted = time.perf_counter()
     judged = np.isfinite(detector.score(trips).values).sum()
     print(
-        f"fit {fitted - start:.1f} s, score {time.perf_counter() - fitted:.1f} s, {judged:,} trips judged"
+        f"fit {fitted - start:.1f} s, score {time.perf_counter() - fitted:.1f} s, {judged:,} trips"
     )
 
 

@@ -5,6 +5,7 @@ import samples
 from samples import b, north
 
 import haulwatch
+from haulwatch.detectors.protocol import DetectorParams
 from haulwatch.params import resolve
 from haulwatch.tracks.labels import attach
 from haulwatch.verdicts.evaluation import decisions, ranking
@@ -14,10 +15,14 @@ from haulwatch.verdicts.thresholds import Threshold, VerdictParams, score_of
 
 def test_a_threshold_extends_the_tail_of_the_honest_scores():
     honest = np.random.default_rng(0).pareto(3, 20_000) + 1
-    limit = Threshold.fit(honest, 0.1, 0.01).limit
+    limit = Threshold.fit(honest, DetectorParams(min_score=0.1), 0.01).limit
     assert np.mean(honest > limit) == pytest.approx(0.01, abs=0.006)
-    assert Threshold.fit(np.append(honest, [50] * 8000), 0.1, 0.01).limit < 2 * limit
-    assert Threshold.fit(honest, 9, 0.01).limit == pytest.approx(9)
+    assert (
+        Threshold.fit(np.append(honest, [50] * 8000), DetectorParams(min_score=0.1), 0.01).limit
+        < 2 * limit
+    )
+    assert Threshold.fit(honest, DetectorParams(min_score=9), 0.01).limit == pytest.approx(9)
+    assert Threshold.fit(honest, DetectorParams(min_score=1, sure_score=2), 0.01).limit == 2
 
 
 def test_scaled_scores():

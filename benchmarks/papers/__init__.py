@@ -21,9 +21,9 @@ def labelled(trips, labels):
     return trips.with_table(label=label, normal=label != 1)
 
 
-def best_f1(truth, scores):
+def best_f1(truth, scores, weights=None):
     """The highest F1, and a threshold that gives it."""
-    precision, recall, thresholds = precision_recall_curve(truth, scores)
+    precision, recall, thresholds = precision_recall_curve(truth, scores, sample_weight=weights)
     f1 = (2 * precision * recall / np.maximum(precision + recall, 1e-9))[:-1]
     best = f1.argmax()
     return f1[best], (thresholds[best] + thresholds[max(best - 1, 0)]) / 2

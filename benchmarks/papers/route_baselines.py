@@ -6,12 +6,13 @@ Training scores are always made without the trip itself.
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import cross_val_predict
-from tslearn.metrics import lcss
+from tslearn.metrics._lcss import _njit_lcss
 from xgboost import XGBClassifier
 
 from haulwatch.detectors.route.routes import LaneFrame
 from haulwatch.tracks.geodesy import bearing_deg, turn_deg
 
+# The kernel behind `tslearn.metrics.lcss`, whose checks take far longer than it does.
 LCSS_REFERENCES = 150
 
 
@@ -31,7 +32,7 @@ def nearest_by_lcss(train, test):
             [
                 # tslearn divides by the shorter length, which would excuse any detour.
                 [
-                    lcss(a, b, eps) * min(len(a), len(b)) / max(len(a), len(b))
+                    _njit_lcss(a, b, eps, 0, None, None) * min(len(a), len(b)) / max(len(a), len(b))
                     for b in (known[k] for k in references)
                 ]
                 for a in known + new

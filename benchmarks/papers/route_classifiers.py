@@ -29,10 +29,20 @@ METHODS = {
 
 
 def trial(method, train, test):
-    """The setting and the threshold are those with the best F1 on the training trips."""
+    """The setting and the threshold are those with the best F1 on the training trips.
+
+    Anomalies are far commoner in the test, so they are also tuned with both classes weighed alike.
+    """
     truth = train.table["label"].to_numpy() == 1
-    known, new = max(method(train, test), key=lambda scores: best_f1(truth, scores[0])[0])
-    return measured(test.table["label"].to_numpy() == 1, new, best_f1(truth, known)[1])
+    settings = list(method(train, test))
+
+    def tuned(weights):
+        known, new = max(settings, key=lambda scores: best_f1(truth, scores[0], weights)[0])
+        return measured(test.table["label"].to_numpy() == 1, new, best_f1(truth, known, weights)[1])
+
+    return tuned(None) | {
+        "f1, balanced": tuned(np.where(truth, 1 / truth.mean(), 1 / (1 - truth.mean())))["f1"]
+    }
 
 
 def with_share(train, share):

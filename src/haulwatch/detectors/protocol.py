@@ -25,6 +25,8 @@ class DetectorParams(Section):
     """Its part of the false-alarm budget and, for a route detector, of the joint score."""
     min_score: float
     """The least evidence that can make a finding, however quiet the history is."""
+    sure_score: PositiveFloat | None = None
+    """If set, a score this high makes a finding, however wild the history is."""
 
 
 class CannotLearnError(Exception):

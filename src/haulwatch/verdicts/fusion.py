@@ -55,7 +55,7 @@ class Fusion(BaseModel):
             thresholds={
                 name: Threshold.fit(
                     honest[name].to_numpy(),
-                    settings[name].min_score,
+                    settings[name],
                     budget * settings[name].weight,
                     one_mode=DETECTORS[name].subject != "route",
                 )

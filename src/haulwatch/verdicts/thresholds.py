@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, PositiveInt
 
 from haulwatch.algorithms.tails import tail_limit
 from haulwatch.arrays import Floats
+from haulwatch.detectors.protocol import DetectorParams
 from haulwatch.section import Section
 
 
@@ -31,12 +32,17 @@ class Threshold(BaseModel):
 
     @classmethod
     def fit(
-        cls, held_out: Floats, min_score: float, false_alarm_share: float, one_mode: bool = True
+        cls,
+        held_out: Floats,
+        settings: DetectorParams,
+        false_alarm_share: float,
+        one_mode: bool = True,
     ) -> Self:
-        knee = min_score / 3
+        knee = settings.min_score / 3
         levels = tail_limit(np.log1p(held_out / knee), false_alarm_share, np.log1p(3), one_mode)
         typical, limit = knee * np.expm1(levels)
-        return cls(typical=typical, limit=limit, knee=knee)
+        limit = min(limit, max(settings.sure_score or np.inf, settings.min_score))
+        return cls(typical=min(typical, limit / 1.2), limit=limit, knee=knee)
 
     def margin(self, scores: Floats) -> Floats:
         """-1 for a typical trip, and 0 at the limit."""

@@ -51,6 +51,8 @@ class WaybillParams(DetectorParams):
 
     min_score: PositiveFloat = 1.0
     """The score is the worst check as a multiple of its limit."""
+    sure_score: PositiveFloat | None = 1.5
+    """A score this high makes a finding, however wild the history is."""
     miss_km: PositiveFloat = 3
     """The truck must have stayed this far from a site. Nearer may be a wrong address."""
     min_haul_km: PositiveFloat = 1

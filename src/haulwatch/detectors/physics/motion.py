@@ -79,6 +79,8 @@ class MotionParams(DetectorParams):
 
     min_score: PositiveFloat = 1.0
     """The score is the worst check as a multiple of its limit."""
+    sure_score: PositiveFloat | None = 1.3
+    """A score this high makes a finding, however wild the history is."""
     min_step_s: PositiveFloat = 10
     """Denser fixes are thinned to this step."""
     headroom: PositiveFloat = 2
@@ -133,9 +135,13 @@ class Motion(Detector):
         headroom = pd.Series(dict.fromkeys(CHECKS, params.headroom) | {"speeding_kmh": 1.15})
         reach = (headroom * peaks.quantile(0.85)).fillna(0) * (len(history) >= MIN_HISTORY)
         limits = {check: max(floor, float(reach[check])) for check, floor in floors.items()}
-        by_vehicle = peaks.groupby(history.table["vehicle_id"].to_numpy())
-        # A loose antenna does not show on every trip.
-        usual = by_vehicle.median().assign(dark_min=by_vehicle["dark_min"].quantile(0.75))
+        vehicles = history.table["vehicle_id"].to_numpy()
+        by_vehicle = peaks.groupby(vehicles)
+        usual = by_vehicle.median()
+        # A loose antenna does not show on every trip, but it also drops out to no purpose.
+        brief = peaks["dark_min"].between(0, params.dark_min, inclusive="neither").groupby(vehicles)
+        flaky = (brief.sum() >= 3) & (brief.mean() >= 0.1)
+        usual["dark_min"] = usual["dark_min"].mask(flaky, by_vehicle["dark_min"].quantile(0.85))
         usual = usual[by_vehicle.size() >= MIN_OWN_TRIPS]
         habits = {
             check: {

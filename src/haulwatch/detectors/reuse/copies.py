@@ -50,6 +50,8 @@ class CopiesParams(DetectorParams):
 
     min_score: PositiveFloat = 6
     """A finding needs this many eventful minutes in step, or half as many if they are exact."""
+    sure_score: PositiveFloat | None = 20
+    """A score this high makes a finding, however wild the history is."""
     min_step_s: PositiveFloat = 15
     """Denser fixes are thinned to this step."""
     rates: tuple[float, ...] = (1, 0.95, 1.05, -1)
