@@ -5,10 +5,13 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel, Field, PositiveInt
 
-from haulwatch.algorithms.tails import tail_limit
+from haulwatch.algorithms.tails import MIN_SCORES, tail_limit
 from haulwatch.arrays import Floats
 from haulwatch.detectors.protocol import DetectorParams
 from haulwatch.section import Section
+
+COMMON_QUANTILE, COMMON_MARGIN = 0.97, -0.65
+"""What many honest trips reach must not rank above another detector's real evidence."""
 
 
 class VerdictParams(Section):
@@ -29,6 +32,8 @@ class Threshold(BaseModel):
     limit: float
     knee: float
     """Scores are taken on a linear scale below this, and on a logarithmic one above."""
+    common: float = COMMON_MARGIN
+    """The margin that many unflagged trips reach. It is taken down to `COMMON_MARGIN`."""
 
     @classmethod
     def fit(
@@ -42,12 +47,19 @@ class Threshold(BaseModel):
         levels = tail_limit(np.log1p(held_out / knee), false_alarm_share, np.log1p(3), one_mode)
         typical, limit = knee * np.expm1(levels)
         limit = min(limit, max(settings.sure_score or np.inf, settings.min_score))
-        return cls(typical=min(typical, limit / 1.2), limit=limit, knee=knee)
+        threshold = cls(typical=min(typical, limit / 1.2), limit=limit, knee=knee)
+        unflagged = threshold.margin(held_out[held_out < limit])
+        if one_mode and len(unflagged) >= MIN_SCORES:
+            threshold.common = max(COMMON_MARGIN, float(np.quantile(unflagged, COMMON_QUANTILE)))
+        return threshold
 
     def margin(self, scores: Floats) -> Floats:
         """-1 for a typical trip, and 0 at the limit."""
         typical, limit = np.log1p(np.array([self.typical, self.limit]) / self.knee)
-        return np.asarray((np.log1p(scores / self.knee) - limit) / (limit - typical))
+        margin = (np.log1p(scores / self.knee) - limit) / (limit - typical)
+        return np.asarray(
+            margin + np.interp(margin, [-1, self.common, 0], [0, COMMON_MARGIN - self.common, 0])
+        )
 
 
 def score_of(margin: Floats) -> Floats:
