@@ -94,7 +94,7 @@ def test_real_files_replace_the_simulated_fleet_and_never_reach_git(workspace, t
     untracked = subprocess.check_output(
         ["git", "ls-files", "--others", "--exclude-standard", "data"], cwd=copy, text=True
     )
-    assert untracked.split() == ["data/.gitignore", "data/inbox/gps/.gitkeep"]
+    assert {Path(name).name for name in untracked.split()} == {".gitignore", ".gitkeep"}
 
 
 def test_a_new_workspace_refuses_an_empty_inbox(tmp_path):

@@ -21,7 +21,7 @@ _DVC_CONFIG = """\
 """
 _KEPT_FROM_GIT = {
     layout.DATA.root: "# Tracks and results are confidential: git never sees them.\n"
-    "*\n!*/\n!/.gitignore\n!/inbox/*/.gitkeep\n",
+    "/*\n!/.gitignore\n!/inbox/\n/inbox/**\n!/inbox/*/\n!/inbox/*/.gitkeep\n",
     layout.LAUNCHER.parent: "*\n",
 }
 
