@@ -315,6 +315,8 @@ motion:
   heading_off_deg: 22.0
   # The share by which the odometer outruns the track, in fifteen minutes.
   odometer_lead: 0.2
+  # The mean departure from an even climb, in four minutes. GPS noise is a third of it.
+  altitude_off_m: 25.0
   # Held for four minutes. It is above any speed limit for trucks in Europe or China.
   speeding_kmh: 110.0
   # Speed over its wobble, in four minutes. Cruise control on a straight road stays below it.

@@ -61,6 +61,9 @@ FRAUDS = {
     "odometer_mismatch": lambda f: f.assign(
         odometer_km=f["odometer_km"] + (f.index - 60).to_numpy().clip(0, 60) // 4
     ),
+    "altitude_mismatch": lambda f: changed(
+        f.assign(altitude_m=300.0), "altitude_m", lambda v: v + 60 * (v.index % 2)
+    ),
     "frozen_position": lambda f: changed(f, ["lat", "lon"], lambda v: v.iloc[0].to_numpy()),
     "shifted_stretch": lambda f: changed(f, "lon", lambda v: v + 0.05),
     "dark_tracker": lambda f: f.drop(range(60, 120)),

@@ -112,6 +112,14 @@ def test_innocent_waybills(priced, bills):
     assert trips["verdict"].to_dict() == {b["waybill_id"]: "clear" for b in bills}
 
 
+def test_a_total_row_is_no_waybill():
+    result = haulwatch.check(
+        day(), waybills=pd.DataFrame([bill(), {"waybill_id": "Total", "amount": 900}])
+    )
+    assert result.trips["trip_id"].tolist() == ["W1"]
+    assert "Row 2 has no times and is no waybill" in result.quality.waybill_sources[0].notes[-1]
+
+
 def test_what_cannot_be_checked_is_said(priced):
     trips, _ = judge(priced, bill(created_time=None, **NO_SITES))
     assert "waybill: could not check its origin, destination, date." in trips.loc["W1", "note"]

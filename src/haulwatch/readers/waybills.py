@@ -13,6 +13,17 @@ def read_waybills(data: Data, params: InputParams) -> tuple[pd.DataFrame, list[S
     """One row for each. One that lacks a vehicle or a time stays, and will find no track."""
     waybills, sources = read_whole(data, WAYBILLS, params.model_copy(update={"header": []}))
 
+    # A total, a row of units or a footer.
+    other = waybills[["vehicle_id", "depart_time", "arrive_time"]].isna().all(axis=1)
+    other |= waybills[["waybill_id", "depart_time", "arrive_time"]].isna().all(axis=1)
+    for source, row in zip(waybills["source"][other], waybills["row"][other], strict=True):
+        sources[source].note(f"Row {row} has no times and is no waybill. It was not read.")
+    if other.all() and len(other):
+        raise InputError(
+            f"{sources[0].name}: no row has a usable vehicle or time. Check its columns."
+        )
+    waybills = waybills[~other]
+
     def refuse(bad: pd.Series, cause: str) -> None:
         if bad.any():
             first = waybills[bad].iloc[0]

@@ -51,6 +51,14 @@ def odometer(steps: Steps) -> Signal:
     )
 
 
+def altitude(steps: Steps) -> Signal:
+    """How far each altitude is off an even climb. A road's grade changes slowly."""
+    climb_m = steps.change(steps.fixes.reported("altitude_m"))
+    off_m = np.abs(climb_m - steps.before(climb_m / steps.seconds) * steps.seconds) / 2
+    windows = Sliding(steps, steps.moving & ~np.isnan(off_m) & (steps.seconds <= 60), SPAN_S, 12)
+    return windows.signal(windows.mean(np.minimum(off_m, 100)), off=windows.mean(off_m))
+
+
 def speeding(steps: Steps) -> Signal:
     """By the lower of position and reading, so that neither's fault is taken for speed."""
     windows = Sliding(steps, steps.moving, SPAN_S, 4)

@@ -24,7 +24,7 @@ from haulwatch.tracks.trips import Trips
 
 MIN_HISTORY = 20
 MIN_OWN_TRIPS = 4
-HABITS = ("heading_off_deg", "odometer_lead", "frozen_min", "dark_min")
+HABITS = ("heading_off_deg", "odometer_lead", "altitude_off_m", "frozen_min", "dark_min")
 """Checks that a faulty tracker fails on trip after trip."""
 
 _SPAN = "for {minutes:.0f} min ({start} to {end})"
@@ -49,6 +49,10 @@ CHECKS = {
         "odometer_mismatch",
         f"The odometer outran the track {_SPAN}: "
         "{counted:.0f} km counted in {driven:.0f} km driven.",
+    ),
+    "altitude_off_m": (
+        "altitude_mismatch",
+        f"The altitude jumped about {_SPAN}, by {{off:.0f}} m from fix to fix.",
     ),
     "speeding_kmh": ("speeding", f"Drove at up to {{kmh:.0f}} km/h {_SPAN}."),
     "straightness": (
@@ -95,6 +99,8 @@ class MotionParams(DetectorParams):
     """The mean gap between heading and course, in four minutes."""
     odometer_lead: PositiveFloat = 0.2
     """The share by which the odometer outruns the track, in fifteen minutes."""
+    altitude_off_m: PositiveFloat = 25
+    """The mean departure from an even climb, in four minutes. GPS noise is a third of it."""
     speeding_kmh: PositiveFloat = 110
     """Held for four minutes. It is above any speed limit for trucks in Europe or China."""
     straightness: PositiveFloat = 70
@@ -193,6 +199,7 @@ class Motion(Detector):
             "speed_off_kmh": mismatches.erratic_speed(steps),
             "heading_off_deg": mismatches.heading(steps),
             "odometer_lead": mismatches.odometer(steps),
+            "altitude_off_m": mismatches.altitude(steps),
             "speeding_kmh": mismatches.speeding(steps),
             "straightness": mismatches.ruler(steps),
             "frozen_min": self.places.outside_dead_zones(breaks.frozen(trips)),
