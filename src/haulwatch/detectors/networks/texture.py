@@ -170,6 +170,8 @@ class Texture(Detector):
         judged, features = grain_of(steps)
         log_odds = infer(self.network, features).clip(-8, 10)
         log_odds = np.where(may_be_cruising(features), np.minimum(log_odds, 1), log_odds)
+        # On an unfamiliar fleet the network may err, but what varies as usual lacks nothing.
+        log_odds[variation(features) >= self.usual_variation] = -8
         log_odds[steps.seconds[judged] > 2 * THINNINGS[-1] * self.step_s] = -8
         stretch = max(MIN_STRETCH, round(self.params.stretch_s / step_s))
         return _Look(steps.fixes.where(judged), features, np.logaddexp(0, log_odds), stretch)

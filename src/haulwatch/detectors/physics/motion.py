@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat
 
+from haulwatch.arrays import Array
 from haulwatch.detectors import storage
 from haulwatch.detectors.physics import breaks, mismatches
 from haulwatch.detectors.physics.outages import Outages
@@ -141,22 +142,7 @@ class Motion(Detector):
         headroom = pd.Series(dict.fromkeys(CHECKS, params.headroom) | {"speeding_kmh": 1.15})
         reach = (headroom * peaks.quantile(0.85)).fillna(0) * (len(history) >= MIN_HISTORY)
         limits = {check: max(floor, float(reach[check])) for check, floor in floors.items()}
-        vehicles = history.table["vehicle_id"].to_numpy()
-        by_vehicle = peaks.groupby(vehicles)
-        usual = by_vehicle.median()
-        # A loose antenna does not show on every trip, but it also drops out to no purpose.
-        brief = peaks["dark_min"].between(0, params.dark_min, inclusive="neither").groupby(vehicles)
-        flaky = (brief.sum() >= 3) & (brief.mean() >= 0.1)
-        usual["dark_min"] = usual["dark_min"].mask(flaky, by_vehicle["dark_min"].quantile(0.85))
-        usual = usual[by_vehicle.size() >= MIN_OWN_TRIPS]
-        habits = {
-            check: {
-                str(vehicle): 3 * peak
-                for vehicle, peak in usual[check].items()
-                if 3 * peak > limits[check]
-            }
-            for check in HABITS
-        }
+        habits = _habits(peaks, history.table["vehicle_id"].to_numpy(), limits, params.dark_min)
         return replace(draft, limits=limits, habits=habits)
 
     def meet(self, fleet: Fleet) -> Self:
@@ -220,6 +206,26 @@ class Motion(Detector):
         )
         # Half the limit is nothing for a speed, though it is something for a mismatch.
         return strengths.assign(speeding_kmh=strengths["speeding_kmh"] ** 5)
+
+
+def _habits(
+    peaks: pd.DataFrame, vehicles: Array, limits: dict[str, float], brief_min: float
+) -> dict[str, dict[str, float]]:
+    by_vehicle = peaks.groupby(vehicles)
+    usual = by_vehicle.median()
+    # A loose antenna does not show on every trip, but it also drops out to no purpose.
+    brief = peaks["dark_min"].between(0, brief_min, inclusive="neither").groupby(vehicles)
+    flaky = (brief.sum() >= 3) & (brief.mean() >= 0.1)
+    usual["dark_min"] = usual["dark_min"].mask(flaky, by_vehicle["dark_min"].quantile(0.85))
+    usual = usual[by_vehicle.size() >= MIN_OWN_TRIPS]
+    return {
+        check: {
+            str(vehicle): 3 * peak
+            for vehicle, peak in usual[check].items()
+            if 3 * peak > limits[check]
+        }
+        for check in HABITS
+    }
 
 
 def _evidence(check: str, signal: Signal, trip: int) -> Evidence:
