@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from haulwatch.arrays import Array, Ints
+from haulwatch.cutting.lanes import ENDS
 from haulwatch.cutting.sites import Haul, HaulParams, VehicleTrack
 from haulwatch.readers.vocabulary import squash
 from haulwatch.tracks.clock import seconds
@@ -14,7 +15,6 @@ from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
 
 FAST_KMH = 90
 """In a straight line, with no stop: what no truck beats between the sites of two waybills."""
-_SITES = ["origin_lat", "origin_lon", "dest_lat", "dest_lon"]
 
 
 def with_plates(waybills: pd.DataFrame, vehicles: pd.Series) -> pd.DataFrame:
@@ -74,6 +74,9 @@ def papers(
     bills["site_unseen"] = (sited & bills[["origin_miss_km", "dest_miss_km"]].isna()).any(
         axis=1
     ) * 1.0
+    bills["proven"] = (bills[["origin_miss_km", "dest_miss_km", "wrong_order"]] == 0).all(
+        axis=1
+    ) * 1.0
     bills["rival"] = _rivals(bills, params)
     trackless = bills[~bills.index.isin(table.index)]
     stubs = {
@@ -82,7 +85,7 @@ def papers(
         "start": trackless["depart_time"],
         "end": trackless["arrive_time"],
     }
-    nothing = dict.fromkeys(table.select_dtypes("number").columns.difference(_SITES), 0)
+    nothing = dict.fromkeys(table.select_dtypes("number").columns.difference(ENDS), 0)
     facts = bills.assign(created_s=seconds(bills["created_time"])).select_dtypes(
         exclude="datetimetz"
     )
@@ -106,15 +109,12 @@ def _regrouped(fixes: pd.DataFrame, members: dict[int, Ints], ids: pd.Series) ->
 
 def _rivals(bills: pd.DataFrame, params: HaulParams) -> pd.Series:
     """For a waybill that its track does not prove, another that the truck cannot also have done."""
-    proven = (
-        (bills["origin_miss_km"] == 0) & (bills["dest_miss_km"] == 0) & (bills["wrong_order"] == 0)
-    )
-    placed = bills.dropna(subset=[*_SITES, "depart_s", "arrive_s"]).sort_values(
+    placed = bills.dropna(subset=[*ENDS, "depart_s", "arrive_s"]).sort_values(
         ["vehicle_id", "depart_s"]
     )
     placed = placed[placed["vehicle_id"] != ""]
     sites, (depart_s, arrive_s) = (
-        placed[_SITES].to_numpy(),
+        placed[ENDS].to_numpy(),
         placed[["depart_s", "arrive_s"]].to_numpy().T,
     )
     vehicle = placed["vehicle_id"].to_numpy(object)
@@ -126,7 +126,7 @@ def _rivals(bills: pd.DataFrame, params: HaulParams) -> pd.Series:
             if _shortest_tour_m(sites[a], sites[b]) * KMH_PER_MS / FAST_KMH > allowed_s:
                 rivals[placed.index[[a, b]]] = placed["waybill_id"].iloc[[b, a]].to_numpy()
             b += 1
-    return rivals.mask(proven)
+    return rivals.mask(bills["proven"] == 1)
 
 
 def _shortest_tour_m(one: Array, other: Array) -> float:

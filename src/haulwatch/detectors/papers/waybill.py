@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from pydantic import NonNegativeFloat, PositiveFloat
 
+from haulwatch.cutting.lanes import ENDS
 from haulwatch.detectors import storage
+from haulwatch.detectors.checks import failed_checks
 from haulwatch.detectors.papers.prices import Prices
 from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Scores, Subject
 from haulwatch.tracks.clock import seconds
@@ -108,11 +110,8 @@ class Waybill(Detector):
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         bills, strengths = self._checked(trips)
-        found = []
-        for (_, bill), (_, own) in zip(bills.iterrows(), strengths.iterrows(), strict=True):
-            kinds = own[(own >= min(1, own.max())) & (own > 0)].sort_values(ascending=False).index
-            found.append([_evidence(str(kind), bill) for kind in kinds])
-        return found
+        each = zip(bills.iterrows(), failed_checks(strengths), strict=True)
+        return [[_evidence(kind, bill) for kind in kinds] for (_, bill), kinds in each]
 
     def save(self, folder: Path) -> None:
         storage.write_state(folder, asdict(self.prices))
@@ -145,10 +144,7 @@ class Waybill(Detector):
 
 
 _NUMBERS = [
-    "origin_lat",
-    "origin_lon",
-    "dest_lat",
-    "dest_lon",
+    *ENDS,
     "distance_km",
     "weight_t",
     "amount",
@@ -158,6 +154,7 @@ _NUMBERS = [
     "origin_miss_km",
     "dest_miss_km",
     "wrong_order",
+    "proven",
 ]
 
 
@@ -165,11 +162,7 @@ def _facts(table: pd.DataFrame) -> pd.DataFrame:
     """The table, with blank `bill_` columns where there is no waybill, and what follows."""
     wanted = [f"bill_{name}" for name in (*_NUMBERS, "waybill_id", "rival")]
     bills = table.reindex(columns=table.columns.union(wanted))
-    proven = (
-        (bills["bill_origin_miss_km"] == 0)
-        & (bills["bill_dest_miss_km"] == 0)
-        & (bills["bill_wrong_order"] == 0)
-    )
+    proven = bills["bill_proven"] == 1
     start_s, end_s = seconds(bills["start"]), seconds(bills["end"])
     # A track bounds the distance only if it spans the haul.
     spanned_s = np.minimum(end_s, bills["bill_arrive_s"]) - np.maximum(
@@ -177,7 +170,7 @@ def _facts(table: pd.DataFrame) -> pd.DataFrame:
     )
     whole = proven | (spanned_s >= 0.9 * (bills["bill_arrive_s"] - bills["bill_depart_s"]))
     sound = (bills["fixes"] > 1) & (bills["device_faults"] <= bills["fixes"] / 2)
-    line_km = distance_m(*(bills[f"bill_{name}"] for name in _NUMBERS[:4])) / 1000
+    line_km = distance_m(*(bills[f"bill_{name}"] for name in ENDS)) / 1000
     most_km = (bills["distance_km"] + (ROAD_OVER_LINE - 1) * bills["unobserved_km"]).where(
         whole & sound
     )

@@ -5,7 +5,7 @@ import pandas as pd
 
 from haulwatch.arrays import Floats, Ints
 from haulwatch.detectors.physics.signals import Signal, runs_of
-from haulwatch.detectors.steps import Steps
+from haulwatch.detectors.steps import COURSE_KMH, Steps
 from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
 from haulwatch.tracks.trips import Trips
 
@@ -32,10 +32,14 @@ def frozen(trips: Trips) -> Signal:
     return Signal(trips, np.minimum(_minutes(trips, first, last), 2 * km), first, last, {"km": km})
 
 
+def silence_ends(trips: Trips) -> Ints:
+    """The fixes that end a silence with no fix at all, not even a faulty one."""
+    return np.flatnonzero(trips["unobserved"] & ~trips.first & ~np.roll(trips["device_fault"], 1))
+
+
 def dark(trips: Trips) -> Signal:
-    """As `frozen`, for a silence with no fix at all, not even a faulty one."""
-    trusted = ~trips["device_fault"]
-    last = np.flatnonzero(trips["unobserved"] & ~trips.first & np.roll(trusted, 1))
+    """As `frozen`, for a silence."""
+    last = silence_ends(trips)
     km, minutes = _km(trips, last - 1, last), _minutes(trips, last - 1, last)
     counted_km = trips["odometer_km"][last] - trips["odometer_km"][last - 1]
     carried = (km / minutes * 60 < FERRY_KMH) & ~(counted_km > km / 2)
@@ -67,7 +71,7 @@ def shifted(trips: Trips, step_s: float) -> Signal:
     )
     drives = (reported_m == 0) | ((covered_m > reported_m / 2) & (covered_m < 1.25 * reported_m))
     returns = back_m < 0.2 * out_m + SURGE_MS / 2 * (steps.seconds[first] + steps.seconds[last])
-    minutes = between(steps.seconds * (steps.pace_kmh > 8)) / 60
+    minutes = between(steps.seconds * (steps.pace_kmh > COURSE_KMH)) / 60
     size = np.minimum(minutes, out_m / (100 + 4 * steps.seconds[first])) * (drives & returns)
     return Signal(fixes, size, first - 1, last, {"km": out_m / 1000, "driven": covered_m / 1000})
 

@@ -14,6 +14,7 @@ from pydantic import PositiveFloat
 
 from haulwatch.arrays import Array
 from haulwatch.detectors import storage
+from haulwatch.detectors.checks import failed_checks
 from haulwatch.detectors.physics import breaks, mismatches
 from haulwatch.detectors.physics.outages import Outages
 from haulwatch.detectors.physics.places import Places
@@ -154,16 +155,11 @@ class Motion(Detector):
         return Scores.of(np.where(enough, np.maximum(worst, 0.01), np.nan), "it has too few fixes")
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
-        signals, found = self._signals(trips), []
-        for trip, (_, strengths) in enumerate(self._strengths(trips, signals).iterrows()):
-            strong = strengths[(strengths >= min(1, strengths.max())) & (strengths > 0)]
-            found.append(
-                [
-                    _evidence(str(c), signals[str(c)], trip)
-                    for c in strong.sort_values(ascending=False).index
-                ]
-            )
-        return found
+        signals = self._signals(trips)
+        return [
+            [_evidence(check, signals[check], trip) for check in checks]
+            for trip, checks in enumerate(failed_checks(self._strengths(trips, signals)))
+        ]
 
     def save(self, folder: Path) -> None:
         storage.write_state(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from haulwatch.arrays import Floats
+from haulwatch.detectors.physics.breaks import silence_ends
 from haulwatch.detectors.physics.signals import Signal
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.store import Fleet
@@ -28,9 +29,7 @@ class Outages:
         table = fleet.table[fleet.table["fixes"] > 0].drop_duplicates(["vehicle_id", "start"])
         silences = [pd.DataFrame(columns=["vehicle", "start", "end"], dtype=float)]
         for trips in fleet.trips():
-            last = np.flatnonzero(
-                trips["unobserved"] & ~trips.first & ~np.roll(trips["device_fault"], 1)
-            )
+            last = silence_ends(trips)
             times = {"start": trips["time_s"][last - 1], "end": trips["time_s"][last]}
             silences.append(
                 pd.DataFrame(times).assign(
