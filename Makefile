@@ -11,15 +11,16 @@ test: .venv/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 format: .venv/.installed
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
 
-# Write dvc.yaml and params.yaml again, after a change to a stage or to a default.
+# Write dvc.yaml, params.yaml and prefect.yaml again, after a change to a stage or to a default.
 workspace: .venv/.installed
 	printf 'simulation: {when_inbox_is_empty: true}\n' > params.yaml
+	rm prefect.yaml
 	$(BIN)/haulwatch init .
 	rm params.yaml.old
 

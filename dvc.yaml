@@ -2,12 +2,12 @@
 stages:
   simulate:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage simulate
-    deps: [data/inbox/gps, src/haulwatch]
+    deps: [data/inbox/gps, data/history.txt, src/haulwatch]
     params: [simulation]
     outs: [data/simulated]
   ingest:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage ingest
-    deps: [data/inbox/gps, data/inbox/waybills, data/simulated, src/haulwatch]
+    deps: [data/inbox/gps, data/inbox/waybills, data/history.txt, data/simulated, src/haulwatch]
     params: [input]
     outs: [data/ingested]
   validate:
@@ -27,47 +27,47 @@ stages:
     outs: [data/deviations, data/detectors/dtw_lof]
   train_bilstm_svdd:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_bilstm_svdd
-    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
+    deps: [data/deviations, data/inbox, src/haulwatch]
     params: [training, bilstm_svdd]
     outs: [data/detectors/bilstm_svdd]
   train_grid_rnn:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_grid_rnn
-    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
+    deps: [data/deviations, data/inbox, src/haulwatch]
     params: [training, grid_rnn]
     outs: [data/detectors/grid_rnn]
   train_mutation_lstm:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_mutation_lstm
-    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
+    deps: [data/deviations, data/inbox, src/haulwatch]
     params: [training, mutation_lstm]
     outs: [data/detectors/mutation_lstm]
   train_sdae_sparse:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_sdae_sparse
-    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
+    deps: [data/deviations, data/inbox, src/haulwatch]
     params: [training, sdae_sparse]
     outs: [data/detectors/sdae_sparse]
   train_motion:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_motion
-    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
+    deps: [data/deviations, data/inbox, src/haulwatch]
     params: [training, motion]
     outs: [data/detectors/motion]
   train_texture:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_texture
-    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
+    deps: [data/deviations, data/inbox, src/haulwatch]
     params: [training, texture]
     outs: [data/detectors/texture]
   train_copies:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_copies
-    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
+    deps: [data/deviations, data/inbox, src/haulwatch]
     params: [training, copies]
     outs: [data/detectors/copies]
   train_corridor:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_corridor
-    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
+    deps: [data/deviations, data/inbox, src/haulwatch]
     params: [training, corridor]
     outs: [data/detectors/corridor]
   train_waybill:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_waybill
-    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
+    deps: [data/deviations, data/inbox, src/haulwatch]
     params: [training, waybill]
     outs: [data/detectors/waybill]
   assemble:
@@ -80,7 +80,7 @@ stages:
     outs: [data/model]
   score:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage score
-    deps: [data/validated, data/trips, data/model, src/haulwatch]
+    deps: [data/validated, data/trips, data/model, data/inbox, src/haulwatch]
     params: [report]
     outs: [data/scored]
   evaluate:

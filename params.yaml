@@ -21,7 +21,7 @@ input:
 
 # When a row, or a whole file, is unusable.
 validation:
-  # A file with a larger share of unusable rows stops the run. Duplicates do not count.
+  # A file with a larger share of unusable rows is refused. Duplicates do not count.
   max_unusable_share: 0.5
   # Two rows for one instant are duplicates within this distance, and conflict beyond it.
   same_place_m: 25.0
@@ -100,10 +100,56 @@ verdict:
   # With this many anomalous and normal labels, they decide how route detectors are joined.
   min_labels: 8
 
-# What report.html shows.
+# What report.html and review.xlsx show.
 report:
-  # The highest-ranked trips are shown and drawn. trips.csv has them all.
-  max_trips: 500
+  # en or zh, for both of them and for the reasons.
+  language: en
+  # The highest-ranked trips are listed. trips.csv has them all.
+  max_trips: 5000
+  # The first of those get a map and a timeline, at about 6 KB each.
+  max_maps: 1200
+  # A tile server, as https://HOST/{z}/{x}/{y}.png. It learns which places the analyst views.
+  tiles: null
+
+# When a workspace reports drift, or a silent feed.
+watch:
+  # The trips of so many days are compared with those before.
+  recent_days: 3
+  # So many days before them show what is usual.
+  usual_days: 28
+  # A figure has drifted once it is this multiple of the usual one, or this fraction of it.
+  min_ratio: 1.5
+  # The feed is silent after this long with no new fixes: a nightly export has been missed.
+  silent_feed_h: 36.0
+  # A vehicle is silent after this long with no fix, while others report. Weekends are less.
+  silent_vehicle_days: 4
+
+# When a retrained model replaces the serving one.
+promotion:
+  # The two are compared on the latest held-out trips, and the labelled ones, up to this size.
+  max_fixes: 300000
+  # A false alarm weighs as much as this many missed forgeries, since most trips are honest.
+  false_alarm_cost: 3.0
+  # Standard errors by which the new model may trail, as chance would have it.
+  tolerance: 1.0
+
+# When `haulwatch serve` runs each flow, in cron notation. null means only on request.
+schedule:
+  # Score what is new in the inbox.
+  scoring: '*/15 * * * *'
+  # Report on the data's quality.
+  quality: 50 6 * * *
+  # Train on the stored history, and promote the model if it is no worse.
+  retraining: 5 2 * * 0
+  # The zone of these times. Else that of the input.
+  timezone: null
+
+# Where the work runs. By default, in this process.
+cluster:
+  # The address of a Dask scheduler, such as tcp://127.0.0.1:8786.
+  scheduler: null
+  # For one-shot jobs: a folder that every worker sees at the same path.
+  shared_folder: null
 
 # The simulated fleet.
 simulation:

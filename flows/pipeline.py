@@ -8,8 +8,8 @@ from prefect import flow
 from haulwatch.model import MANIFEST, Manifest
 from haulwatch.quality.summary import Quality
 from haulwatch.report import terminal
-from haulwatch.workspace.graph import STAGES
-from haulwatch.workspace.layout import DATA, EVALUATION
+from haulwatch.workspace.graph import DATA, STAGES
+from haulwatch.workspace.layout import EVALUATION
 
 from .artifacts import publish
 from .tasks import reproduce

@@ -1,4 +1,4 @@
-"""One DVC stage as a Prefect task."""
+"""Our work as Prefect tasks."""
 
 from pathlib import Path
 from typing import Any
@@ -7,6 +7,7 @@ from prefect import State, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 
 from haulwatch.errors import InputError
+from haulwatch.workspace.layout import entered
 from haulwatch.workspace.runner import dvc
 
 
@@ -15,13 +16,15 @@ def _may_pass(_task: object, _run: object, state: State[Any]) -> bool:
     return not isinstance(state.result(raise_on_failure=False), InputError)
 
 
-# DVC decides whether a stage has anything to do, so Prefect must not cache.
-@task(
-    task_run_name="{stage}",
-    cache_policy=NO_CACHE,
-    retries=2,
-    retry_delay_seconds=[5, 30],
-    retry_condition_fn=_may_pass,
+# The work itself decides whether there is anything to do, so Prefect must not cache.
+retried = task(
+    cache_policy=NO_CACHE, retries=2, retry_delay_seconds=[5, 30], retry_condition_fn=_may_pass
 )
-def reproduce(workspace: Path, stage: str) -> None:
-    get_run_logger().info("%s", dvc(workspace, "repro", "--single-item", stage).strip())
+
+
+def _reproduce(workspace: Path, stage: str) -> None:
+    with entered(workspace):
+        get_run_logger().info("%s", dvc(Path(), "repro", "--single-item", stage).strip())
+
+
+reproduce = retried(_reproduce).with_options(name="reproduce", task_run_name="{stage}")

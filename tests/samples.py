@@ -1,5 +1,9 @@
 """Small tracks with round answers, and short ways to run them."""
 
+import os
+import socket
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +18,7 @@ from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.paperwork import FALSE_PAPERS
 from haulwatch.simulation.settings import SimulationParams
 from haulwatch.tracks.columns import FIXES
-from haulwatch.tracks.geodesy import METRES_PER_DEGREE
+from haulwatch.tracks.geodesy import METRES_PER_DEGREE, from_local_m
 
 START = pd.Timestamp("2026-03-02 08:00", tz="UTC")
 B_KM = 3.336
@@ -55,6 +59,31 @@ def north(*legs, **columns):
     return track(30 + km * 1000 / METRES_PER_DEGREE, **columns)
 
 
+def drive(seed=0, vehicle="T1", start=START, minutes=60, step_s=20):
+    """North along a winding road, at a pace of the driver's own."""
+    rng = np.random.default_rng(seed)
+    time_s = np.arange(minutes * 60 // step_s) * step_s
+    kmh = np.interp(time_s, np.arange(minutes) * 60, rng.uniform(40, 80, minutes))
+    road = np.arange(0, 200_000, 10)
+    bearing = 0.5 * np.sin(road / 900)
+    along_m = np.cumsum((kmh + np.roll(kmh, 1)) / 7.2 * step_s)
+    points = np.column_stack(
+        [np.interp(along_m, road, np.cumsum(10 * f(bearing))) for f in (np.sin, np.cos)]
+    )
+    lat, lon = from_local_m(points + rng.normal(0, 2, points.shape), 30, 114).T
+    heading = np.degrees(np.interp(along_m, road, bearing)) % 360
+    return track(
+        lat,
+        lon,
+        step_s,
+        start,
+        vehicle,
+        speed_kmh=kmh,
+        heading_deg=heading,
+        odometer_km=along_m // 1000,
+    )
+
+
 def at(minutes):
     return START + pd.Timedelta(minutes=minutes)
 
@@ -81,8 +110,8 @@ def trips_of(fixes, **settings):
 def cut(fixes):
     """All kept fixes with their marks, and the `Trips` among them."""
     with jobs.prepared(fixes, resolve()) as folders:
-        marked, trips = next(folders.store.batches())
-    return marked, trips
+        (portion,) = folders.store.portions()
+        return portion.fixes(), portion.trips()
 
 
 def fleet(**settings):
@@ -92,3 +121,25 @@ def fleet(**settings):
     labels = pd.concat(labels, ignore_index=True)
     labels.loc[labels["kind"].isin(FALSE_PAPERS), ["label", "kind"]] = 0, "honest"
     return pd.concat(fixes, ignore_index=True), labels
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, *passing_errors, timeout_s=150):
+    """Returns its first true value."""
+    deadline = time.monotonic() + timeout_s
+    while time.monotonic() < deadline:
+        with suppress(*passing_errors):
+            if value := condition():
+                return value
+        time.sleep(0.3)
+    raise TimeoutError
+
+
+def prefect_environment(home):
+    """In which Prefect knows nothing of the developer's own servers."""
+    own = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_API")}
+    return own | {"PREFECT_HOME": str(home)}

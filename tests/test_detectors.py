@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,9 @@ from samples import at, b, cut, north
 
 import haulwatch
 from haulwatch.algorithms.bilstm import BiLstm
+from haulwatch.detectors.fleet import Fleet, remembered
 from haulwatch.detectors.networks.neighbourhood import CONTEXT, INPUTS, TARGETS, Neighbourhoods
+from haulwatch.detectors.physics.outages import Outages
 from haulwatch.detectors.protocol import CannotLearnError
 from haulwatch.detectors.table import DETECTORS
 from haulwatch.params import resolve
@@ -114,9 +115,8 @@ def test_a_feed_with_positions_only(name, model, fleet, prepare):
 
 
 def test_anomalies_of_its_kind_outrank_normal_trips(name, model, unseen):
-    detector = model.detectors[name].meet(
-        SimpleNamespace(table=unseen.table, trips=lambda: [unseen])
-    )
+    memory, silences = remembered(unseen, model.min_step_s)
+    detector = model.detectors[name].meet(Fleet([memory], Outages.of(unseen.table, silences)))
     scores, kinds = detector.score(unseen).values, unseen.table["kind"]
     normal = scores[kinds.isin(["honest", "device_fault"])]
     for kind in ITS_KINDS[name]:

@@ -3,41 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from samples import START, at, north, track
+from samples import START, at, drive, north
 
 import haulwatch
-from haulwatch.tracks.geodesy import from_local_m
 
 
 @pytest.fixture(scope="module")
 def naive():
     """A model that has learned nothing."""
     return haulwatch.train(north((60, 0)))
-
-
-def drive(seed=0, vehicle="T1", start=START, minutes=60, step_s=20):
-    """North along a winding road, at a pace of the driver's own."""
-    rng = np.random.default_rng(seed)
-    time_s = np.arange(minutes * 60 // step_s) * step_s
-    kmh = np.interp(time_s, np.arange(minutes) * 60, rng.uniform(40, 80, minutes))
-    road = np.arange(0, 200_000, 10)
-    bearing = 0.5 * np.sin(road / 900)
-    along_m = np.cumsum((kmh + np.roll(kmh, 1)) / 7.2 * step_s)
-    points = np.column_stack(
-        [np.interp(along_m, road, np.cumsum(10 * f(bearing))) for f in (np.sin, np.cos)]
-    )
-    lat, lon = from_local_m(points + rng.normal(0, 2, points.shape), 30, 114).T
-    heading = np.degrees(np.interp(along_m, road, bearing)) % 360
-    return track(
-        lat,
-        lon,
-        step_s,
-        start,
-        vehicle,
-        speed_kmh=kmh,
-        heading_deg=heading,
-        odometer_km=along_m // 1000,
-    )
 
 
 def kinds(model, *trips):

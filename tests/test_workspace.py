@@ -16,6 +16,7 @@ import haulwatch
 from haulwatch import InputError, commands
 from haulwatch.params import from_file, resolve
 from haulwatch.workspace import documents, layout
+from haulwatch.workspace.graph import DATA
 from haulwatch.workspace.runner import dvc
 from haulwatch.workspace.scaffold import create
 
@@ -37,8 +38,7 @@ def workspace(tmp_path_factory):
     root = tmp_path_factory.mktemp("workspace")
     create(root, git=True)
     set_params(root, SETTINGS)
-    home = {"PREFECT_HOME": str(tmp_path_factory.mktemp("prefect"))}
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("PREFECT_API")} | home
+    environment = samples.prefect_environment(tmp_path_factory.mktemp("prefect"))
     subprocess.run(
         [sys.executable, "-m", "haulwatch", "flow"], cwd=root, env=environment, check=True
     )
@@ -48,6 +48,7 @@ def workspace(tmp_path_factory):
 def test_the_repository_s_workspace_files_follow_the_code():
     """After a change to a stage or to a parameter, run `make workspace`."""
     assert (REPOSITORY / "dvc.yaml").read_text("utf-8") == documents.graph_text(layout.SOURCE)
+    assert (REPOSITORY / "prefect.yaml").read_text("utf-8") == documents.deployments_text()
     assert (REPOSITORY / "params.yaml").read_text("utf-8") == documents.params_text(
         resolve({"simulation": {"when_inbox_is_empty": True}})
     )
@@ -60,7 +61,7 @@ def test_the_flows_the_cli_and_python_agree(workspace, tmp_path):
     commands.run([gps], [waybills], tmp_path, None, SETTINGS)
     for name in ("trips.csv", "findings.csv"):
         assert (tmp_path / name).read_text() == (workspace / layout.SCORED / name).read_text()
-    from_python = haulwatch.load(workspace / layout.DATA.model).score(gps, waybills=waybills).trips
+    from_python = haulwatch.load(workspace / DATA.model).score(gps, waybills=waybills).trips
     assert from_python["score"].tolist() == pytest.approx(
         pd.read_csv(tmp_path / "trips.csv")["score"].tolist()
     )
@@ -88,13 +89,17 @@ def test_real_files_replace_the_simulated_fleet_and_never_reach_git(workspace, t
     samples.write(copy / layout.GPS / "b.csv", samples.B_CSV)
     samples.write(copy / layout.LABELS, f"trip_id,label\n{samples.B_ID},0")
     dvc(copy, "repro", "cut")
-    assert pd.read_parquet(copy / layout.DATA.store.table_file)["trip_id"].tolist() == [
+    assert pd.read_parquet(copy / DATA.trips / "trips.parquet")["trip_id"].tolist() == [
         samples.B_ID
     ]
     untracked = subprocess.check_output(
         ["git", "ls-files", "--others", "--exclude-standard", "data"], cwd=copy, text=True
     )
-    assert {Path(name).name for name in untracked.split()} == {".gitignore", ".gitkeep"}
+    assert {Path(name).name for name in untracked.split()} == {
+        ".gitignore",
+        ".gitkeep",
+        "history.txt",
+    }
 
 
 def test_a_new_workspace_refuses_an_empty_inbox(tmp_path):

@@ -63,10 +63,8 @@ def train(
 ) -> Model:
     """`params` is a YAML file, or a mapping such as `{"trips": {"long_stop_s": 900}}`."""
     resolved = resolve(settings_of(params, timezone, datum))
-    with jobs.trained(_data(fixes), resolved, _optional(waybills), _optional(labels)) as (
-        _,
-        learned,
-    ):
+    training = jobs.trained(_data(fixes), resolved, _optional(waybills), _optional(labels))
+    with training as (_, learned, _):
         return Model(learned.manifest, learned.detectors)
 
 

@@ -46,7 +46,13 @@ def run_numbers(offsets: Ints) -> Ints:
 
 
 def run_sums(values: Array, offsets: Ints) -> Floats:
-    return np.bincount(run_numbers(offsets), values, len(offsets) - 1).astype(np.float64)
+    sums, filled = np.zeros(len(offsets) - 1), np.flatnonzero(np.diff(offsets))
+    sums[filled] = np.add.reduceat(values, offsets[filled], dtype=np.float64)
+    return sums
+
+
+def run_counts(mask: Bools, offsets: Ints) -> Ints:
+    return run_sums(mask, offsets).astype(np.int64)
 
 
 def ranges(starts: Ints, sizes: Ints) -> Ints:
@@ -65,6 +71,11 @@ def run_around(mask: Bools, position: int) -> tuple[int, int]:
     run = np.cumsum(run_starts(mask))
     inside = np.flatnonzero(run == run[position])
     return int(inside[0]), int(inside[-1])
+
+
+def order_by(group: Ints, time_s: Floats) -> Ints:
+    """As `lexsort`, but quick on rows that are nearly in order."""
+    return np.argsort(group + 1j * time_s, kind="stable")
 
 
 def groups(keys: Ints) -> dict[int, Ints]:

@@ -39,7 +39,11 @@ Timezone = Annotated[
 Datum = Annotated[
     str | None, Option(metavar="wgs84|gcj02|bd09", help="The datum of the positions.")
 ]
+Language = Annotated[
+    str | None, Option(metavar="en|zh", help="The language of the report, workbook and reasons.")
+]
 ParamsFile = Annotated[Path | None, Option("--params", metavar="FILE", help="Parameters in YAML.")]
+Workspace = Annotated[Path, Option(metavar="DIR", help="Default: the current folder.")]
 Set = Annotated[
     list[str] | None,
     Option("--set", metavar="SECTION.KEY=VALUE", help="One parameter. May be repeated."),
@@ -47,11 +51,16 @@ Set = Annotated[
 
 
 @app.command()
-def demo(out: Out = Path("out/demo"), params: ParamsFile = None, set_: Set = None) -> None:
+def demo(
+    out: Out = Path("out/demo"),
+    language: Language = None,
+    params: ParamsFile = None,
+    set_: Set = None,
+) -> None:
     """Simulate a fleet and run the whole job on it."""
     from haulwatch import commands
 
-    _say(commands.demo(out, commands.settings(params, set_)))
+    _say(commands.demo(out, commands.settings(params, set_, language=language)))
 
 
 @app.command()
@@ -61,13 +70,18 @@ def check(
     waybills: Waybills = None,
     timezone: Timezone = None,
     datum: Datum = None,
+    language: Language = None,
     params: ParamsFile = None,
     set_: Set = None,
 ) -> None:
     """Read, validate and cut into trips; no model."""
     from haulwatch import commands
 
-    _say(commands.check(gps, waybills, out, commands.settings(params, set_, timezone, datum)))
+    _say(
+        commands.check(
+            gps, waybills, out, commands.settings(params, set_, timezone, datum, language)
+        )
+    )
 
 
 @app.command()
@@ -78,13 +92,18 @@ def run(
     labels: Labels = None,
     timezone: Timezone = None,
     datum: Datum = None,
+    language: Language = None,
     params: ParamsFile = None,
     set_: Set = None,
 ) -> None:
     """Check, train, and score the same trips."""
     from haulwatch import commands
 
-    _say(commands.run(gps, waybills, out, labels, commands.settings(params, set_, timezone, datum)))
+    _say(
+        commands.run(
+            gps, waybills, out, labels, commands.settings(params, set_, timezone, datum, language)
+        )
+    )
 
 
 @app.command()
@@ -116,6 +135,7 @@ def score(
     waybills: Waybills = None,
     timezone: Timezone = None,
     datum: Datum = None,
+    language: Language = None,
     params: ParamsFile = None,
     set_: Set = None,
 ) -> None:
@@ -123,7 +143,9 @@ def score(
     from haulwatch import commands
 
     _say(
-        commands.score(gps, waybills, model, out, commands.settings(params, set_, timezone, datum))
+        commands.score(
+            gps, waybills, model, out, commands.settings(params, set_, timezone, datum, language)
+        )
     )
 
 
@@ -168,22 +190,74 @@ def init(
     _say(
         [
             f"Workspace: {folder}",
-            "Put GPS files in its data/inbox/gps/, then run `dvc repro` in it.",
+            "Put GPS files in its data/inbox/gps/, then run `haulwatch update` in it.",
         ]
     )
 
 
 @app.command()
+def update(workspace: Workspace = Path()) -> None:
+    """In a workspace: score what is new in the inbox, once."""
+    from haulwatch.workspace import operations
+
+    _say(operations.update(workspace, _say))
+
+
+@app.command()
+def retrain(workspace: Workspace = Path()) -> None:
+    """In a workspace: train on the stored history, and promote the model if it is no worse."""
+    from haulwatch.workspace import operations
+
+    _say(operations.retrain(workspace))
+
+
+@app.command()
+def rollback(workspace: Workspace = Path()) -> None:
+    """In a workspace: go back to the model that served before."""
+    from haulwatch.workspace import operations
+
+    _say(operations.roll_back(workspace))
+
+
+@app.command()
+def reproduce(
+    trip_id: str,
+    out: Out,
+    batch: Annotated[
+        int | None, Option(metavar="N", help="The verdict as of this batch. Default: the last.")
+    ] = None,
+    workspace: Workspace = Path(),
+) -> None:
+    """In a workspace: give a trip's verdict again, with its model and the data that it saw."""
+    from haulwatch.workspace import operations
+
+    same, lines = operations.reproduce(workspace, trip_id, batch, out)
+    _say(lines if same else [*lines, "This is not the recorded verdict."])
+    raise typer.Exit(0 if same else 1)
+
+
+@app.command()
+def serve(
+    port: Annotated[int, Option(help="Of the local Prefect server.")] = 4200,
+    workspace: Workspace = Path(),
+) -> None:
+    """In a workspace: score, report and retrain on a schedule, with Prefect."""
+    from haulwatch.flows import serving
+
+    serving.serve(workspace, port, _say)
+
+
+@app.command()
 def flow(
     name: Annotated[
-        str,
-        Argument(help="ingestion, validation, deviation-filtering, training, scoring or pipeline."),
+        str, Argument(help="A step of the pipeline, such as training, or a scheduled flow.")
     ] = "pipeline",
+    workspace: Workspace = Path(),
 ) -> None:
     """In a workspace: run a Prefect flow once."""
-    from haulwatch.flows import run_flow
+    from haulwatch.flows import serving
 
-    run_flow(name, Path.cwd())
+    serving.run_once(name, workspace)
 
 
 @app.command(hidden=True)

@@ -21,8 +21,11 @@ def settings(
     assignments: Sequence[str] | None,
     timezone: str | None = None,
     datum: str | None = None,
+    language: str | None = None,
 ) -> Settings:
-    return merged(settings_of(file, timezone, datum), from_assignments(assignments or ()))
+    worded = [f"report.language={language}"] if language else []
+    assigned = from_assignments([*worded, *(assignments or ())])
+    return merged(settings_of(file, timezone, datum), assigned)
 
 
 def check(gps: list[Path], waybills: Paths, out: Path, given: Settings) -> list[str]:
@@ -39,9 +42,10 @@ def score(
 def train(
     gps: list[Path], waybills: Paths, model_folder: Path, labels: Paths, given: Settings
 ) -> list[str]:
+    params = resolve(given)
     with (
         publishing(model_folder, "model") as staging,
-        jobs.trained(gps, resolve(given), waybills, labels) as (folders, model),
+        jobs.trained(gps, params, waybills, labels) as (folders, model, _),
     ):
         model.write(staging)
         quality = Quality.read(folders.validated)
@@ -56,13 +60,14 @@ def run(gps: list[Path], waybills: Paths, out: Path, labels: Paths, given: Setti
     params = resolve(given)
     with (
         publishing(out, "results") as staging,
-        jobs.trained(gps, params, waybills, labels) as (folders, model),
+        jobs.trained(gps, params, waybills, labels) as (folders, model, decisions),
     ):
-        results = concluding.conclude(folders, params, model, staging)
+        results = concluding.conclude(folders, params, model, staging, decisions)
         with publishing(out / "model", "model") as model_staging:
             model.write(model_staging)
     return [
         *terminal.of_results(results),
+        *terminal.of_top_findings(results),
         *terminal.of_model(model.manifest),
         f"Report: {out / 'report.html'}",
     ]
@@ -97,4 +102,8 @@ def _conclude(
 ) -> list[str]:
     with publishing(out, "results") as staging, jobs.prepared(gps, params, waybills) as folders:
         results = concluding.conclude(folders, params, model, staging)
-    return [*terminal.of_results(results), f"Report: {out / 'report.html'}"]
+    return [
+        *terminal.of_results(results),
+        *terminal.of_top_findings(results),
+        f"Report: {out / 'report.html'}",
+    ]

@@ -4,11 +4,11 @@ import logging
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib.externals.loky import ProcessPoolExecutor
 
 from haulwatch.detectors.table import DETECTORS, FILTER
 from haulwatch.errors import InputError
@@ -17,50 +17,61 @@ from haulwatch.overlap import THREADS
 from haulwatch.params import Params
 from haulwatch.readers.labels import read_labels
 from haulwatch.readers.read import Data
+from haulwatch.scratch import scratch
 from haulwatch.stages import learning, preparing
 from haulwatch.stages.folders import Folders
 from haulwatch.tracks.labels import attach
 
 PARALLEL_FROM_FIXES = 30_000
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 log = logging.getLogger(__name__)
 
 
 @contextmanager
 def prepared(
-    gps: Data, params: Params, waybills: Data | None = None, leave: Sequence[Path] = ()
+    gps: Data, params: Params, waybills: Data | None = None, labels: Data | None = None
 ) -> Iterator[Folders]:
-    """A scratch folder that holds the trips of `gps`."""
-    with TemporaryDirectory(prefix="haulwatch-") as scratch:
-        folders = Folders(Path(scratch))
-        preparing.ingest(gps, waybills, folders, params, [*leave, *_paths(waybills)])
+    """A scratch folder that holds the trips of `gps`. The other files may lie among those."""
+    with scratch(_shared_folder(params)) as work:
+        folders = Folders(work)
+        preparing.ingest(gps, waybills, folders, params, [*_paths(labels), *_paths(waybills)])
         preparing.validate(folders, params)
+        preparing.discard_fixes(folders.ingested)
         preparing.cut_trips(folders, params)
+        preparing.discard_fixes(folders.validated)
         yield folders
 
 
 @contextmanager
 def trained(
     gps: Data, params: Params, waybills: Data | None, labels: Data | None
-) -> Iterator[tuple[Folders, Model]]:
-    """As `prepared`, with a model of those trips."""
+) -> Iterator[tuple[Folders, Model, pd.DataFrame | None]]:
+    """As `prepared`, with a model of those trips, and the labels as they were read."""
     decisions = None if labels is None else read_labels(labels, params.input)
-    with prepared(gps, params, waybills, _paths(labels)) as folders:
+    with prepared(gps, params, waybills, labels) as folders:
         if decisions is not None:
             require_a_match(decisions, int(attach(folders.store.table, decisions)["label"].count()))
-        learning.filter_deviations(folders, params)
-        # Each network trains on one thread. Small histories are done before a process starts.
-        workers = THREADS if folders.store.table["fixes"].sum() >= PARALLEL_FROM_FIXES else 1
-        log.info("Training detectors")
-        train = delayed(learning.train_detector)
-        with warnings.catch_warnings():
+        yield folders, learn(folders, params, decisions), decisions
+
+
+def learn(folders: Folders, params: Params, labels: pd.DataFrame | None) -> Model:
+    table = folders.store.table
+    learning.filter_deviations(folders, params)
+    log.info("Training detectors")
+    train = partial(learning.train_detector, folders=folders, params=params, labels=labels)
+    names = [name for name in DETECTORS if name != FILTER]
+    # Torch's seed belongs to a process. Small histories are done before one could start.
+    workers = THREADS if table["fixes"].sum() >= PARALLEL_FROM_FIXES else 1
+    if workers == 1:
+        list(map(train, names))
+    else:
+        with warnings.catch_warnings(), ProcessPoolExecutor(workers, env=_ONE_THREAD) as pool:
             # It takes the memory that torch keeps for a leak, and starts a fresh worker.
             warnings.filterwarnings("ignore", "A worker stopped while")
-            Parallel(workers)(
-                train(name, folders, params, decisions) for name in DETECTORS if name != FILTER
-            )
-        learning.assemble(folders, params)
-        yield folders, Model.read(folders.model)
+            list(pool.map(train, names))
+    learning.assemble(folders, params)
+    return Model.read(folders.model)
 
 
 def require_a_match(labels: pd.DataFrame, matches: int) -> None:
@@ -73,3 +84,13 @@ def require_a_match(labels: pd.DataFrame, matches: int) -> None:
 
 def _paths(data: Data | None) -> Sequence[Path]:
     return () if data is None or isinstance(data, pd.DataFrame) else data
+
+
+def _shared_folder(params: Params) -> Path | None:
+    folder = params.cluster.shared_folder
+    if (params.cluster.scheduler or folder) and not (folder and folder.is_dir()):
+        raise InputError(
+            f"parameter cluster.shared_folder is {folder}: name a folder that exists, and that "
+            "every worker sees at the same path."
+        )
+    return folder

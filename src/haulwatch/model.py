@@ -1,5 +1,6 @@
 """All that is learned, and its folder: a JSON manifest beside each detector's arrays."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,10 +10,12 @@ from typing import Any, Self
 from pydantic import BaseModel
 from safetensors import SafetensorError
 
+from haulwatch import publishing
 from haulwatch.cutting.lanes import Lanes
 from haulwatch.detectors.protocol import Detector
+from haulwatch.detectors.reuse.copies import Copies
 from haulwatch.detectors.table import DETECTORS
-from haulwatch.errors import InputError
+from haulwatch.errors import InputError, require_known_format
 from haulwatch.params import LEARNED, Params, Settings, resolve
 from haulwatch.quality.filling import Fills
 from haulwatch.tracks.trips import Trips
@@ -47,6 +50,11 @@ class Manifest(BaseModel):
     """The trips that were kept out of training for their routes."""
     groundwork: Groundwork
 
+    @property
+    def model_id(self) -> str:
+        """The same history, labels and params give the same one."""
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
+
 
 @dataclass(frozen=True)
 class Model:
@@ -60,6 +68,11 @@ class Model:
         return Panel(
             {name: self.detectors[name] for name in names}, self.manifest.fusion, params.verdict
         )
+
+    @property
+    def min_step_s(self) -> float:
+        """To which remembered tracks are thinned."""
+        return float(self.manifest.params[Copies.name]["min_step_s"])
 
     def scoring_params(self, settings: Settings) -> Params:
         """The params of training, with the user's changes to those that scoring applies."""
@@ -81,15 +94,11 @@ class Model:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        if not (folder / MANIFEST).is_file():
-            raise InputError(f"{folder}: no model here. Make one with `haulwatch train`.")
+        """If another command replaces the model meanwhile, the new one is read."""
+        text = _manifest_text(folder)
         try:
-            stored = json.loads((folder / MANIFEST).read_text("utf-8"))
-            if stored["format_version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"{folder}: the model has format {stored['format_version']}, and this "
-                    f"Haulwatch reads up to {FORMAT_VERSION}. Upgrade Haulwatch."
-                )
+            stored = json.loads(text)
+            require_known_format(folder, "model", stored["format_version"], FORMAT_VERSION)
             manifest = Manifest.model_validate(stored)
             params = resolve(manifest.params)
             detectors = {
@@ -103,4 +112,11 @@ class Model:
             raise InputError(
                 f"{folder}: the model is damaged ({cause}). Restore it, or train again."
             ) from error
-        return cls(manifest, detectors)
+        return cls(manifest, detectors) if _manifest_text(folder) == text else cls.read(folder)
+
+
+def _manifest_text(folder: Path) -> bytes:
+    publishing.finish(folder)
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder}: no model here. Make one with `haulwatch train`.")
+    return (folder / MANIFEST).read_bytes()

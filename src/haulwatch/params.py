@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import yaml
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, create_model
@@ -15,9 +15,11 @@ from haulwatch.detectors.table import DETECTORS
 from haulwatch.errors import InputError
 from haulwatch.quality.filling import FillingParams
 from haulwatch.quality.validation import ValidationParams
-from haulwatch.readers.settings import InputParams, SourceParams
+from haulwatch.quality.watching import WatchParams
+from haulwatch.readers.settings import InputParams, SourceParams, Zone
 from haulwatch.section import Section, unknown_name
 from haulwatch.simulation.settings import SimulationParams
+from haulwatch.verdicts.contest import PromotionParams
 from haulwatch.verdicts.thresholds import VerdictParams
 
 Settings = Mapping[str, Any]
@@ -38,10 +40,38 @@ class TrainingParams(Section):
 
 
 class ReportParams(Section):
-    """What report.html shows."""
+    """What report.html and review.xlsx show."""
 
-    max_trips: NonNegativeInt = 500
-    """The highest-ranked trips are shown and drawn. trips.csv has them all."""
+    language: Literal["en", "zh"] = "en"
+    """en or zh, for both of them and for the reasons."""
+    max_trips: NonNegativeInt = 5000
+    """The highest-ranked trips are listed. trips.csv has them all."""
+    max_maps: NonNegativeInt = 1200
+    """The first of those get a map and a timeline, at about 6 KB each."""
+    tiles: str | None = Field(None, pattern=r"^https?://[\w.-]+(:\d+)?/\S*$")
+    """A tile server, as https://HOST/{z}/{x}/{y}.png. It learns which places the analyst views."""
+
+
+class ClusterParams(Section):
+    """Where the work runs. By default, in this process."""
+
+    scheduler: str | None = None
+    """The address of a Dask scheduler, such as tcp://127.0.0.1:8786."""
+    shared_folder: Path | None = None
+    """For one-shot jobs: a folder that every worker sees at the same path."""
+
+
+class ScheduleParams(Section):
+    """When `haulwatch serve` runs each flow, in cron notation. null means only on request."""
+
+    scoring: str | None = "*/15 * * * *"
+    """Score what is new in the inbox."""
+    quality: str | None = "50 6 * * *"
+    """Report on the data's quality."""
+    retraining: str | None = "5 2 * * 0"
+    """Train on the stored history, and promote the model if it is no worse."""
+    timezone: Zone = None
+    """The zone of these times. Else that of the input."""
 
 
 class _FixedParams(Section):
@@ -54,6 +84,10 @@ class _FixedParams(Section):
     training: TrainingParams = TrainingParams()
     verdict: VerdictParams = VerdictParams()
     report: ReportParams = ReportParams()
+    watch: WatchParams = WatchParams()
+    promotion: PromotionParams = PromotionParams()
+    schedule: ScheduleParams = ScheduleParams()
+    cluster: ClusterParams = ClusterParams()
     simulation: SimulationParams = SimulationParams()
 
     def of_detector(self, name: str) -> DetectorParams:

@@ -5,11 +5,92 @@ A track is rows of seconds, metres east and metres north.
 
 import numpy as np
 
-from haulwatch.arrays import Floats, kernel
+from haulwatch.arrays import Floats, Ints, kernel
 
 ROUNDS = 6
 MISSES = 2
 """Fixes in a row that may be off without ending a match."""
+NOISE_KMH = 1
+DRIVING_KMH = 8
+MEASURES = ("first", "last", "other_middle_s", "other_fix", "miss_m", "within_m", "eventful_min")
+"""The fixes that match; when and at which fix the other was at their middle; and how well."""
+
+Tracks = tuple[Floats, Ints, Ints]
+"""Rows, their offsets, and which track each pair takes."""
+
+
+@kernel
+def align_pairs(
+    ours: Tracks, theirs: Tracks, seeds: Floats, settings: tuple[float, float, float]
+) -> Floats:
+    """A row of `MEASURES` for each pair. A seed is a moment in each track, and a rate.
+
+    The settings are how long a seed lasts, how far apart the tracks may be, and the change of
+    speed that makes a minute count in full.
+    """
+    seed_s, least_m, eventful_kmh = settings
+    measures = np.empty((len(seeds), 7))
+    for k in range(len(seeds)):
+        track, other, (at_s, other_s, rate) = _track(ours, k), _track(theirs, k), seeds[k]
+        first = _fix_at(track, min(at_s, at_s + rate * seed_s))
+        last = _fix_at(track, max(at_s, at_s + rate * seed_s))
+        # Between sparse fixes, the two tracks cut the corners differently.
+        within_m = least_m + 0.015 * min(abs(rate) * seed_s / max(last - first, 1), 90) ** 2
+        first, last, start_s, rate, miss_m = keep_step(
+            track, other, first, last, other_s - at_s / rate, 1 / rate, within_m
+        )
+        middle_s = start_s + rate * track[(first + last) // 2, 0]
+        eventful_min = _eventful_min(track[first : last + 1], eventful_kmh)
+        other_fix = np.abs(other[:, 0] - middle_s).argmin()
+        measures[k] = (
+            1.0 * first,
+            1.0 * last,
+            middle_s,
+            1.0 * other_fix,
+            miss_m,
+            within_m,
+            eventful_min,
+        )
+    return measures
+
+
+@kernel
+def _track(tracks: Tracks, pair: int) -> Floats:
+    rows, offsets, which = tracks
+    return rows[offsets[which[pair]] : offsets[which[pair] + 1]]
+
+
+@kernel
+def _fix_at(track: Floats, time_s: float) -> int:
+    """The first fix from that time on, or the last of all."""
+    low, high = 0, len(track) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if track[middle, 0] < time_s else (low, middle)
+    return low
+
+
+@kernel
+def _eventful_min(track: Floats, eventful_kmh: float) -> float:
+    """Minutes of driving, each weighed by how much the speed changed."""
+    total, east, north, before_kmh = 0.0, 0.0, 0.0, 0.0
+    for minute in range(int(np.ceil((track[-1, 0] - track[0, 0]) / 60))):
+        now = _place(track, track[0, 0] + 60 * minute)
+        kmh = np.hypot(now[0] - east, now[1] - north) / 1000 * 60
+        if minute >= 2 and max(kmh, before_kmh) >= DRIVING_KMH:
+            total += min(max(abs(kmh - before_kmh) - NOISE_KMH, 0) / eventful_kmh, 1)
+        east, north, before_kmh = now[0], now[1], kmh
+    return total
+
+
+@kernel
+def _place(track: Floats, time_s: float) -> tuple[float, float, float, float]:
+    """East and north at that moment, and the velocity there."""
+    j = max(_fix_at(track, time_s), 1)
+    step_s, ahead_s = track[j, 0] - track[j - 1, 0], track[j, 0] - time_s
+    eastward = (track[j, 1] - track[j - 1, 1]) / step_s
+    northward = (track[j, 2] - track[j - 1, 2]) / step_s
+    return track[j, 1] - eastward * ahead_s, track[j, 2] - northward * ahead_s, eastward, northward
 
 
 @kernel
@@ -45,15 +126,7 @@ def keep_step(
 @kernel
 def _miss(fix: Floats, other: Floats, fit: Floats) -> tuple[float, float, float, float]:
     """East and north of where `other` is at that moment, and its velocity there."""
-    time_s = fit[2] + fit[3] * fix[0]
-    j = min(max(int(np.searchsorted(other[:, 0], time_s)), 1), len(other) - 1)
-    step_s = other[j, 0] - other[j - 1, 0]
-    eastward, northward = (
-        (other[j, 1] - other[j - 1, 1]) / step_s,
-        (other[j, 2] - other[j - 1, 2]) / step_s,
-    )
-    ahead_s = other[j, 0] - time_s
-    east, north = other[j, 1] - eastward * ahead_s, other[j, 2] - northward * ahead_s
+    east, north, eastward, northward = _place(other, fit[2] + fit[3] * fix[0])
     return fix[1] - east - fit[0], fix[2] - north - fit[1], eastward, northward
 
 

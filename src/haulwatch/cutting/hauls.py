@@ -22,13 +22,12 @@ def with_plates(waybills: pd.DataFrame, vehicles: pd.Series) -> pd.DataFrame:
     known = pd.Series(vehicles.to_numpy(), vehicles.map(squash))
     known = known[~known.index.duplicated(keep=False)]
     plates = waybills["vehicle_id"].fillna("")
+    spelled = {plate: known.get(squash(plate), plate) for plate in plates.unique()}
     times = {
         "depart_s": seconds(waybills["depart_time"]),
         "arrive_s": seconds(waybills["arrive_time"]),
     }
-    return waybills.assign(
-        vehicle_id=plates.map(squash).map(known).fillna(plates).astype("str"), **times
-    )
+    return waybills.assign(vehicle_id=plates.map(spelled).astype("str"), **times)
 
 
 def assign(

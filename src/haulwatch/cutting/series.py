@@ -68,13 +68,15 @@ def arrange(fixes: pd.DataFrame, reuse_gap_s: float) -> tuple[pd.DataFrame, Seri
     vehicle = pd.factorize(fixes["vehicle_id"], sort=True)[0]
     given = pd.factorize(fixes["trip_id"], sort=True)[0]
     time_s = seconds(fixes["time"])
-    order = np.lexsort((time_s, vehicle))
+    order = arrays.order_by(vehicle, time_s)
     # Fixes with no trip_id must not be joined across a given trip that lies between them.
     era = np.where(given[order] < 0, np.cumsum(given[order] >= 0), 0)
     if (given >= 0).any():
         regrouped = np.lexsort((given[order], vehicle[order]))
         order, era = order[regrouped], era[regrouped]
-    fixes, time_s, given = fixes.take(order).reset_index(drop=True), time_s[order], given[order]
+    if (np.diff(order) != 1).any():
+        fixes, time_s, given = fixes.take(order), time_s[order], given[order]
+    fixes = fixes.reset_index(drop=True)
     reused = (given >= 0) & (np.diff(time_s, prepend=0) >= reuse_gap_s)
     first = arrays.run_starts(vehicle[order], given, era) | reused
     readings = (fixes[name].to_numpy() for name in ("lat", "lon", "speed_kmh", "odometer_km"))

@@ -4,42 +4,34 @@ import numpy as np
 import pandas as pd
 
 from haulwatch import arrays
+from haulwatch.arrays import Array, Floats
 from haulwatch.tracks.clock import seconds
+from haulwatch.tracks.columns import FILLABLE, bit
 
 
 def describe(fixes: pd.DataFrame) -> pd.DataFrame:
     """A table of the trips in cut fixes, indexed by trip number."""
-    fixes = fixes[fixes["trip"] >= 0]
-    table = fixes.groupby("trip").agg(
-        trip_id=("trip_id", "first"),
-        vehicle_id=("vehicle_id", "first"),
-        start=("time", "first"),
-        end=("time", "last"),
-        fixes=("time", "size"),
-        device_faults=("device_fault", "sum"),
-        jumps=("jump", "sum"),
+    trip = fixes["trip"].to_numpy()
+    runs = arrays.offsets_from_starts(arrays.run_starts(trip))
+    first, last, sizes = runs[:-1], runs[1:] - 1, np.diff(runs)
+    table = pd.DataFrame(
+        {
+            "trip_id": fixes["trip_id"].array[first],
+            "vehicle_id": fixes["vehicle_id"].array[first],
+            "start": fixes["time"].array[first],
+            "end": fixes["time"].array[last],
+            "fixes": sizes,
+            "device_faults": arrays.run_counts(fixes["device_fault"].to_numpy(), runs),
+            "jumps": arrays.run_counts(fixes["jump"].to_numpy(), runs),
+            **_along_trusted_fixes(fixes, runs),
+        },
+        pd.Index(trip[first], name="trip"),
     )
-    trusted = fixes.loc[
-        ~fixes["device_fault"], ["trip", "time", "lat", "lon", "step_m", "unobserved", "stopped"]
-    ]
-    inside = ~arrays.run_starts(trusted["trip"].to_numpy())
-    step_km = trusted["step_m"] * inside / 1000
-    seen_s = np.diff(seconds(trusted["time"]), prepend=0) * (inside & ~trusted["unobserved"])
-    standing = trusted["stopped"] & trusted["stopped"].shift(fill_value=False)
-    steps = {
-        "distance_km": step_km,
-        "unobserved_km": step_km * trusted["unobserved"],
-        "driving_s": seen_s * ~standing,
-        "standing_s": seen_s * standing,
-    }
-    totals = pd.DataFrame(steps).groupby(trusted["trip"]).sum().reindex(table.index, fill_value=0)
-    ends = trusted.groupby("trip").agg(
-        origin_lat=("lat", "first"),
-        origin_lon=("lon", "first"),
-        dest_lat=("lat", "last"),
-        dest_lon=("lon", "last"),
-    )
-    return table.join(totals).join(ends)
+    for name in FILLABLE:
+        blanks = arrays.run_counts(np.isnan(fixes[name].to_numpy()), runs)
+        reported = (blanks < sizes) & (fixes["derived"].to_numpy()[first] & bit(name) == 0)
+        table[f"blank_{name}"] = blanks * reported
+    return table[table.index >= 0]
 
 
 def name(table: pd.DataFrame) -> pd.DataFrame:
@@ -47,9 +39,35 @@ def name(table: pd.DataFrame) -> pd.DataFrame:
 
     A given id that several trips share is followed by `@`, vehicle and start.
     """
-    given = table["trip_id"]
-    own = table["vehicle_id"] + "-" + table["start"].dt.strftime("%Y%m%dT%H%M%SZ").astype("str")
+    given = table["given_id"]
+    times = pd.Series(table["start"].to_numpy("datetime64[s]").astype(str), table.index, "str")
+    own = table["vehicle_id"] + "-" + times.str.replace("[-:]", "", regex=True) + "Z"
     ids = given.fillna(own)
     return table.assign(
         trip_id=ids.mask(given.notna() & ids.duplicated(keep=False), ids + "@" + own)
     )
+
+
+def _along_trusted_fixes(fixes: pd.DataFrame, runs: Array) -> dict[str, Floats]:
+    rows = np.flatnonzero(~fixes["device_fault"].to_numpy())
+    offsets = np.searchsorted(rows, runs)
+    trip, step_m, unobserved, stopped = (
+        fixes[name].to_numpy()[rows] for name in ("trip", "step_m", "unobserved", "stopped")
+    )
+    inside = ~arrays.run_starts(trip)
+    step_km = step_m * inside / 1000
+    seen_s = np.diff(seconds(fixes["time"])[rows], prepend=0) * (inside & ~unobserved)
+    standing = stopped & np.roll(stopped, 1)
+    steps = {
+        "distance_km": step_km,
+        "unobserved_km": step_km * unobserved,
+        "driving_s": seen_s * ~standing,
+        "standing_s": seen_s * standing,
+    }
+    columns = {name: arrays.run_sums(values, offsets) for name, values in steps.items()}
+    has_any = np.diff(offsets) > 0
+    for end, places in (("origin", offsets[:-1]), ("dest", offsets[1:] - 1)):
+        for axis in ("lat", "lon"):
+            columns[f"{end}_{axis}"] = np.full(len(has_any), np.nan)
+            columns[f"{end}_{axis}"][has_any] = fixes[axis].to_numpy()[rows[places[has_any]]]
+    return columns

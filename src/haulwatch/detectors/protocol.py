@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from haulwatch.arrays import Array, Floats, Ints
+from haulwatch.detectors.fleet import Fleet
 from haulwatch.section import Section
-from haulwatch.tracks.store import Fleet
 from haulwatch.tracks.trips import Trips
 
 Subject = Literal["track", "route", "origin", "waybill"]
@@ -57,6 +57,8 @@ class Evidence:
     reason: str
     """A template for `values`, and for `start` and `end` as times of day."""
     values: Mapping[str, float | str]
+    original: Floats | None = None
+    """For a copy: the track that it repeats, as rows of lat and lon."""
 
     @classmethod
     def over(cls, fixes: Trips, rows: Ints, kind: str, reason: str, **values: Any) -> Self:
@@ -88,6 +90,10 @@ class Detector(Protocol):
     def meet(self, fleet: Fleet) -> Self:
         """For checks on pairs of trips: itself, having also seen all of these."""
         return self
+
+    def implicates(self, trips: Trips) -> set[str]:
+        """The ids of trips that it has met, whose scores may rise now that these are known."""
+        return set()
 
     def score(self, trips: Trips) -> Scores:
         """A trip's score depends on other trips only through `meet`."""

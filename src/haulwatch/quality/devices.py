@@ -1,6 +1,5 @@
 """Grade each vehicle's tracker, day by day, on the three figures that freight regulators use."""
 
-import numpy as np
 import pandas as pd
 
 from haulwatch.quality.duplicates import DUPLICATE
@@ -49,13 +48,21 @@ def grade(days: pd.DataFrame, set_aside: pd.DataFrame, zone: str) -> pd.DataFram
             stuck_odometer=(days["odometer_still"] > 0) & (days["observed_km"] >= STUCK_AFTER_KM),
         )
     )
+    graded = graded.round(4).reset_index()
+    dates = pd.Series(graded["day"].to_numpy("datetime64[D]").astype(str), dtype="str")
+    return worst_first(graded.assign(day=dates))
+
+
+def worst_first(graded: pd.DataFrame) -> pd.DataFrame:
     soundness = (
         graded["valid_share"]
         * graded["completeness"].fillna(1)
         * (1 - graded["drift_share"].fillna(0))
     )
-    graded = graded.iloc[np.argsort(soundness.to_numpy(), kind="stable")].round(4).reset_index()
-    return graded.assign(day=graded["day"].dt.strftime("%Y-%m-%d"))
+    ranked = graded.assign(soundness=soundness.array).sort_values(
+        ["soundness", "vehicle_id", "day"]
+    )
+    return ranked.drop(columns="soundness").reset_index(drop=True)
 
 
 def notes(graded: pd.DataFrame) -> list[str]:

@@ -13,18 +13,21 @@ DUPLICATE = "duplicate"
 CONFLICT = "another position at the same time"
 
 
-def surplus_rows(fixes: pd.DataFrame, same_place_m: float) -> pd.Series:
-    """The reason to drop each surplus row, by index label.
+def surplus_rows(
+    fixes: pd.DataFrame, unusable: pd.Index, same_place_m: float
+) -> tuple[Ints, pd.Series]:
+    """The positions of the rows to keep, in order, and the reason to drop each surplus one.
 
     The row kept is the one that fits the track, then the fullest, whatever the order of the files.
     """
-    vehicle, trip = pd.factorize(fixes["vehicle_id"])[0], pd.factorize(fixes["trip_id"])[0]
+    vehicle, trip = (pd.factorize(fixes[name], sort=True)[0] for name in ("vehicle_id", "trip_id"))
     track, time_s = vehicle * (trip.max(initial=0) + 2) + trip, seconds(fixes["time"])
-    order = np.lexsort((time_s, track))
+    usable = np.delete(np.arange(len(fixes)), unusable)
+    order = usable[arrays.order_by(track[usable], time_s[usable])]
     opens = arrays.run_starts(track[order], time_s[order])
-    shared = ~(opens & np.append(opens[1:], True))
+    shared = ~(opens & np.roll(opens, -1))
     if not shared.any():
-        return pd.Series(dtype="str")
+        return order, pd.Series(dtype="str")
 
     lat, lon = fixes["lat"].to_numpy()[order], fixes["lon"].to_numpy()[order]
     rivals = fixes.iloc[order[shared]].assign(
@@ -37,7 +40,8 @@ def surplus_rows(fixes: pd.DataFrame, same_place_m: float) -> pd.Series:
     kept = rivals.groupby("instant")[["lat", "lon"]].transform("first")
     apart_m = distance_m(rivals["lat"], rivals["lon"], kept["lat"], kept["lon"])
     reasons = pd.Series(np.where(apart_m > same_place_m, CONFLICT, DUPLICATE), rivals.index)
-    return pd.Series(reasons[rivals.duplicated("instant")])
+    surplus = reasons[rivals.duplicated("instant")]
+    return order[~np.isin(order, surplus.index)], surplus
 
 
 def _detour_m(track: Ints, lat: Floats, lon: Floats, opens: Bools, shared: Bools) -> Floats:

@@ -1,6 +1,7 @@
 """The rules as a Great Expectations suite. This is the only module that imports it."""
 
 from collections.abc import Sequence
+from threading import Lock
 from typing import Any
 
 import great_expectations as gx
@@ -15,6 +16,9 @@ from great_expectations.data_context.types.base import (
 from haulwatch.arrays import Ints
 from haulwatch.quality.rules import Rule
 
+_ONE_AT_A_TIME = Lock()
+"""Great Expectations keeps its current context in a global."""
+
 
 def expectation(rule: Rule) -> Any:
     if rule.limits is None:
@@ -27,6 +31,11 @@ def expectation(rule: Rule) -> Any:
 
 def failing_rows(fixes: pd.DataFrame, rules: Sequence[Rule]) -> dict[Rule, Ints]:
     """The positions of the rows that break each rule."""
+    with _ONE_AT_A_TIME:
+        return _failing_rows(fixes, rules)
+
+
+def _failing_rows(fixes: pd.DataFrame, rules: Sequence[Rule]) -> dict[Rule, Ints]:
     context = gx.get_context(
         mode="ephemeral",
         project_config=DataContextConfig(

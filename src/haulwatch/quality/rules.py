@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from haulwatch.arrays import Array
+from haulwatch.arrays import Array, run_starts
 from haulwatch.tracks.columns import FIXES
 
 NO_FIX = "no fix"
@@ -57,6 +57,24 @@ def rolled_over_days(days: Array) -> Array:
     near = (real[:, None] + np.arange(-31, 32)).ravel()
     early: Array = days[np.isin(days + ROLLOVER_DAYS, near)]
     return early
+
+
+def witnesses(fixes: pd.DataFrame) -> pd.DataFrame:
+    """A few rows that break every rule that any row breaks: extremes, blanks, and each day."""
+    if fixes.empty:
+        return fixes
+    checked, days = with_checked_columns(fixes, np.array([])), days_of(fixes).view(np.int64)
+    changes = np.flatnonzero(run_starts(days))
+    rows = changes[~pd.Index(days[changes]).duplicated()].tolist()
+    for rule in RULES:
+        values = checked[rule.column]
+        if rule.limits:
+            numbers = values.to_numpy()
+            ends = (np.fmin.reduce(numbers), np.fmax.reduce(numbers))
+            rows += [(numbers == end).argmax() for end in ends]
+        else:
+            rows.append(values.isna().argmax())
+    return fixes.iloc[np.unique(rows)]
 
 
 def with_checked_columns(fixes: pd.DataFrame, early_days: Array) -> pd.DataFrame:

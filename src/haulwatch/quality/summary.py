@@ -1,11 +1,14 @@
 """The account of every row read, as `quality.json` holds it."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Self
 
+import pandas as pd
 from pydantic import BaseModel
 
-from haulwatch.quality.validation import Outcome
+from haulwatch.quality.outcomes import Outcome
+from haulwatch.quality.watching import Watch
 from haulwatch.readers.source import Source
 
 
@@ -16,9 +19,21 @@ class Quality(BaseModel):
     device_faults: int = 0
     values_filled: dict[str, int] = {}
     notes: list[str] = []
+    refused_files: list[str] = []
+    """In a workspace: each file that could not be used, with the cause."""
+    watch: Watch | None = None
+    """In a workspace: how the latest days compare with those before."""
     sources: list[Source]
     waybill_sources: list[Source] = []
     expectations: list[Outcome] = []
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.watch.warnings if self.watch else []
+
+    def account_for(self, set_aside: pd.DataFrame) -> None:
+        self.rows_kept = self.rows_read - len(set_aside)
+        self.rows_set_aside = dict(Counter(set_aside["reason"].tolist()).most_common())
 
     def write(self, folder: Path) -> None:
         (folder / "quality.json").write_text(self.model_dump_json(indent=1), "utf-8")

@@ -1,21 +1,21 @@
-"""Split rows into kept and set aside, and stop on a feed that is broken."""
+"""Split rows into kept and set aside, and tell a feed that is broken."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, Field, NonNegativeFloat
+from pydantic import Field, NonNegativeFloat
 
 from haulwatch.arrays import Array
-from haulwatch.errors import InputError
 from haulwatch.quality.duplicates import CONFLICT, DUPLICATE, surplus_rows
-from haulwatch.quality.rules import RULES, Rule, with_checked_columns
+from haulwatch.quality.outcomes import Outcome, Sample, first_samples
+from haulwatch.quality.rules import RULES, Rule, days_of, rolled_over_days, with_checked_columns
 from haulwatch.readers.source import Source
 from haulwatch.section import Section
 
-SAMPLES = 5
 SET_ASIDE = ["source", "row", "reason", "detail", "vehicle_id", "time"]
 _QUESTIONS = {
     "lat outside -90..90": "Are lat and lon swapped?",
@@ -29,106 +29,95 @@ class ValidationParams(Section):
     """When a row, or a whole file, is unusable."""
 
     max_unusable_share: float = Field(0.5, ge=0, le=1)
-    """A file with a larger share of unusable rows stops the run. Duplicates do not count."""
+    """A file with a larger share of unusable rows is refused. Duplicates do not count."""
     same_place_m: NonNegativeFloat = 25
     """Two rows for one instant are duplicates within this distance, and conflict beyond it."""
 
 
-class Sample(BaseModel):
-    file: str
-    row: int
-    value: str
-
-
-class Outcome(BaseModel):
-    """The Great Expectations result of one rule, over all rows."""
-
-    expectation: str
-    column: str
-    plain_words: str
-    action: str
-    success: bool = True
-    element_count: int = 0
-    unexpected_count: int = 0
-    samples: list[Sample] = []
-
-
-@dataclass
+@dataclass(frozen=True)
 class Validator:
-    """Takes a fleet's rows in batches of whole vehicles, and keeps the totals."""
+    """Takes a fleet's rows in portions of whole vehicles."""
 
-    sources: Sequence[Source]
+    broken_rules: list[Rule]
     early_days: Array
+    files: Mapping[int, str]
     params: ValidationParams
-    outcomes: dict[Rule, Outcome] = field(default_factory=dict)
 
-    def split(self, fixes: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The rows kept, and the rows set aside."""
+    @classmethod
+    def of(
+        cls,
+        witnesses: pd.DataFrame,
+        other_days: Array,
+        sources: Sequence[Source],
+        params: ValidationParams,
+    ) -> Self:
+        """A rule that holds for the witnesses holds for all rows, and is not tried on them."""
         from haulwatch.quality.expectations import failing_rows  # Takes seconds to import.
 
+        early_days = rolled_over_days(np.union1d(days_of(witnesses), other_days))
+        failing = failing_rows(with_checked_columns(witnesses, early_days), RULES)
+        files = dict(enumerate(source.name for source in sources))
+        return cls([rule for rule in RULES if len(failing[rule])], early_days, files, params)
+
+    def split(self, fixes: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, list[Outcome]]:
+        """The rows kept, in order; the rows set aside; and how each rule fared."""
+        from haulwatch.quality.expectations import failing_rows
+
         checked = with_checked_columns(fixes, self.early_days)
-        rules = [
-            rule for rule in RULES if rule.limits is None or checked[rule.column].notna().any()
-        ]
-        fixes = fixes.copy(deep=False)
-        for rule, rows in failing_rows(checked, rules).items():
-            values = _quoted(fixes.iloc[rows], rule)
-            self._record(
-                rule,
-                checked[rule.column].count() if rule.limits else len(fixes),
-                fixes.iloc[rows],
-                values,
-            )
-            if rule.reason is None:
-                fixes.loc[values.index, rule.column] = np.nan
+        failing = failing_rows(checked, self.broken_rules) if self.broken_rules else {}
+        outcomes = {rule: _held(rule, checked[rule.column]) for rule in RULES}
+        unusable = [fixes.loc[fixes["reason"].notna(), SET_ASIDE]]
+        for rule, rows in failing.items():
+            failed = fixes.iloc[rows]
+            failed = failed.assign(reason=rule.reason, detail=_quoted(failed, rule))
+            outcomes[rule].unexpected_count = len(failed)
+            outcomes[rule].samples = self._samples(failed)
+            if rule.reason:
+                unusable.append(failed[SET_ASIDE])
             else:
-                fresh = values[fixes["reason"].iloc[rows].isna()]
-                fixes.loc[fresh.index, "reason"] = rule.reason
-                fixes.loc[fresh.index, "detail"] = fresh
+                fixes = fixes.assign(**{rule.column: fixes[rule.column].drop(failed.index)})
 
-        surplus = surplus_rows(fixes[fixes["reason"].isna()], self.params.same_place_m)
-        fixes.loc[surplus.index, "reason"] = surplus
-        aside = fixes["reason"].notna()
-        return fixes[~aside].drop(columns=["reason", "detail", "valid"]), fixes.loc[
-            aside, SET_ASIDE
-        ]
-
-    def results(self) -> list[Outcome]:
-        return [self.outcomes[rule] for rule in RULES if rule in self.outcomes]
-
-    def check_feeds(self, set_aside: pd.DataFrame) -> None:
-        """Raise if most rows of some file are unusable."""
-        for number, rows in set_aside.groupby("source").indices.items():
-            source, aside = self.sources[int(str(number))], set_aside.iloc[rows]
-            unusable = aside[aside["reason"] != DUPLICATE]
-            distinct = source.rows - (len(aside) - len(unusable))
-            if len(unusable) > self.params.max_unusable_share * distinct:
-                raise InputError(_broken_feed(source, unusable))
-        if len(set_aside) == sum(source.rows for source in self.sources):
-            raise InputError(f"{self.sources[0].name}: no row is usable. Export it again.")
-
-    def _record(self, rule: Rule, checked: int, failed: pd.DataFrame, values: pd.Series) -> None:
-        kind = "be_between" if rule.limits else "not_be_null"
-        outcome = self.outcomes.setdefault(
-            rule,
-            Outcome(
-                expectation=f"expect_column_values_to_{kind}",
-                column=rule.column,
-                plain_words=rule.plain_words,
-                action="row set aside" if rule.reason else "value left blank",
-            ),
+        aside = pd.concat(unusable)
+        aside = aside[~aside.index.duplicated()]
+        kept, surplus = surplus_rows(fixes, aside.index, self.params.same_place_m)
+        aside = pd.concat([aside, fixes.loc[surplus.index, SET_ASIDE].assign(reason=surplus)])
+        return (
+            fixes.drop(columns=["reason", "detail", "valid"]).take(kept),
+            aside.astype({"reason": "str", "detail": "str"}),
+            list(outcomes.values()),
         )
-        outcome.element_count += int(checked)
-        outcome.unexpected_count += len(failed)
-        outcome.success = not outcome.unexpected_count
-        first = failed.nsmallest(SAMPLES, ["source", "row"])
-        outcome.samples += [
-            Sample(file=self.sources[source].name, row=row, value=value)
-            for source, row, value in zip(
-                first["source"], first["row"], values[first.index], strict=True
-            )
-        ]
-        outcome.samples = sorted(outcome.samples, key=lambda s: (s.file, s.row))[:SAMPLES]
+
+    def _samples(self, failed: pd.DataFrame) -> list[Sample]:
+        first = failed.sort_values(["source", "row"])[["source", "row", "detail"]]
+        return first_samples(
+            Sample(file=self.files[source], row=row, value=value)
+            for source, row, value in first.head().itertuples(index=False)
+        )
+
+
+def broken_feeds(
+    set_aside: pd.DataFrame, sources: Sequence[Source], params: ValidationParams
+) -> dict[int, str]:
+    """What is wrong with each source most of whose rows are unusable."""
+    unusable = set_aside[set_aside["reason"] != DUPLICATE]
+    repeats = set_aside["source"][set_aside["reason"] == DUPLICATE].value_counts()
+    complaints = {}
+    for key, rows in unusable.groupby("source").indices.items():
+        number = int(str(key))
+        distinct = sources[number].rows - repeats.get(number, 0)
+        if len(rows) > params.max_unusable_share * distinct:
+            complaints[number] = _complaint(sources[number], unusable.iloc[rows])
+    return complaints
+
+
+def _held(rule: Rule, values: pd.Series) -> Outcome:
+    return Outcome(
+        expectation=f"expect_column_values_to_{'be_between' if rule.limits else 'not_be_null'}",
+        column=rule.column,
+        plain_words=rule.plain_words,
+        action="row set aside" if rule.reason else "value left blank",
+        element_count=int(values.count()) if rule.limits else len(values),
+    )
 
 
 def _quoted(failed: pd.DataFrame, rule: Rule) -> pd.Series:
@@ -139,7 +128,7 @@ def _quoted(failed: pd.DataFrame, rule: Rule) -> pd.Series:
     return f"{shown} is " + failed[shown].astype("str")
 
 
-def _broken_feed(source: Source, unusable: pd.DataFrame) -> str:
+def _complaint(source: Source, unusable: pd.DataFrame) -> str:
     reason, count = Counter(unusable["reason"]).most_common(1)[0]
     first = unusable[unusable["reason"] == reason].nsmallest(1, "row").iloc[0]
     detail = "" if pd.isna(first["detail"]) else f", {first['detail']}"

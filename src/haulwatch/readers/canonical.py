@@ -18,7 +18,7 @@ from haulwatch.readers.sheet import Block, Sheet
 from haulwatch.readers.source import Source
 from haulwatch.readers.vocabulary import UNITS, Unit, find_unit
 from haulwatch.tracks.clock import TIME
-from haulwatch.tracks.columns import Column
+from haulwatch.tracks.columns import Column, Schema
 
 MALFORMED = "malformed row"
 CLOCK_CHANGE = "time skipped or repeated by a clock change"
@@ -39,6 +39,13 @@ def convert(sheet: Sheet, wanted: Wanted, source: Source, vehicle: str) -> Itera
         source.rows += len(frame)
         if len(frame):
             yield frame
+
+
+def no_rows(schema: Schema) -> pd.DataFrame:
+    """An empty frame, as a reader would give it."""
+    kinds = {c.name: {"text": "str", "time": TIME}.get(c.kind, "float64") for c in schema.columns}
+    kinds = {"row": "int64", "reason": "str", "detail": "str", **kinds, "source": "int64"}
+    return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in kinds.items()})
 
 
 @dataclass

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from haulwatch import publishing
 from haulwatch.errors import InputError
 from haulwatch.readers import delimited, gpx, records, typed, workbook
 from haulwatch.readers.headers import Wanted
 from haulwatch.readers.sheet import Sheet
+from haulwatch.walking import walk
 
 Format = Callable[[Path, Wanted], Iterator[Sheet]]
 
@@ -71,15 +71,3 @@ def expand(paths: Sequence[Path], leave: Iterable[Path] = ()) -> tuple[list[Path
             is_data = file == path or file.suffix.lower() not in NOT_DATA
             (files if is_data else passed_over).append(file)
     return files, passed_over
-
-
-def walk(folder: Path, ours: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Files at any depth, apart from hidden ones, Excel's locks and Haulwatch's own output."""
-    ours |= {folder / name for name in publishing.written_in(folder)}
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "~$", "__MACOSX", "_SUCCESS")) or path in ours:
-            continue
-        if not path.is_dir():
-            yield path
-        elif not folder.resolve().is_relative_to(path.resolve()):
-            yield from walk(path, ours)

@@ -84,11 +84,8 @@ def read_whole(
 ) -> tuple[pd.DataFrame, list[Source]]:
     """All rows in one frame, for inputs that are small. It is empty if there are none."""
     reader = Reader(schema, params)
-    frames = list(reader.frames(data))
-    names = ["source", "row", "reason", "detail", *(column.name for column in schema.columns)]
-    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(
-        columns=names
-    ), reader.sources
+    frames = list(reader.frames(data)) or [canonical.no_rows(schema)]
+    return pd.concat(frames, ignore_index=True), reader.sources
 
 
 class _BlamedError(InputError):

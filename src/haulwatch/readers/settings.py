@@ -2,10 +2,10 @@
 
 import codecs
 from pathlib import PurePath
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, field_serializer, field_validator
+from pydantic import AfterValidator, Field, field_serializer, field_validator
 
 from haulwatch.readers.vocabulary import FIELDS, UNITS, find_unit
 from haulwatch.section import Section, unknown_name
@@ -14,10 +14,20 @@ Datum = Literal["wgs84", "gcj02", "bd09"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
+def _known_zone(name: str | None) -> str | None:
+    try:
+        return name and ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("not a time zone. Use a name such as Asia/Shanghai or UTC") from None
+
+
+Zone = Annotated[str | None, AfterValidator(_known_zone)]
+
+
 class SourceParams(Section):
     """What a file cannot say about itself."""
 
-    timezone: str | None = None
+    timezone: Zone = None
     """The zone of times that state none, and of the results, such as Asia/Shanghai. Else UTC."""
     datum: Datum = "wgs84"
     """wgs84, gcj02 (Amap, most Chinese platforms) or bd09 (Baidu)."""
@@ -33,14 +43,6 @@ class SourceParams(Section):
     """The column names of files that have no header, as in [lat, lon, vehicle_id, time]."""
     units: dict[str, str] = Field(default_factory=dict)
     """Units that no header states, as in {speed_kmh: knots, odometer_km: m}."""
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str | None) -> str | None:
-        try:
-            return name and ZoneInfo(name).key
-        except (KeyError, ValueError, OSError):
-            raise ValueError("not a time zone. Use a name such as Asia/Shanghai or UTC") from None
 
     @field_validator("encoding")
     @classmethod

@@ -45,6 +45,7 @@ names:
 
   label: [label, is anomaly, anomaly, anomalous, is fraud, fraud, 标签, 是否异常]
   kind: [kind, 类型]
+  note: [note, comment, 备注]
   start: [start, start time, 开始时间]
   end: [end, end time, 结束时间]
 

@@ -1,22 +1,30 @@
 """`report.html`: one page that works offline."""
 
+import base64
+import hashlib
+import json
 from collections.abc import Mapping
+from importlib.resources import files
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import jinja2
 
-from haulwatch.model import Manifest
+from haulwatch.model import Model
+from haulwatch.params import ReportParams
 from haulwatch.quality.devices import FORMULAS
+from haulwatch.report.language import Language
+from haulwatch.report.page_data import page_data
 from haulwatch.report.results import Results
 
 MAX_LISTED = 50
 """Of device days, files and notes."""
+SCRIPTS = ("words", "marks", "sketch", "map", "timeline", "case", "queue", "groups", "main")
 
 
-def render(template: str, **values: object) -> str:
-    loader = jinja2.PackageLoader(__package__)
+def render(template: str, language: str = "en", **values: object) -> str:
     environment = jinja2.Environment(
-        loader=loader,
+        loader=jinja2.PackageLoader(__package__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -24,23 +32,33 @@ def render(template: str, **values: object) -> str:
     )
     environment.filters["count"] = "{:,.0f}".format
     environment.filters["percent"] = lambda share: "–" if share != share else f"{share:.1%}"
-    return environment.get_template(template).render(**values)
+    return environment.get_template(template).render(say=Language.named(language), **values)
 
 
 def write(
-    results: Results, drawings: Mapping[str, str], manifest: Manifest | None, out: Path
+    results: Results,
+    sketches: Mapping[str, str],
+    model: Model | None,
+    params: ReportParams,
+    path: Path,
 ) -> None:
-    findings: dict[object, list[object]] = {}
-    for finding in [] if results.findings is None else results.findings.itertuples():
-        findings.setdefault(finding.trip_id, []).append(finding)
+    folder = files(__package__).joinpath("scripts")
+    script = "\n".join(folder.joinpath(f"{name}.js").read_text("utf-8") for name in SCRIPTS)
+    data = page_data(results, sketches, model, params)
+    tiles = urlsplit(params.tiles or "")
     html = render(
         "report.html",
+        params.language,
         results=results,
-        shown=list(results.trips.head(len(drawings)).itertuples()),
-        drawings=drawings,
-        findings=findings,
-        manifest=manifest,
+        manifest=model and model.manifest,
+        listed=len(data["trips"]["data"]),
+        drawn=len(data["sketches"]),
         formulas=FORMULAS,
         max_listed=MAX_LISTED,
+        # With no "<" in it, users' text cannot end the element that holds it.
+        data=json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", r"\u003c"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        tile_server=f"{tiles.scheme}://{tiles.netloc}" if params.tiles else "",
     )
-    (out / "report.html").write_text(html, "utf-8")
+    path.write_text(html, "utf-8", newline="\n")

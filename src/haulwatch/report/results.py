@@ -1,26 +1,43 @@
 """The results of one job, as the frames that users see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import pandas as pd
 
 from haulwatch.cutting.lanes import NO_LANE
+from haulwatch.params import Params
+from haulwatch.quality import devices as grading
+from haulwatch.quality.filling import Fills
 from haulwatch.quality.summary import Quality
+from haulwatch.report.language import Language
+from haulwatch.tracks.labels import attach
+from haulwatch.verdicts.findings import SHAPES
 
-_PLAIN = ["trip_id", "vehicle_id", "start", "end", "fixes", "distance_km"]
+DECISIONS = {1.0: "confirmed", 0.0: "cleared"}
+_COLUMNS = [
+    *("trip_id", "vehicle_id", "start", "end", "fixes", "distance_km", "verdict", "score"),
+    *("score_.*", "unobserved_km", "driving_h", "device_faults", "lane", "amount"),
+    *("amount_at_risk", "decision", "model", "batch", "note"),
+]
+"""Of `trips`, as far as they apply."""
 _DECIMALS = {"distance_km": 3, "unobserved_km": 3, "driving_h": 3}
 
 
 @dataclass(frozen=True)
 class Results:
     trips: pd.DataFrame
-    """By score, highest first, once scored."""
+    """By score, highest first, once scored. Those that the analyst has decided come last."""
     findings: pd.DataFrame | None
     """None if there was no model."""
     quality: Quality
     set_aside: pd.DataFrame
     devices: pd.DataFrame
+    table: pd.DataFrame = field(repr=False)
+    """`trips`, with all the further columns that the report draws on."""
+    evidence: pd.DataFrame | None = field(repr=False)
+    """`findings`, with their shapes."""
+    labels: pd.DataFrame | None = field(repr=False)
 
     @classmethod
     def of(
@@ -30,37 +47,74 @@ class Results:
         quality: Quality,
         set_aside: pd.DataFrame,
         devices: pd.DataFrame,
-        zone: str,
+        labels: pd.DataFrame | None,
+        params: Params,
+        fills: Fills,
     ) -> Self:
-        table = table.sort_values(["vehicle_id", "start", "trip_id"]).assign(
-            driving_h=table["driving_s"] / 3600
-        )
-        scores = [str(name) for name in table if str(name).startswith("score")]
-        columns = [*_PLAIN, "unobserved_km", "driving_h", "device_faults"]
+        zone, say = params.input.zone, Language.named(params.report.language)
+        table = table.sort_values(["vehicle_id", "start", "trip_id"], ignore_index=True)
+        table["driving_h"] = table["driving_s"] / 3600
         if findings is not None:
-            columns = [*_PLAIN, "verdict", *scores, *columns[len(_PLAIN) :], "lane", "note"]
-            if "bill_amount" in table:
-                at_risk = table["bill_amount"].where(table["verdict"] == "suspicious", 0)
-                table = table.assign(amount=table["bill_amount"], amount_at_risk=at_risk)
-                columns[-1:-1] = ["amount", "amount_at_risk"]
-            table = table.assign(lane=table["lane"].astype("Int64").mask(table["lane"] == NO_LANE))
-            table = table.round(dict.fromkeys(scores, 5)).sort_values(
-                "score", ascending=False, kind="stable"
-            )
-            findings = findings.round({"lat": 6, "lon": 6, "score": 5}).sort_values(
-                ["score", "finding_id"], ascending=[False, True]
-            )
-            findings = _in_zone(findings, zone)
-        files = pd.Series([source.name for source in quality.sources], dtype="str")
-        set_aside = set_aside.assign(file=set_aside["source"].map(files))[
-            ["file", "row", "reason", "detail"]
-        ]
+            table = _ranked(_with_verdict_columns(table, say), labels)
+            findings = findings.round({"lat": 6, "lon": 6, "score": 5})
+            findings = findings.sort_values(["score", "finding_id"], ascending=[False, True])
+            findings = _in_zone(findings.assign(reason=say.each(findings["reason"])), zone)
+        table = _in_zone(table.round(_DECIMALS), zone)
+
+        filled = {name: int(table[f"blank_{name}"].sum()) for name in fills.columns}
+        totals = {
+            "device_faults": int(devices["device_faults"].sum()),
+            "values_filled": {name: count for name, count in filled.items() if count},
+            "notes": quality.notes + grading.notes(devices),
+        }
         return cls(
-            _in_zone(table[columns].round(_DECIMALS), zone), findings, quality, set_aside, devices
+            trips=pd.concat([table.filter(regex=f"^{name}$") for name in _COLUMNS], axis=1),
+            findings=None if findings is None else findings.drop(columns=SHAPES),
+            quality=quality.model_copy(update=totals),
+            set_aside=with_file_names(set_aside, [source.name for source in quality.sources]),
+            devices=devices,
+            table=table,
+            evidence=findings,
+            labels=labels,
         )
 
     def count(self, verdict: str) -> int:
         return int((self.trips["verdict"] == verdict).sum())
+
+    @property
+    def queue(self) -> pd.DataFrame:
+        """The rows of `table` that await a decision."""
+        waiting = self.table[self.table["verdict"] != "clear"]
+        return waiting[waiting["decision"].isna()] if "decision" in waiting else waiting
+
+
+def with_file_names(set_aside: pd.DataFrame, files: list[str]) -> pd.DataFrame:
+    named = set_aside.assign(file=pd.array(files, "str").take(set_aside["source"].to_numpy(int)))
+    return named[["file", "row", "reason", "detail"]].reset_index(drop=True)
+
+
+def _ranked(table: pd.DataFrame, labels: pd.DataFrame | None) -> pd.DataFrame:
+    table = table.sort_values("score", ascending=False, kind="stable")
+    if labels is None:
+        return table
+    found = attach(table, labels)
+    table = table.assign(
+        decision=found["label"].map(DECISIONS).astype("str"), labelled_as=found["trip_id"]
+    )
+    if "amount_at_risk" in table:
+        table["amount_at_risk"] = table["amount_at_risk"].mask(found["label"] == 0, 0)
+    return table.sort_values("decision", key=pd.Series.notna, kind="stable")
+
+
+def _with_verdict_columns(table: pd.DataFrame, say: Language) -> pd.DataFrame:
+    table = table.round(dict.fromkeys(table.filter(regex="^score"), 5)).assign(
+        lane=table["lane"].astype("Int64").mask(table["lane"] == NO_LANE),
+        note=say.each(table["note"]),
+    )
+    if "bill_amount" in table:
+        table["amount"] = table["bill_amount"]
+        table["amount_at_risk"] = table["amount"].where(table["verdict"] == "suspicious", 0)
+    return table
 
 
 def _in_zone(frame: pd.DataFrame, zone: str) -> pd.DataFrame:

@@ -1,12 +1,18 @@
 """The CSV and JSON result files."""
 
+from datetime import time, timezone
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from haulwatch.errors import InputError
+from haulwatch.publishing import finish
 from haulwatch.readers.texts import FORMULA
 from haulwatch.report.results import Results
+
+_ROWS_AT_ONCE = 100_000
 
 
 def write(results: Results, out: Path) -> None:
@@ -20,22 +26,43 @@ def write(results: Results, out: Path) -> None:
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """With ISO 8601 times, and with text that no spreadsheet will run."""
-    cells = {}
-    for name, column in frame.items():
-        if isinstance(column.dtype, pd.DatetimeTZDtype):
-            cells[name] = column.astype("str").str.replace(" ", "T")
-        elif pd.api.types.is_string_dtype(column):
-            cells[name] = column.astype("str").str.replace(f"^({FORMULA})", r"'\1", regex=True)
-        else:
-            cells[name] = column
-    pd.DataFrame(cells).to_csv(path, index=False)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(",".join(frame.columns) + "\n")
+        for start in range(0, len(frame), _ROWS_AT_ONCE):
+            cells = [_cells(column) for _, column in frame[start : start + _ROWS_AT_ONCE].items()]
+            lines = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
+            file.write("\n".join([*lines.to_pylist(), ""]))
+
+
+def _cells(column: pd.Series) -> pa.Array:
+    """Arrow's own writer would quote every text, and pandas' takes ten times as long."""
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        return pa.array(iso_times(column)).cast(pa.string())
+    cells = pa.array(column).cast(pa.string())
+    if not pd.api.types.is_string_dtype(column):
+        return cells
+    texts = pc.unique(cells)
+    safe = pc.replace_substring_regex(texts, f"^({FORMULA})", r"'\1")
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(safe, '"', '""'), '"', "")
+    safe = pc.if_else(pc.match_substring_regex(safe, '[",;\t\r\n]'), quoted, safe)
+    return safe.take(pc.index_in(cells, texts))
+
+
+def iso_times(times: pd.Series) -> pd.Series:
+    local = times.dt.tz_localize(None).dt.as_unit("us")
+    text = pd.Series(pa.array(local).cast(pa.string()), times.index, "str")
+    offsets = local - times.dt.tz_convert(None)
+    zones = {off: time(tzinfo=timezone(off)).isoformat()[8:] for off in offsets.dropna().unique()}
+    zone = offsets.map(zones).astype("str")
+    return text.str.replace(" ", "T").str.removesuffix(".000000").add(zone)
 
 
 def read_scored(folder: Path) -> pd.DataFrame:
     """A folder's `trips.csv`, with a `flag_<detector>` that says if it made a finding."""
+    finish(folder)
     if not (folder / "findings.csv").is_file() or not (folder / "trips.csv").is_file():
         raise InputError(f"{folder}: holds no scored trips. Name the --out of `run` or `score`.")
-    trips, findings = _read_csv(folder / "trips.csv"), _read_csv(folder / "findings.csv")
+    trips, findings = read_csv(folder / "trips.csv"), read_csv(folder / "findings.csv")
     names = [str(name).removeprefix("score_") for name in trips if str(name).startswith("score_")]
     flagged = {
         name: findings["trip_id"][findings["detector"].astype("str").str.contains(rf"\b{name}\b")]
@@ -46,10 +73,10 @@ def read_scored(folder: Path) -> pd.DataFrame:
     )
 
 
-def _read_csv(path: Path) -> pd.DataFrame:
+def read_csv(path: Path) -> pd.DataFrame:
     ids = ("trip_id", "vehicle_id")
     frame = pd.read_csv(
-        path, dtype=dict.fromkeys(ids, "str"), keep_default_na=False, na_values=[""]
+        path, dtype=dict.fromkeys((*ids, "model"), "str"), keep_default_na=False, na_values=[""]
     )
     for name in ids:
         frame[name] = frame[name].str.replace(f"^'({FORMULA})", r"\1", regex=True)

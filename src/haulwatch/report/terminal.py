@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import pandas as pd
+
 from haulwatch.model import Manifest
 from haulwatch.quality.summary import Quality
 from haulwatch.report.results import Results
+from haulwatch.verdicts.contest import Contest
 
 TOP = 5
 
@@ -17,6 +20,8 @@ def of_quality(quality: Quality) -> Iterator[str]:
         f"Read {quality.rows_read:,} rows and kept {quality.rows_kept:,}."
         + f" Set aside: {reasons}." * bool(reasons)
     )
+    yield from (f"  Not used: {refusal}" for refusal in quality.refused_files[-TOP:])
+    yield from (f"  {warning}" for warning in quality.warnings)
     notes = Counter(
         note for source in (*quality.sources, *quality.waybill_sources) for note in source.notes
     ) + Counter(quality.notes)
@@ -39,8 +44,30 @@ def of_results(results: Results) -> Iterator[str]:
         yield f"Verdicts: {', '.join(counts)}."
         if "amount_at_risk" in trips:
             yield f"Amount at risk: {trips['amount_at_risk'].sum():,.2f}."
-        for finding in results.findings.drop_duplicates("trip_id").head(TOP).itertuples():
-            yield f"  {finding.score:.2f}  {finding.trip_id}  {finding.reason}"
+
+
+def of_findings(findings: pd.DataFrame) -> Iterator[str]:
+    for finding in findings.itertuples():
+        yield f"  {finding.score:.2f}  {finding.finding_id}  {finding.trip_id}  {finding.reason}"
+
+
+def of_top_findings(results: Results) -> Iterator[str]:
+    if results.findings is not None:
+        waiting = results.findings[results.findings["trip_id"].isin(results.queue["trip_id"])]
+        yield from of_findings(waiting.drop_duplicates("trip_id").head(TOP))
+
+
+def of_trends(quality: Quality) -> Iterator[str]:
+    for trend in quality.watch.trends if quality.watch else ():
+        yield f"{trend.measure}: {trend.recent:g} lately, {trend.usual:g} before."
+
+
+def of_contest(contest: Contest) -> Iterator[str]:
+    for row in contest.errors.itertuples():
+        yield (
+            f"  Errors on {row.trips:,} {row.Index} held-out trips: "
+            f"{row.serving:,} by the serving model, {row.new:,} by the new one."
+        )
 
 
 def of_model(manifest: Manifest) -> Iterator[str]:

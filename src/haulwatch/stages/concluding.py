@@ -1,72 +1,89 @@
 """From trips, and a model if there is one, to results."""
 
 import logging
-from collections import Counter
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from haulwatch.detectors.route.dtw_lof import DtwLof
 from haulwatch.model import Model
 from haulwatch.params import Params
 from haulwatch.quality import devices
 from haulwatch.quality.filling import Fills
 from haulwatch.quality.summary import Quality
-from haulwatch.report import page, tables
-from haulwatch.report.drawing import draw_trips
-from haulwatch.report.fixes_file import FixesFile
+from haulwatch.report import fixes_file, sketches, tables, writing
 from haulwatch.report.results import Results
+from haulwatch.scratch import scratch
+from haulwatch.stages import scoring
 from haulwatch.stages.folders import Folders
-from haulwatch.tracks.columns import FILLABLE, bit
+from haulwatch.stages.workers import spread
+from haulwatch.tracks.columns import FILLABLE
+from haulwatch.tracks.store import Portion, TripStore
+from haulwatch.tracks.trips import Trips
+
+FILL_SAMPLE_FIXES = 1_000_000
+"""With no model, fill values come from a sample of this size."""
 
 log = logging.getLogger(__name__)
 
 
 def conclude(
-    folders: Folders, params: Params, model: Model | None, out: Path | None = None
+    folders: Folders,
+    params: Params,
+    model: Model | None,
+    out: Path | None = None,
+    labels: pd.DataFrame | None = None,
+    only: str | None = None,
 ) -> Results:
-    """Score the trips, if there is a model, and write the results, if there is a place."""
-    log.info("Scoring" if model else "Summing up")
-    store, zone, quality = folders.store, params.input.zone, Quality.read(folders.validated)
-    files = [source.name for source in quality.sources]
-    if model:
-        prepare = model.manifest.groundwork.apply
-    else:
-        prepare = Fills.fit(
-            store.sample(params.training.max_fixes, params.training.seed), params.filling
-        ).apply
+    """Score the trips, if there is a model, and write the results, if there is a place.
 
-    panel = model.panel.meet(store) if model else None
-    judged, findings = [], []
-    filled: Counter[str] = Counter()
-    with ExitStack() as stack:
-        fixes_file = out and stack.enter_context(FixesFile(out, files, zone))
-        for fixes, trips in store.batches():
-            trips = prepare(trips)
-            filled.update(
-                {name: int(np.count_nonzero(trips["filled"] & bit(name))) for name in FILLABLE}
-            )
-            table, found = panel.judge(trips, zone) if panel else (trips.table, None)
-            judged.append(table)
-            findings.append(found)
-            if fixes_file:
-                fixes_file.add(fixes, trips)
+    `only` names the one trip to score. The others then serve only the checks on pairs.
+    """
+    store = folders.store
+    if model:
+        with scratch(folders.root) as work:
+            fleet = scoring.fleet_of(store, model, params, work / "memory")
+            due = store.only(store.table["trip_id"] == only) if only else store
+            table, findings = scoring.judge(due, model, fleet, params)
+        fills = model.manifest.groundwork.fills
+    else:
+        table, findings, fills = store.table, None, _own_fills(store, params)
 
     set_aside = pd.read_parquet(folders.validated / "set_aside.parquet")
-    days = devices.grade(pd.read_parquet(folders.trips / "days.parquet"), set_aside, zone)
-    quality.device_faults = int(days["device_faults"].sum())
-    quality.values_filled = dict(+filled)
-    quality.notes += devices.notes(days)
-    results = Results.of(
-        pd.concat(judged), pd.concat(findings) if model else None, quality, set_aside, days, zone
+    days = devices.grade(
+        pd.read_parquet(folders.trips / "days.parquet"), set_aside, params.input.zone
     )
+    quality = Quality.read(folders.validated)
+    results = Results.of(table, findings, quality, set_aside, days, labels, params, fills)
     if out:
-        _write(results, folders, params, model, out)
+        log.info("Writing the results")
+        drawn: dict[str, str] = {}
+        shown = sketches.wanted(results.table, findings, params.report.max_maps)
+        fixes_file.write(
+            exported(store, fills, shown, quality, params, drawn), out / "fixes.parquet"
+        )
+        writing.write(results, drawn, model, params.report, out)
     return results
+
+
+def exported(
+    store: TripStore,
+    fills: Fills,
+    shown: sketches.Wanted,
+    quality: Quality,
+    params: Params,
+    drawn: dict[str, str],
+) -> Iterator[pa.Table]:
+    """The rows of `fixes.parquet`. On the way, the trips that are `shown` are `drawn`."""
+    files = [source.name for source in quality.sources]
+    work = partial(_export, fills, shown, files, params.input.zone)
+    for rows, more in spread(params, work, store.all_portions()):
+        drawn |= more
+        yield rows
 
 
 def evaluate(scored: Sequence[Path], labels: pd.DataFrame | None, out: Path) -> dict[str, Any]:
@@ -78,25 +95,25 @@ def evaluate(scored: Sequence[Path], labels: pd.DataFrame | None, out: Path) -> 
     trips = [tables.read_scored(folder) for folder in scored]
     known = {"label": np.nan, "kind": None}
     pooled = pd.concat(
-        t.assign(**known) if labels is None else t.join(attach(t, labels)) for t in trips
+        t.assign(**known) if labels is None else t.join(attach(t, labels)[list(known)])
+        for t in trips
     )
     evaluation = Evaluation.of(pooled)
     write_evaluation(evaluation, out)
     return evaluation.figures
 
 
-def _write(
-    results: Results, folders: Folders, params: Params, model: Model | None, out: Path
-) -> None:
-    log.info("Writing the report")
-    tables.write(results, out)
-    shown = results.trips.head(params.report.max_trips)
-    routes = model.detectors.get(DtwLof.name) if model else None
-    usual = routes.usual_routes() if isinstance(routes, DtwLof) else {}
-    drawings: dict[str, str] = {}
-    for _, trips in folders.store.batches():
-        trips = trips.take(trips.table["trip_id"].isin(shown["trip_id"]).to_numpy())
-        if model:
-            trips = model.manifest.groundwork.apply(trips)
-        drawings |= draw_trips(trips, results.findings, usual)
-    page.write(results, drawings, model.manifest if model else None, out)
+def _own_fills(store: TripStore, params: Params) -> Fills:
+    if not store.table[[f"blank_{name}" for name in FILLABLE]].any(axis=None):
+        return Fills(columns={})
+    sample = store.sample(FILL_SAMPLE_FIXES, params.training.seed, partial(spread, params))
+    return Fills.fit(sample, params.filling)
+
+
+def _export(
+    fills: Fills, shown: sketches.Wanted, files: list[str], zone: str, portion: Portion
+) -> tuple[pa.Table, dict[str, str]]:
+    fixes, table = portion.fixes(), portion.table
+    gappy = Trips.gather(table[table.filter(like="blank_").any(axis=1)], fixes)
+    drawn = sketches.of_trips(Trips.gather(table[table["trip_id"].isin(shown)], fixes), shown)
+    return fixes_file.rows(fixes, table, fills.apply(gappy), files, zone), drawn

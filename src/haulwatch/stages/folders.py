@@ -32,7 +32,7 @@ class Folders:
 
     @property
     def store(self) -> TripStore:
-        return TripStore(self.trips)
+        return TripStore.open(self.trips)
 
     def detector(self, name: str) -> Path:
         return self.root / "detectors" / name

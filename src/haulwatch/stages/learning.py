@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -9,16 +10,19 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from haulwatch.arrays import Floats
+from haulwatch.arrays import Bools, Floats
 from haulwatch.cutting.lanes import Lanes
+from haulwatch.detectors.fleet import Fleet
 from haulwatch.detectors.protocol import CannotLearnError
 from haulwatch.detectors.table import DETECTORS, FILTER
 from haulwatch.model import Groundwork, Manifest, Model
 from haulwatch.params import IN_MODEL, Params
 from haulwatch.quality.filling import Fills
 from haulwatch.stages.folders import Folders
+from haulwatch.stages.workers import spread
 from haulwatch.tracks.columns import READINGS
 from haulwatch.tracks.labels import attach
+from haulwatch.tracks.partitions import PORTION_ROWS
 from haulwatch.tracks.trips import Trips, lottery
 from haulwatch.verdicts.fusion import Fusion
 
@@ -44,20 +48,19 @@ class _Training(BaseModel):
 def filter_deviations(folders: Folders, params: Params) -> None:
     """Learn lanes, fill values and usual routes, and list the trips that deviate."""
     log.info("Finding lanes and deviating trips")
-    history = _sample(folders, params)
+    training = params.training
+    history = folders.store.sample(training.max_fixes, training.seed, partial(spread, params))
     groundwork = Groundwork(
         lanes=Lanes.fit(history.table, params.lanes), fills=Fills.fit(history, params.filling)
     )
-    scores = _train(
-        FILTER,
-        groundwork.apply(history).with_table(label=np.full(len(history), np.nan)),
-        folders,
-        params,
-    )
+    data_hash, history = _digest(history), groundwork.apply(history)
+    history.write(folders.deviations)
+    unknown, everything = np.full(len(history), np.nan), np.ones(len(history), bool)
+    scores = _train(FILTER, history.with_table(label=unknown, normal=everything), folders, params)
     deviating = history.table["trip_id"][scores > params.training.deviation_score]
     record = _History(
         groundwork=groundwork,
-        data_hash=_digest(history),
+        data_hash=data_hash,
         trips=len(history),
         deviating=sorted(deviating),
     )
@@ -69,21 +72,14 @@ def train_detector(
 ) -> None:
     """A trip is normal if it neither deviates nor is labelled anomalous."""
     log.info("Training %s", name)
-    record = _read_history(folders)
-    history = record.groundwork.apply(_sample(folders, params))
+    record, history = _read_history(folders), Trips.read(folders.deviations)
     label = (
         np.full(len(history), np.nan)
         if labels is None
         else attach(history.table, labels)["label"].to_numpy()
     )
     normal = ~history.table["trip_id"].isin(record.deviating).to_numpy() & (label != 1)
-    history = history.with_table(label=label, normal=normal)
-    _train(
-        name,
-        history if DETECTORS[name].learns_from_anomalies else history.take(normal),
-        folders,
-        params,
-    )
+    _train(name, history.with_table(label=label, normal=normal), folders, params)
 
 
 def assemble(folders: Folders, params: Params) -> None:
@@ -112,37 +108,37 @@ def assemble(folders: Folders, params: Params) -> None:
     Model(manifest, detectors).write(folders.model)
 
 
+def held_out(table: pd.DataFrame, params: Params) -> Bools:
+    """Another lottery than the one that draws the history, which would leave few to hold out."""
+    return np.asarray(lottery(table, params.training.seed + 1) < params.training.held_out_share)
+
+
 def _train(name: str, history: Trips, folders: Folders, params: Params) -> Floats:
     """Save a detector, or why there is none. Return its scores of the trips that are new to it."""
     kind, settings, seed = DETECTORS[name], params.of_detector(name), params.training.seed
-    # Another lottery than the one that drew the history, which would leave few to hold out.
-    held_out = lottery(history.table, seed + 1) < params.training.held_out_share
+    usable = history.table["normal"].to_numpy() | kind.learns_from_anomalies
+    scored = usable & (held_out(history.table, params) | kind.leaves_itself_out)
     scores = np.full(len(history), np.nan)
     try:
         if not settings.enabled:
             raise CannotLearnError("it is switched off")
         if lacking := [column for column in kind.needs if np.isnan(history.reported(column)).all()]:
             raise CannotLearnError(f"the history has no {' or '.join(lacking)}")
-        detector = kind.fit(
-            history if kind.leaves_itself_out else history.take(~held_out), settings, seed
-        )
+        taught = usable & (~scored | kind.leaves_itself_out)
+        detector = kind.fit(history.take(taught), settings, seed)
     except CannotLearnError as error:
         training = _Training(why_absent=str(error))
     else:
-        detector = detector.meet(folders.store)
         detector.save(folders.detector(name))
-        held_out |= kind.leaves_itself_out
-        scores[held_out] = detector.score(history.take(held_out)).values
-        table = history.table.assign(score=scores).set_index("trip_id")
+        detector = detector.meet(Fleet.of_history(history))
+        pieces = history.take(scored).in_pieces(PORTION_ROWS)
+        scores[scored] = np.concatenate([detector.score(piece).values for piece in pieces])
+        table = history.table.assign(score=scores)[usable].set_index("trip_id")
         training = _Training(
             scores=table["score"].dropna().to_dict(), labels=table["label"].dropna().to_dict()
         )
     _write(training, folders.detector(name) / "training.json")
     return scores
-
-
-def _sample(folders: Folders, params: Params) -> Trips:
-    return folders.store.sample(params.training.max_fixes, params.training.seed)
 
 
 def _digest(history: Trips) -> str:

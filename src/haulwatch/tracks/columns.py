@@ -82,6 +82,7 @@ LABELS = Schema(
         Column("vehicle_id", "text", "With start and end, finds a trip whose id differs"),
         Column("start", "time", "When the trip began"),
         Column("end", "time", "When the trip ended"),
+        Column("note", "text", "The analyst's remark"),
     ),
 )
 

@@ -1,47 +1,105 @@
-"""Fixes on disk: Parquet, partitioned by vehicle and date.
+"""Fixes on disk: Parquet, partitioned by a hash of the vehicle.
 
-Vehicles are hashed into a fixed number of shards and dates are grouped by month, since a folder
-for each vehicle and day would turn a large fleet into millions of tiny files.
+A *portion* is what one worker takes at a time: all fixes of some vehicles.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
+from haulwatch import arrays
+
 SHARDS = 32
-BATCH_ROWS = 2_000_000
-"""About how many fixes a stage holds in memory at once."""
+PORTION_ROWS = 400_000
+"""About how many fixes a worker holds in memory at once."""
 
 
-def write(fixes: pd.DataFrame, folder: Path, part: int) -> None:
-    """Add fixes to a folder, as its part number `part`."""
-    codes, vehicles = pd.factorize(fixes["vehicle_id"], use_na_sentinel=False)
-    shards = pd.util.hash_array(np.asarray(vehicles.fillna(""), dtype=object)) % SHARDS
-    months = fixes["time"].to_numpy(dtype="datetime64[us]").astype("datetime64[M]")
-    month_codes, names = pd.factorize(months.view(np.int64))
-    keys = pd.Series(shards[codes].astype(np.int64) * len(names) + month_codes)
-    table = pa.Table.from_pandas(fixes, preserve_index=False).combine_chunks()
-    for rows in keys.groupby(keys).indices.values():
-        place = folder / f"shard={shards[codes[rows[0]]]:02d}" / f"month={months[rows[0]]}"
-        place.mkdir(parents=True, exist_ok=True)
-        pq.write_table(table.take(rows), place / f"{part:05d}.parquet", use_dictionary=False)
+def save(fixes: pd.DataFrame | pa.Table, path: Path) -> None:
+    """For the next stage to read, so speed counts and size does not."""
+    table = fixes if isinstance(fixes, pa.Table) else as_table(fixes)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(table, path, compression="none", use_dictionary=False, write_statistics=False)
 
 
-def batches(folder: Path, columns: list[str] | None = None) -> Iterator[pd.DataFrame]:
-    """The fixes of a folder, a few shards at a time. A vehicle is never split."""
-    files: list[Path] = []
+def as_table(fixes: pd.DataFrame) -> pa.Table:
+    """NaN stays a number, which spares Parquet the bookkeeping of nulls."""
+    plain = {name: isinstance(column.dtype, np.dtype) for name, column in fixes.items()}
+    columns = [pa.array(c.to_numpy() if plain[name] else c) for name, c in fixes.items()]
+    fields = [pa.field(n, c.type, not plain[n]) for n, c in zip(plain, columns, strict=True)]
+    return pa.Table.from_arrays(columns, schema=pa.schema(fields))
+
+
+def as_frame(table: pa.Table) -> pd.DataFrame:
+    frame: pd.DataFrame = table.to_pandas(split_blocks=True, use_threads=False)
+    return frame
+
+
+def read(files: Sequence[Path], columns: list[str] | None = None) -> pd.DataFrame:
+    return as_frame(pa.concat_tables(_table(file, columns) for file in files))
+
+
+def scatter(
+    table: pa.Table, folder: Path, part: int, shards: int = SHARDS, prefix: str = "shard"
+) -> None:
+    """Add fixes to a folder of shards, as the part with this number."""
+    codes, vehicles = pd.factorize(table["vehicle_id"].to_pandas(), use_na_sentinel=False)
+    names = np.asarray(vehicles.fillna(""), dtype=object)
+    shard = (pd.util.hash_array(names, hash_key=prefix.ljust(16)) % shards).astype(np.int16)
+    for number, rows in (arrays.groups(shard[codes]) or {0: codes}).items():
+        save(table.take(rows), folder / f"{prefix}-{number:02d}" / f"{part:05d}.parquet")
+
+
+def overfull(folder: Path) -> list[Path]:
+    """The shards that are too large for a portion."""
+    return [s for s in sorted(folder.iterdir()) if _rows(list(s.iterdir())) > 1.5 * PORTION_ROWS]
+
+
+def subdivide(shard: Path) -> Path:
+    """Write a shard again as several. Returns it, for the caller to remove."""
+    files = sorted(shard.iterdir())
+    pieces = -(-_rows(files) // PORTION_ROWS)
+    for part, table in enumerate(pooled(map(_table, files))):
+        scatter(table, shard.parent, part, pieces, shard.name)
+    return shard
+
+
+def pooled(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Many small tables as a few large ones, so that a shard does not get many tiny files."""
+    pool: list[pa.Table] = []
     rows = 0
-    for shard in sorted(folder.glob("shard=*")):
-        more = sorted(shard.glob("*/*.parquet"))
-        more_rows = ds.dataset(more).count_rows()
-        if files and rows + more_rows > BATCH_ROWS:
-            yield ds.dataset(files).to_table(columns).to_pandas()
-            files, rows = [], 0
-        files, rows = files + more, rows + more_rows
-    if files:
-        yield ds.dataset(files).to_table(columns).to_pandas()
+    for table in tables:
+        pool.append(table)
+        rows += len(table)
+        if rows >= 2 * PORTION_ROWS:
+            yield pa.concat_tables(pool).combine_chunks()
+            pool, rows = [], 0
+    if pool:
+        yield pa.concat_tables(pool).combine_chunks()
+
+
+def portions(folder: Path) -> list[list[Path]]:
+    """The files of each portion."""
+    found: list[list[Path]] = []
+    room = -1
+    for shard in sorted(folder.iterdir()):
+        files = sorted(shard.iterdir())
+        rows = _rows(files)
+        if rows > room:
+            found.append([])
+            room = PORTION_ROWS
+        found[-1] += files
+        room -= rows
+    return found
+
+
+def _table(file: Path, columns: list[str] | None = None) -> pa.Table:
+    with pq.ParquetFile(file) as opened:
+        return opened.read(columns, use_threads=False)
+
+
+def _rows(files: Sequence[Path]) -> int:
+    return sum(pq.read_metadata(file).num_rows for file in files)

@@ -1,67 +1,75 @@
-"""A fleet's cut trips on disk: a table of trips beside their partitioned fixes."""
+"""A fleet's cut trips on disk: a table of trips, and their fixes in a file for each portion."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from haulwatch.overlap import mapped
 from haulwatch.tracks import partitions
 from haulwatch.tracks.trips import Trips, lottery
 
+TRACKLESS = -1
+"""The portion of the waybills for which no fix was found."""
 
-class Fleet(Protocol):
-    """Trips that need not fit in memory together."""
 
-    @property
-    def table(self) -> pd.DataFrame: ...
+@dataclass(frozen=True)
+class Portion:
+    file: Path
+    table: pd.DataFrame
+    """The trips that are wanted from it."""
 
-    def trips(self) -> Iterator[Trips]: ...
+    def fixes(self) -> pd.DataFrame:
+        """All of them, in a trip or not."""
+        return partitions.read([self.file])
+
+    def trips(self) -> Trips:
+        return Trips.gather(self.table, self.fixes())
 
 
 @dataclass(frozen=True)
 class TripStore:
     folder: Path
+    table: pd.DataFrame
 
-    @property
-    def fixes_folder(self) -> Path:
-        return self.folder / "fixes"
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        return cls(folder, pd.read_parquet(folder / "trips.parquet"))
 
-    @property
-    def table_file(self) -> Path:
-        return self.folder / "trips.parquet"
+    def save_table(self) -> None:
+        self.table.to_parquet(self.folder / "trips.parquet")
 
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        return pd.read_parquet(self.table_file)
+    def only(self, which: pd.Series | pd.Index) -> Self:
+        return replace(self, table=self.table.loc[which])
 
-    def add_fixes(self, fixes: pd.DataFrame, part: int) -> None:
-        """Partitioning scatters a vehicle's fixes, so each remembers its place in the order."""
-        partitions.write(
-            fixes.assign(place=(part << 40) + np.arange(len(fixes))), self.fixes_folder, part
-        )
+    def portions(self) -> list[Portion]:
+        """Those that hold trips, and at least one."""
+        tables = dict(iter(self.table.groupby("portion"))) or {0: self.table}
+        return [Portion(fixes_file(self.folder, max(int(str(k)), 0)), t) for k, t in tables.items()]
 
-    def batches(self) -> Iterator[tuple[pd.DataFrame, Trips]]:
-        """All fixes of some vehicles, in order, and the trips among them. Last, those with none."""
-        for fixes in partitions.batches(self.fixes_folder):
-            if not fixes["place"].is_monotonic_increasing:
-                fixes = fixes.sort_values("place", kind="stable", ignore_index=True)
-            fixes = fixes.drop(columns="place")
-            yield fixes, (trips := Trips.gather(self.table, fixes))
-        trackless = self.table[self.table["fixes"] == 0]
-        if len(trackless):
-            no_fixes = {name: values[:0] for name, values in trips.fixes.items()}
-            yield fixes[:0], Trips(trackless, no_fixes, np.zeros(len(trackless) + 1, np.int64))
+    def all_portions(self) -> list[Portion]:
+        """Each file once, with its trips if it has any."""
+        rows = self.table.groupby("portion").indices
+        return [
+            Portion(file, self.table.iloc[rows.get(int(file.stem), [])])
+            for file in sorted(fixes_file(self.folder, 0).parent.iterdir())
+        ]
 
-    def trips(self) -> Iterator[Trips]:
-        return (trips for _, trips in self.batches())
-
-    def sample(self, max_fixes: int, seed: int) -> Trips:
+    def sample(
+        self,
+        max_fixes: int,
+        seed: int,
+        spread: Callable[[Callable[[Portion], Trips], list[Portion]], Iterable[Trips]] = mapped,
+    ) -> Trips:
         """Whole trips drawn by lottery, in an order that does not depend on the partitions."""
         drawn = self.table.iloc[np.argsort(lottery(self.table, seed), kind="stable")]
         drawn = drawn[drawn["fixes"].cumsum() - drawn["fixes"] < max_fixes]
-        trips = Trips.concat([t.take(t.table.index.isin(drawn.index)) for t in self.trips()])
+        trips = Trips.concat(list(spread(Portion.trips, self.only(drawn.index).portions())))
         return trips.take(trips.table.index.get_indexer(drawn.index))
+
+
+def fixes_file(folder: Path, portion: int) -> Path:
+    return folder / "fixes" / f"{portion:05d}.parquet"

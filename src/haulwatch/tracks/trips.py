@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -25,14 +26,17 @@ class Trips:
 
     @classmethod
     def gather(cls, table: pd.DataFrame, fixes: pd.DataFrame) -> Trips:
-        """The trips to which `fixes.trip` points, as labels of the index of `table`."""
-        fixes = fixes[fixes["trip"] >= 0].sort_values("trip", kind="stable")
-        numbers, sizes = np.unique(fixes["trip"], return_counts=True)
-        columns = {
-            str(name): c.to_numpy() for name, c in fixes.select_dtypes(["number", "bool"]).items()
-        }
-        columns["time_s"] = seconds(fixes["time"])
-        return cls(table.loc[numbers], columns, arrays.offsets_from_sizes(sizes))
+        """The trips of a table, to whose index `fixes.trip` points. A trip's fixes lie together."""
+        table, trip = table.sort_index(), fixes["trip"].to_numpy()
+        starts = np.flatnonzero(arrays.run_starts(trip) & (trip >= 0))
+        first = pd.Series(starts, trip[starts]).reindex(table.index, fill_value=0).to_numpy()
+        sizes = table["fixes"].to_numpy()
+        rows = arrays.ranges(first, sizes)
+        numbers = fixes.select_dtypes(["number", "bool"])
+        columns = {str(name): column.to_numpy()[rows] for name, column in numbers.items()}
+        columns["time_s"] = seconds(fixes["time"])[rows]
+        columns["place"] = rows
+        return cls(table, columns, arrays.offsets_from_sizes(sizes))
 
     @classmethod
     def concat(cls, parts: Sequence[Trips]) -> Trips:
@@ -40,13 +44,26 @@ class Trips:
         sizes = np.concatenate([part.sizes for part in parts])
         return cls(pd.concat(p.table for p in parts), fixes, arrays.offsets_from_sizes(sizes))
 
+    @classmethod
+    def read(cls, folder: Path) -> Trips:
+        """The fixes are mapped, so that processes share them, and read only those that they use."""
+        fixes = {f.stem: np.asarray(np.load(f, "c")) for f in sorted(folder.glob("fixes/*.npy"))}
+        table = pd.read_parquet(folder / "trips.parquet")
+        return cls(table, fixes, arrays.offsets_from_sizes(table["fixes"].to_numpy()))
+
+    def write(self, folder: Path) -> None:
+        (folder / "fixes").mkdir(parents=True)
+        self.table.to_parquet(folder / "trips.parquet")
+        for name, values in self.fixes.items():
+            np.save(folder / "fixes" / f"{name}.npy", values)
+
     def __len__(self) -> int:
         return len(self.table)
 
     def __getitem__(self, name: str) -> Array:
         return self.fixes[name]
 
-    @property
+    @cached_property
     def sizes(self) -> Ints:
         return np.diff(self.offsets)
 
@@ -76,13 +93,22 @@ class Trips:
 
     def take(self, which: Ints | Bools) -> Trips:
         """Some of the trips, by position or by mask."""
+        if which.dtype == bool and which.all():
+            return self
         sizes = self.sizes[which]
         rows = arrays.ranges(self.offsets[:-1][which], sizes)
         fixes = {name: values[rows] for name, values in self.fixes.items()}
         return Trips(self.table.iloc[which], fixes, arrays.offsets_from_sizes(sizes))
 
+    def in_pieces(self, max_fixes: int) -> Iterator[Trips]:
+        """Whole trips, about so many fixes at a time."""
+        pieces = arrays.groups(self.offsets[:-1] // max_fixes).values()
+        return map(self.take, pieces) if self.offsets[-1] > 1.5 * max_fixes else iter([self])
+
     def where(self, keep: Bools) -> Trips:
         """The same trips with some of their fixes. A trip may be left with none."""
+        if keep.all():
+            return self
         fixes = {name: values[keep] for name, values in self.fixes.items()}
         return Trips(self.table, fixes, arrays.offsets_from_sizes(keep)[self.offsets])
 
@@ -101,6 +127,9 @@ class Trips:
 
     def with_fixes(self, **columns: Array) -> Trips:
         return replace(self, fixes=self.fixes | columns)
+
+    def with_only(self, *columns: str) -> Trips:
+        return replace(self, fixes={name: self[name] for name in columns})
 
     def with_table(self, **columns: Array) -> Trips:
         return replace(self, table=self.table.assign(**columns))

@@ -1,15 +1,18 @@
 """Detectors' evidence to findings: one for each incident, in plain words."""
 
 import hashlib
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from haulwatch.arrays import Floats
 from haulwatch.detectors.protocol import Evidence, Subject
 from haulwatch.tracks.clock import TIME, from_seconds
 
+OUTLINE_POINTS = 100
 COLUMNS = {
     "finding_id": "str",
     "trip_id": "str",
@@ -22,7 +25,11 @@ COLUMNS = {
     "lon": "float64",
     "score": "float64",
     "reason": "str",
+    "stretch": "str",
+    "original": "str",
 }
+SHAPES = ["stretch", "original"]
+"""Lines of lon and lat, in JSON."""
 
 
 @dataclass
@@ -33,6 +40,8 @@ class Finding:
     detectors: list[str]
     score: float
     evidence: Evidence
+    track: Floats
+    """Rows of time, lat and lon: the trusted fixes of its trip."""
 
     def is_same_incident(self, other: "Finding") -> bool:
         ours, theirs = self.evidence, other.evidence
@@ -59,13 +68,18 @@ def as_frame(findings: Iterable[Finding], zone: str) -> pd.DataFrame:
     ).astype(COLUMNS)
 
 
+def finding_id(*names: str) -> str:
+    return "F-" + hashlib.sha256("\n".join(names).encode()).hexdigest()[:12]
+
+
 def _row(finding: Finding, zone: str) -> dict[str, object]:
     evidence = finding.evidence
     start, end = from_seconds(np.array([evidence.start_s, evidence.end_s])).tz_convert(zone)
+    time_s = finding.track[:, 0]
+    within = (time_s >= evidence.start_s) & (time_s <= evidence.end_s)
     spelling = "%H:%M" if evidence.end_s - evidence.start_s < 86400 else "%m-%d %H:%M"
     return {
-        "finding_id": "F-"
-        + hashlib.sha256(f"{finding.trip_id}\n{evidence.kind}".encode()).hexdigest()[:12],
+        "finding_id": finding_id(finding.trip_id, evidence.kind),
         "trip_id": finding.trip_id,
         "vehicle_id": finding.vehicle_id,
         "kind": evidence.kind,
@@ -78,4 +92,14 @@ def _row(finding: Finding, zone: str) -> dict[str, object]:
         "reason": evidence.reason.format(
             **evidence.values, start=f"{start:{spelling}}", end=f"{end:{spelling}}"
         ),
+        "stretch": _outline(finding.track[within, 1:]),
+        "original": None if evidence.original is None else _outline(evidence.original),
     }
+
+
+def _outline(track: Floats) -> str | None:
+    """With few enough points for a map. None for what is no line, or crosses the date line."""
+    if len(track) < 2 or not np.ptp(track, axis=0).any() or np.ptp(track[:, 1]) > 180:
+        return None
+    rows = np.unique(np.linspace(0, len(track) - 1, OUTLINE_POINTS).round().astype(int))
+    return json.dumps(track[rows, ::-1].round(5).tolist(), separators=(",", ":"))

@@ -7,9 +7,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from haulwatch.arrays import Floats
+from haulwatch.detectors.fleet import Fleet
 from haulwatch.detectors.protocol import Detector
 from haulwatch.detectors.table import DETECTORS
-from haulwatch.tracks.store import Fleet
 from haulwatch.tracks.trips import Trips
 from haulwatch.verdicts import findings
 from haulwatch.verdicts.findings import Finding
@@ -31,6 +32,9 @@ class Panel:
     def meet(self, fleet: Fleet) -> Self:
         return replace(self, detectors={name: d.meet(fleet) for name, d in self.detectors.items()})
 
+    def implicates(self, trips: Trips) -> set[str]:
+        return set().union(*(detector.implicates(trips) for detector in self.detectors.values()))
+
     def judge(self, trips: Trips, zone: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The table of the trips with their verdicts, and their findings."""
         table = trips.table
@@ -49,9 +53,11 @@ class Panel:
         gaps = self._gaps(table, in_doubt, margin.isna())
         verdict = np.select([margin >= 0, gaps.notna()], ["suspicious", "unverifiable"], "clear")
         remarks = pd.DataFrame({name: s.remarks for name, s in scores.items()}, table.index)
-        judged = table.assign(verdict=verdict, score=score_of(margin.to_numpy())).join(
-            raw.add_prefix("score_")
-        )
+        parts = margins.assign(**{name: own[name] for name in self.fusion.route_weights})
+        parts = parts.reindex(columns=raw.columns)
+        parts = pd.DataFrame(score_of(parts.to_numpy()), raw.index, raw.columns)
+        judged = pd.concat([table, raw.add_prefix("score_"), parts.add_prefix("part_")], axis=1)
+        judged = judged.assign(verdict=verdict, score=score_of(margin.to_numpy()))
         judged["note"] = (gaps.fillna("") + _notes(remarks)).str.strip()
         return judged, findings.as_frame(findings.merged(self._findings(trips, margins, own)), zone)
 
@@ -67,19 +73,8 @@ class Panel:
                     spoken_for | speaks,
                 )
             if speaks.any():
-                flagged = trips.take(speaks)
-                found = zip(
-                    flagged.table["trip_id"],
-                    flagged.table["vehicle_id"],
-                    score_of(margins[name].to_numpy()[speaks]),
-                    detector.explain(flagged),
-                    strict=True,
-                )
-                for trip_id, vehicle, score, several in found:
-                    yield from (
-                        Finding(trip_id, vehicle, detector.subject, [name], score, e)
-                        for e in several
-                    )
+                scores = score_of(margins[name].to_numpy()[speaks])
+                yield from _explained(detector, trips.take(speaks), scores)
 
     def _has_wild_tracker(self, table: pd.DataFrame) -> pd.Series:
         """Where positions jump again and again, those between the jumps may be wrong as well."""
@@ -109,6 +104,23 @@ class Panel:
         }
         gaps = pd.Series(np.select(list(causes.values()), list(causes), ""), table.index)
         return gaps.where(gaps != "")
+
+
+def _explained(detector: Detector, flagged: Trips, scores: Floats) -> Iterator[Finding]:
+    trusted = flagged.trusted()
+    tracks = np.column_stack([trusted[name] for name in ("time_s", "lat", "lon")])
+    ids, vehicles = flagged.table["trip_id"].tolist(), flagged.table["vehicle_id"].tolist()
+    for k, several in enumerate(detector.explain(flagged)):
+        for evidence in several:
+            yield Finding(
+                ids[k],
+                vehicles[k],
+                detector.subject,
+                [detector.name],
+                scores[k],
+                evidence,
+                tracks[trusted.span(k)],
+            )
 
 
 def _notes(remarks: pd.DataFrame) -> pd.Series:

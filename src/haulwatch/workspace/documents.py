@@ -1,4 +1,4 @@
-"""The text of `dvc.yaml` and `params.yaml`, made from the code so that nothing is stated twice."""
+"""The text of `dvc.yaml`, `params.yaml` and `prefect.yaml`, made from the code."""
 
 import os
 from pathlib import Path
@@ -10,6 +10,7 @@ from haulwatch.workspace.graph import STAGES
 from haulwatch.workspace.layout import EVALUATION, LAUNCHER
 
 GRAPH_HEADING = "# Written by `haulwatch init`, which replaces it. Settings are in params.yaml.\n"
+_FLOWS = {"scoring": "periodic_scoring", "quality": "quality_report", "retraining": "retraining"}
 _PLOTS = {
     "roc.csv": ("ROC", "false_positive_rate", "recall"),
     "precision_recall.csv": ("Precision and recall", "recall", "precision"),
@@ -17,8 +18,12 @@ _PLOTS = {
 }
 
 
-def graph_text(code: Path) -> str:
-    """`code` is what every stage depends on, beside its data."""
+def graph_text(code: Path, has_store: bool = False) -> str:
+    """`code` is what every stage depends on, beside its data.
+
+    Once there is a store, DVC versions that. Caching what stages make of it would add three copies
+    of the history at each retraining.
+    """
     # DVC looks for the command on PATH, which lacks the environment unless it was activated.
     path = f'PATH="{LAUNCHER.parent}:.venv/bin:$PATH" ' * (os.name == "posix")
     stages = {
@@ -26,7 +31,10 @@ def graph_text(code: Path) -> str:
             "cmd": f"{path}haulwatch stage {name}",
             "deps": [dep.as_posix() for dep in (*stage.deps, code)],
             **({"params": stage.params} if stage.params else {}),
-            "outs": [out.as_posix() for out in stage.outs],
+            "outs": [
+                {out.as_posix(): {"cache": False}} if has_store else out.as_posix()
+                for out in stage.outs
+            ],
         }
         for name, stage in STAGES.items()
     }
@@ -42,6 +50,40 @@ def graph_text(code: Path) -> str:
     return GRAPH_HEADING + yaml.safe_dump(
         graph, sort_keys=False, default_flow_style=None, width=100
     )
+
+
+def deployments_text() -> str:
+    """Its build step reads the workspace's path and schedules when it is deployed."""
+    deployments = [
+        {
+            "name": f"haulwatch-{key}",
+            "entrypoint": f"haulwatch.flows.operations.{flow}",
+            "work_pool": {"name": "haulwatch"},
+            "parameters": {"workspace": "{{ plan.workspace }}"},
+            "schedules": [
+                {
+                    "cron": f"{{{{ plan.{key} }}}}",
+                    "timezone": f"{{{{ plan.{key}_zone }}}}",
+                    "active": f"{{{{ plan.{key}_on }}}}",
+                }
+            ],
+            "concurrency_limit": {"limit": 1, "collision_strategy": "CANCEL_NEW"},
+        }
+        for key, flow in _FLOWS.items()
+    ]
+    document = {
+        "build": [{"haulwatch.flows.serving.plan": {"id": "plan"}}],
+        "pull": [
+            {
+                "prefect.deployments.steps.set_working_directory": {
+                    "directory": "{{ plan.workspace }}"
+                }
+            }
+        ],
+        "deployments": deployments,
+    }
+    heading = "# Name your work pool below, then: prefect deploy --all. Schedules: params.yaml.\n"
+    return heading + yaml.safe_dump(document, sort_keys=False)
 
 
 def params_text(params: Params) -> str:

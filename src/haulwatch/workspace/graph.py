@@ -8,54 +8,61 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
+from filelock import FileLock
 
 from haulwatch.detectors.table import DETECTORS, FILTER
 from haulwatch.errors import InputError
 from haulwatch.model import Model
 from haulwatch.params import IN_MODEL, Params, from_file, resolve
-from haulwatch.readers import files
-from haulwatch.readers.labels import read_labels
 from haulwatch.section import unknown_name
 from haulwatch.stages import concluding, learning, preparing
+from haulwatch.stages.folders import Folders
+from haulwatch.walking import walk
+from haulwatch.workspace import history, layout
 from haulwatch.workspace.layout import (
-    DATA,
     EVALUATION,
     GPS,
+    HISTORY,
     INBOX,
     LABELS,
     PARAMS,
     SCORED,
     SIMULATED,
+    STORED_LABELS,
     VERSION,
     WAYBILLS,
 )
 
+DATA = Folders(layout.DATA)
+
 
 @dataclass(frozen=True)
 class Stage:
-    run: Callable[[Params], object]
+    run: Callable[[Folders, Params], object]
     deps: list[Path]
     params: list[str]
     outs: list[Path]
 
 
 def _is_empty(folder: Path) -> bool:
-    return next(files.walk(folder), None) is None
+    return not folder.is_dir() or next(walk(folder), None) is None
 
 
-def _simulate(params: Params) -> None:
+def _simulate(data: Folders, params: Params) -> None:
     from haulwatch.simulation.fleet import write_fleet
 
     SIMULATED.mkdir(parents=True)
-    if _is_empty(GPS) and params.simulation.when_inbox_is_empty:
+    if _is_empty(GPS) and not layout.has_store() and params.simulation.when_inbox_is_empty:
         write_fleet(params.simulation, SIMULATED)
 
 
-def _ingest(params: Params) -> None:
-    if not _is_empty(GPS):
-        preparing.ingest([GPS], None if _is_empty(WAYBILLS) else [WAYBILLS], DATA, params)
+def _ingest(data: Folders, params: Params) -> None:
+    if layout.has_store():
+        history.ingest(data, params)
+    elif not _is_empty(GPS):
+        preparing.ingest([GPS], None if _is_empty(WAYBILLS) else [WAYBILLS], data, params)
     elif (SIMULATED / "gps").exists():
-        preparing.ingest([SIMULATED / "gps"], [SIMULATED / "waybills.csv"], DATA, params)
+        preparing.ingest([SIMULATED / "gps"], [SIMULATED / "waybills.csv"], data, params)
     else:
         raise InputError(
             f"{GPS}: holds no files. Put GPS exports there or, to try the simulated fleet, set "
@@ -63,44 +70,44 @@ def _ingest(params: Params) -> None:
         )
 
 
+def _validate(data: Folders, params: Params) -> None:
+    """The store has no broken feed: each file was tried when it came."""
+    (preparing.split_rows if layout.has_store() else preparing.validate)(data, params)
+
+
 def _analyst_labels(params: Params) -> pd.DataFrame | None:
-    return read_labels([LABELS], params.input) if LABELS.exists() and not _is_empty(GPS) else None
+    return None if (SIMULATED / "gps").exists() else history.labels(params, LABELS, STORED_LABELS)
 
 
-def _train(name: str, params: Params) -> None:
-    learning.train_detector(name, DATA, params, _analyst_labels(params))
+def _train(name: str, data: Folders, params: Params) -> None:
+    learning.train_detector(name, data, params, _analyst_labels(params))
 
 
-def _score(params: Params) -> None:
+def _score(data: Folders, params: Params) -> None:
     SCORED.mkdir(parents=True)
-    concluding.conclude(DATA, params, Model.read(DATA.model), SCORED)
+    concluding.conclude(data, params, Model.read(data.model), SCORED, _analyst_labels(params))
 
 
-def _evaluate(params: Params) -> None:
+def _evaluate(data: Folders, params: Params) -> None:
     """The simulator's labels serve here only. No stage trains on them."""
-    simulated = SIMULATED / "labels.csv"
-    labels = (
-        read_labels([simulated], params.input) if simulated.exists() else _analyst_labels(params)
-    )
+    labels = history.labels(params, SIMULATED / "labels.csv", LABELS, STORED_LABELS)
     concluding.evaluate([SCORED], labels, EVALUATION)
 
 
 # The labels are optional, so the stages that read them depend on the whole inbox.
 _DETECTOR_FOLDERS = [DATA.detector(name) for name in DETECTORS]
 STAGES = {
-    "simulate": Stage(_simulate, [GPS], ["simulation"], [SIMULATED]),
-    "ingest": Stage(_ingest, [GPS, WAYBILLS, SIMULATED], ["input"], [DATA.ingested]),
-    "validate": Stage(
-        partial(preparing.validate, DATA), [DATA.ingested], ["validation"], [DATA.validated]
-    ),
+    "simulate": Stage(_simulate, [GPS, HISTORY], ["simulation"], [SIMULATED]),
+    "ingest": Stage(_ingest, [GPS, WAYBILLS, HISTORY, SIMULATED], ["input"], [DATA.ingested]),
+    "validate": Stage(_validate, [DATA.ingested], ["validation"], [DATA.validated]),
     "cut": Stage(
-        partial(preparing.cut_trips, DATA),
+        preparing.cut_trips,
         [DATA.validated],
         ["trips", "hauls", "input.timezone"],
         [DATA.trips],
     ),
     "filter_deviations": Stage(
-        partial(learning.filter_deviations, DATA),
+        learning.filter_deviations,
         [DATA.trips],
         ["filling", "lanes", "training", FILTER],
         [DATA.deviations, DATA.detector(FILTER)],
@@ -108,7 +115,7 @@ STAGES = {
     **{
         f"train_{name}": Stage(
             partial(_train, name),
-            [DATA.trips, DATA.deviations, INBOX],
+            [DATA.deviations, INBOX],
             ["training", name],
             [DATA.detector(name)],
         )
@@ -116,12 +123,12 @@ STAGES = {
         if name != FILTER
     },
     "assemble": Stage(
-        partial(learning.assemble, DATA),
+        learning.assemble,
         [DATA.deviations, *_DETECTOR_FOLDERS],
         list(IN_MODEL),
         [DATA.model],
     ),
-    "score": Stage(_score, [DATA.validated, DATA.trips, DATA.model], ["report"], [SCORED]),
+    "score": Stage(_score, [DATA.validated, DATA.trips, DATA.model, INBOX], ["report"], [SCORED]),
     "evaluate": Stage(_evaluate, [SCORED, SIMULATED, INBOX], [], [EVALUATION]),
 }
 
@@ -136,6 +143,8 @@ def run_stage(name: str) -> None:
             f"this workspace is set up for Haulwatch {made_by}, but {version('haulwatch')} is "
             "installed. Run `haulwatch init .` to bring it up to date."
         )
-    for out in STAGES[name].outs:
-        shutil.rmtree(out, ignore_errors=True)
-    STAGES[name].run(params)
+    # A stage may outlive a DVC command that was killed.
+    with FileLock(layout.DATA / ".stage-lock"):
+        for out in STAGES[name].outs:
+            shutil.rmtree(out, ignore_errors=True)
+        STAGES[name].run(Folders(layout.DATA.absolute()), params)

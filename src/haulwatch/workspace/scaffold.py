@@ -9,7 +9,8 @@ from pathlib import Path
 
 from haulwatch.errors import InputError
 from haulwatch.params import from_file, resolve
-from haulwatch.workspace import documents, layout
+from haulwatch.publishing import write_text
+from haulwatch.workspace import documents, history, layout
 from haulwatch.workspace.runner import dvc
 
 _DVC_CONFIG = """\
@@ -20,8 +21,9 @@ _DVC_CONFIG = """\
     offline = true
 """
 _KEPT_FROM_GIT = {
-    layout.DATA.root: "# Tracks and results are confidential: git never sees them.\n"
-    "/*\n!/.gitignore\n!/inbox/\n/inbox/**\n!/inbox/*/\n!/inbox/*/.gitkeep\n",
+    layout.DATA: "# Tracks and results are confidential: git never sees them.\n"
+    "/*\n!/.gitignore\n!/history.txt\n!/store.dvc\n"
+    "!/inbox/\n/inbox/**\n!/inbox/*/\n!/inbox/*/.gitkeep\n",
     layout.LAUNCHER.parent: "*\n",
 }
 
@@ -38,15 +40,26 @@ def create(root: Path, git: bool | None) -> None:
         _write_if_absent(root / folder / ".gitkeep", "")
     for folder, patterns in _KEPT_FROM_GIT.items():
         _ignore(root / folder / ".gitignore", patterns)
+    _write_if_absent(root / layout.HISTORY, history.marker(0))
+    _write_if_absent(root / layout.DEPLOYMENTS, documents.deployments_text())
     if not (root / ".dvc").exists():
         _init_dvc(root, git)
 
-    code = layout.SOURCE
-    if not (root / code).is_dir():
-        code = layout.VERSION
-        (root / code).write_text(version("haulwatch") + "\n", "utf-8")
+    if not (root / layout.SOURCE).is_dir():
+        write_text(root / layout.VERSION, version("haulwatch") + "\n")
         _link_launcher(root / layout.LAUNCHER)
-    graph.write_text(documents.graph_text(code), "utf-8")
+    _write_graph(root)
+
+
+def adopt_store() -> None:
+    """In the current workspace, once: from now on DVC versions the store."""
+    if layout.has_store() and "cache: false" not in layout.GRAPH.read_text("utf-8"):
+        _write_graph(Path())
+
+
+def _write_graph(root: Path) -> None:
+    code = layout.SOURCE if (root / layout.SOURCE).is_dir() else layout.VERSION
+    write_text(root / layout.GRAPH, documents.graph_text(code, layout.has_store(root)))
 
 
 def _write_params(path: Path) -> None:
@@ -57,7 +70,7 @@ def _write_params(path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         if settings:
             shutil.copy(path, path.with_suffix(".yaml.old"))
-        path.write_text(documents.params_text(params), "utf-8")
+        write_text(path, documents.params_text(params))
 
 
 def _init_dvc(root: Path, git: bool | None) -> None:

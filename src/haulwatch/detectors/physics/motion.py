@@ -15,13 +15,13 @@ from pydantic import PositiveFloat
 from haulwatch.arrays import Array
 from haulwatch.detectors import storage
 from haulwatch.detectors.checks import failed_checks
+from haulwatch.detectors.fleet import Fleet
 from haulwatch.detectors.physics import breaks, mismatches
 from haulwatch.detectors.physics.outages import Outages
 from haulwatch.detectors.physics.places import Places
 from haulwatch.detectors.physics.signals import Signal
 from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Scores
 from haulwatch.detectors.steps import Steps
-from haulwatch.tracks.store import Fleet
 from haulwatch.tracks.trips import Trips
 
 MIN_HISTORY = 20
@@ -147,7 +147,7 @@ class Motion(Detector):
         return replace(draft, limits=limits, habits=habits)
 
     def meet(self, fleet: Fleet) -> Self:
-        return replace(self, outages=Outages.of(fleet))
+        return replace(self, outages=fleet.outages)
 
     def score(self, trips: Trips) -> Scores:
         worst = self._strengths(trips, self._signals(trips)).max(axis=1).to_numpy()

@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from haulwatch.arrays import Floats
+from haulwatch.arrays import Bools, Floats
 from haulwatch.detectors.physics.breaks import silence_ends
 from haulwatch.detectors.physics.signals import Signal
 from haulwatch.tracks.clock import seconds
-from haulwatch.tracks.store import Fleet
+from haulwatch.tracks.trips import Trips
 
 
 @dataclass(frozen=True)
@@ -25,25 +25,30 @@ class Outages:
         return cls(np.empty((2, 0)), np.empty((2, 0)))
 
     @classmethod
-    def of(cls, fleet: Fleet) -> Self:
-        table = fleet.table[fleet.table["fixes"] > 0].drop_duplicates(["vehicle_id", "start"])
-        silences = [pd.DataFrame(columns=["vehicle", "start", "end"], dtype=float)]
-        for trips in fleet.trips():
-            last = silence_ends(trips)
-            times = {"start": trips["time_s"][last - 1], "end": trips["time_s"][last]}
-            silences.append(
-                pd.DataFrame(times).assign(
-                    vehicle=trips.table["vehicle_id"].to_numpy()[trips.owner[last]]
-                )
-            )
-        silences_s = pd.concat(silences).drop_duplicates()[["start", "end"]].to_numpy(float).T
-        return cls(np.sort([seconds(table["start"]), seconds(table["end"])]), np.sort(silences_s))
+    def of(cls, table: pd.DataFrame, silences: pd.DataFrame) -> Self:
+        table = table[table["fixes"] > 0].drop_duplicates(["vehicle_id", "start"])
+        silences = silences.drop_duplicates(["vehicle_id", "start_s"])
+        return cls(
+            np.sort([seconds(table["start"]), seconds(table["end"])]),
+            np.sort(silences[["start_s", "end_s"]].to_numpy(float).T),
+        )
 
-    def excused(self, signal: Signal) -> Signal:
-        """Without the silences that another truck, and most of those on the road, had too."""
-        middle_s = (signal.fixes["time_s"][signal.first] + signal.fixes["time_s"][signal.last]) / 2
+    def shared(self, start_s: Floats, end_s: Floats) -> Bools:
+        """Whether another truck, and most of those on the road, had each of these silences too."""
+        middle_s = (start_s + end_s) / 2
         driving, silent = (
             np.searchsorted(starts, middle_s) - np.searchsorted(ends, middle_s)
             for starts, ends in (self.trips_s, self.silences_s)
         )
-        return replace(signal, size=signal.size * ~((silent >= 2) & (silent > 0.6 * driving)))
+        return np.asarray((silent >= 2) & (silent > 0.6 * driving))
+
+    def excused(self, signal: Signal) -> Signal:
+        time_s = signal.fixes["time_s"]
+        shared = self.shared(time_s[signal.first], time_s[signal.last])
+        return replace(signal, size=signal.size * ~shared)
+
+
+def silences_of(trips: Trips) -> pd.DataFrame:
+    last = silence_ends(trips)
+    whose = trips.table[["trip_id", "vehicle_id"]].iloc[trips.owner[last]].reset_index(drop=True)
+    return whose.assign(start_s=trips["time_s"][last - 1], end_s=trips["time_s"][last])

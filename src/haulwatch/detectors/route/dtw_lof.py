@@ -42,6 +42,7 @@ LONGEST = 4
 """A route has at most this multiple of the usual number of points."""
 ALIKE = 5
 """Routes that are averaged into the usual one, or that a deviation is measured from."""
+SHOWN = 8
 _Weight = NonNegativeFloat
 _Share = Annotated[float, Field(ge=0, lt=1)]
 
@@ -188,11 +189,14 @@ class DtwLof(Detector):
         each = zip(trips.table["lane"], trips.trusted().each(), strict=True)
         return [[self.lanes[lane].evidence(trip, self.params)] for lane, trip in each]
 
-    def usual_routes(self) -> dict[int, Floats]:
-        """Each lane's, as rows of lat and lon."""
-        return {
-            k: from_local_m(lane.usual_route, *lane.frame.centre) for k, lane in self.lanes.items()
-        }
+    def usual_routes(self, number: int) -> list[Floats]:
+        """The main one, then a few ordinary trips, as rows of lat and lon."""
+        if not (lane := self.lanes.get(number)):
+            return []
+        ordinary = np.argsort(-lane.lof.density[0])[: max(1, len(lane.references) * 3 // 4)]
+        shown = ordinary[np.unique(np.linspace(0, len(ordinary) - 1, SHOWN).astype(int))]
+        routes = [lane.usual_route, *(lane.references[k][:, :2].astype(float) for k in shown)]
+        return [from_local_m(route, *lane.frame.centre) for route in routes]
 
     def save(self, folder: Path) -> None:
         storage.write_state(folder, {str(k): asdict(lane) for k, lane in self.lanes.items()})

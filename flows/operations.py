@@ -1,0 +1,47 @@
+"""The flows that run on a schedule. Each takes the path of a workspace."""
+
+from pathlib import Path
+
+from prefect import flow
+
+from haulwatch.workspace import layout, operations
+
+from .artifacts import publish
+from .tasks import retried
+
+
+@retried
+def update(workspace: Path) -> list[str]:
+    return operations.update(workspace, lambda lines: publish("new-findings", lines))
+
+
+@retried
+def retrain(workspace: Path) -> list[str]:
+    return operations.retrain(workspace)
+
+
+@flow
+def periodic_scoring(workspace: Path) -> None:
+    publish("scores", update(workspace))
+
+
+@flow
+def quality_report(workspace: Path) -> None:
+    """After an update, so that it speaks of the inbox as it is."""
+    from haulwatch.quality.summary import Quality
+    from haulwatch.report import terminal
+
+    lines = update(workspace)
+    if (workspace / layout.RESULTS / "quality.json").exists():
+        quality = Quality.read(workspace / layout.RESULTS)
+        lines = [*terminal.of_quality(quality), *terminal.of_trends(quality)]
+    publish("data-quality", lines)
+
+
+@flow
+def retraining(workspace: Path) -> None:
+    publish("model", retrain(workspace))
+
+
+SCHEDULED = {"scoring": periodic_scoring, "quality": quality_report, "retraining": retraining}
+"""By the parameter that holds each one's schedule."""

@@ -1,0 +1,125 @@
+"""A Prefect server of the workspace's own, on loopback and behind a password.
+
+By default Prefect's server asks for none, so any page in the user's browser could drive it.
+"""
+
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+from prefect.context import SettingsContext, get_settings_context
+from prefect.settings import Settings, get_current_settings
+
+from haulwatch.errors import InputError
+from haulwatch.workspace.layout import SERVER
+
+HOST = "127.0.0.1"
+START_S, STOP_S = 120, 20
+PASSWORD = SERVER / "password"
+
+
+@contextmanager
+def some_server(workspace: Path, port: int) -> Iterator[str | None]:
+    """The user's own, if Prefect is set up with one. Else ours, whose address is given.
+
+    Port 0 stands for any free one.
+    """
+    if get_current_settings().api.url:
+        yield None
+        return
+    home = workspace.absolute() / SERVER
+    home.mkdir(mode=0o700, exist_ok=True)
+    (home / ".gitignore").write_text("*\n", "utf-8")
+    if not (workspace / PASSWORD).exists():
+        (workspace / PASSWORD).write_text(f"haulwatch:{secrets.token_urlsafe(18)}", "utf-8")
+    password, port = (workspace / PASSWORD).read_text("utf-8").strip(), _free(port)
+    address = f"http://{HOST}:{port}"
+    settings = {
+        "PREFECT_HOME": str(home),
+        "PREFECT_API_URL": f"{address}/api",
+        "PREFECT_API_AUTH_STRING": password,
+        "PREFECT_SERVER_API_AUTH_STRING": password,
+        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": address,
+        "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
+    }
+    with _applied(settings), _running(port, home / "server.log"):
+        yield address
+
+
+def _free(port: int) -> int:
+    try:
+        with socket.create_server((HOST, port)) as probe:
+            return int(probe.getsockname()[1])
+    except (OSError, OverflowError):
+        raise InputError(f"port {port} is not free. Name another with --port.") from None
+
+
+@contextmanager
+def _applied(settings: dict[str, str]) -> Iterator[None]:
+    """In this process, and in those that it starts."""
+    before = os.environ.copy()
+    os.environ.update(settings)
+    try:
+        with SettingsContext(profile=get_settings_context().profile, settings=Settings()):
+            yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
+@contextmanager
+def _running(port: int, log: Path) -> Iterator[None]:
+    """In a session of its own, so that Ctrl-C reaches it only after the runs have reported."""
+    with log.open("wb") as output:
+        server = subprocess.Popen(
+            [sys.executable, "-m", __name__, str(port)],
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    try:
+        deadline = time.monotonic() + START_S
+        while not _answers(port):
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise OSError(f"the Prefect server did not start. See {log}.")
+            time.sleep(0.2)
+        yield
+    finally:
+        with suppress(subprocess.TimeoutExpired):
+            server.communicate(timeout=STOP_S)
+        server.kill()
+
+
+def _answers(port: int) -> bool:
+    with suppress(httpx.TransportError):
+        return httpx.get(f"http://{HOST}:{port}/api/health", trust_env=False).is_success
+    return False
+
+
+def _serve(port: int) -> None:
+    """Until standard input closes, which it also does if the parent is killed."""
+    import threading
+
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    server = uvicorn.Server(uvicorn.Config(create_app(), HOST, port, log_level="warning"))
+
+    def stop_with_parent() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        server.should_exit = True
+
+    threading.Thread(target=stop_with_parent, daemon=True).start()
+    server.run()
+
+
+if __name__ == "__main__":
+    _serve(int(sys.argv[1]))

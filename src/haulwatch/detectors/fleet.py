@@ -1,0 +1,28 @@
+"""What checks on pairs of trips know about all the trips that are scored together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import pandas as pd
+
+from haulwatch.detectors.physics.outages import Outages, silences_of
+from haulwatch.detectors.reuse.memory import Memory
+from haulwatch.detectors.reuse.tracks import comparable
+from haulwatch.tracks.trips import Trips
+
+
+@dataclass(frozen=True)
+class Fleet:
+    memories: Sequence[Memory]
+    outages: Outages
+
+    @classmethod
+    def of_history(cls, history: Trips) -> Self:
+        """A model remembers its history's tracks by itself."""
+        return cls([], Outages.of(history.table, silences_of(history)))
+
+
+def remembered(trips: Trips, min_step_s: float) -> tuple[Memory, pd.DataFrame]:
+    """The part that some trips add to a fleet: their tracks and their silences."""
+    return Memory.of(comparable(trips, min_step_s)[1]), silences_of(trips)

@@ -1,0 +1,117 @@
+"""Find the remembered trips that once moved like each new one, and align the two."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from haulwatch.algorithms import kdtree
+from haulwatch.algorithms.alignment import MEASURES, align_pairs
+from haulwatch.algorithms.kdtree import Owners
+from haulwatch.arrays import Floats, Ints
+from haulwatch.detectors.reuse.memory import Memory
+from haulwatch.detectors.reuse.settings import CopiesParams
+from haulwatch.detectors.reuse.tracks import KEY_TIMES_S, Packed, described
+from haulwatch.tracks.geodesy import distance_m
+from haulwatch.tracks.trips import Trips
+
+QUERY_EVERY_S = 130
+"""It is no multiple of the index's spacing, so that some query falls near some indexed moment."""
+KEY_WITHIN_M = 300
+NEIGHBOURS = 3
+FITTED_MIN = 4
+"""The alignment can make any two drives of one road keep step for about this long."""
+_PAIR = ["trip", "memory", "other", "rate"]
+_KNOWN = {
+    "trip_id": "other_id",
+    "vehicle_id": "other_vehicle",
+    "owner": "other_owner",
+    "start_s": "other_start_s",
+}
+
+
+def matches(fixes: Trips, memories: Sequence[Memory], params: CopiesParams) -> pd.DataFrame:
+    """A row for each pair that was aligned, the best first.
+
+    `trip` is a position in `fixes`, and `other` one in the memory that `memory` numbers.
+    `lag_s` is how much later the trip drove the stretch from its fix `first` to `last`.
+    """
+    packed, table = Packed.of(fixes), described(fixes)
+    hits = pd.concat(_hits(packed, fixes, table, memories, rate, params) for rate in params.rates)
+    seeds = _likeliest(hits, params.candidates)
+    columns = [*_PAIR, *MEASURES, "lag_s", "apart_m", *_KNOWN.values()]
+    pairs = [
+        _aligned(packed, table, memories[int(str(number))], some, params)
+        for number, some in seeds.groupby("memory")
+    ]
+    found = pd.concat(pairs) if pairs else pd.DataFrame(columns=columns, dtype=int)
+    closeness = np.minimum(2, found["within_m"] / (2 * found["miss_m"] + found["within_m"] / 3))
+    found["score"] = closeness * (found["eventful_min"] - FITTED_MIN)
+    return found.sort_values(["score", "other_id"], ascending=[False, True])
+
+
+def _hits(
+    packed: Packed,
+    fixes: Trips,
+    table: pd.DataFrame,
+    memories: Sequence[Memory],
+    rate: float,
+    params: CopiesParams,
+) -> pd.DataFrame:
+    """The nearest keys of each query, over all memories. A truck is not its own neighbour."""
+    tags, keys = packed.keys(fixes["unobserved"], QUERY_EVERY_S, rate)
+    # Queries that follow each other then visit the same part of a tree.
+    order = np.lexsort((keys[:, 4], keys[:, 0] // 500))
+    (trip, at_s), keys = tags[order].T, keys[order].astype(np.float32)
+    askers = Owners(table["owner"].to_numpy()[trip], table["start_s"].to_numpy()[trip] + at_s)
+    squares = np.full((len(keys), NEIGHBOURS), KEY_WITHIN_M**2, np.float32)
+    near = np.full((*squares.shape, 3), -1)
+    for number, memory in enumerate(memories):
+        rows = kdtree.nearest(memory.tree, memory.owners, keys, askers, params.convoy_s, squares)
+        near = np.take_along_axis(near, (-1 - rows).clip(0)[..., None], axis=1)
+        near[rows >= 0] = np.insert(memory.tree.tags[rows[rows >= 0]], 0, number, axis=1)
+    query, rank = np.nonzero(near[..., 0] >= 0)
+    return pd.DataFrame(near[query, rank], columns=["memory", "other", "other_s"]).assign(
+        trip=trip[query],
+        at_s=at_s[query],
+        rate=float(rate),
+        vote=1 / (1 + squares[query, rank].astype(float) / 80**2),
+    )
+
+
+def _likeliest(hits: pd.DataFrame, candidates: int) -> pd.DataFrame:
+    """For each trip, the moments at which its likeliest originals moved most like it."""
+    hits = hits.reset_index(drop=True)
+    votes = hits.groupby(_PAIR, sort=False)["vote"].agg(["sum", "idxmax"])
+    pairs = hits.loc[votes["idxmax"]].assign(votes=votes["sum"].to_numpy())
+    pairs = pairs.iloc[np.lexsort((pairs["other_s"], pairs["at_s"], -pairs["votes"]))]
+    return pairs.groupby("trip").head(candidates)
+
+
+def _aligned(
+    packed: Packed, table: pd.DataFrame, memory: Memory, seeds: pd.DataFrame, params: CopiesParams
+) -> pd.DataFrame:
+    trip = seeds["trip"].to_numpy(np.int64)
+    wanted, other = np.unique(seeds["other"], return_inverse=True)
+    others = memory.tracks(wanted)
+    measures = align_pairs(
+        (packed.paths, packed.offsets, trip),
+        (others.paths, others.offsets, other),
+        np.ascontiguousarray(seeds[["at_s", "other_s", "rate"]], float),
+        (KEY_TIMES_S[-1], params.within_m, params.eventful_kmh),
+    )
+    pairs = seeds[_PAIR].assign(**dict(zip(MEASURES, measures.T, strict=True)))
+    pairs = pairs.astype(dict.fromkeys(["first", "last", "other_fix"], int))
+    middle = packed.offsets[trip] + (pairs["first"] + pairs["last"]).to_numpy() // 2
+    known = memory.table.iloc[seeds["other"]]
+    return pairs.assign(
+        lag_s=table["start_s"].to_numpy()[trip]
+        + packed.paths[middle, 0]
+        - (known["start_s"].to_numpy() + pairs["other_middle_s"]),
+        apart_m=_apart_m(packed, middle, others, others.offsets[other] + pairs["other_fix"]),
+        **{ours: known[theirs].array for theirs, ours in _KNOWN.items()},
+    )
+
+
+def _apart_m(one: Packed, rows: Ints, other: Packed, other_rows: pd.Series) -> Floats:
+    return np.asarray(distance_m(*one.degrees[rows].T, *other.degrees[other_rows].T))

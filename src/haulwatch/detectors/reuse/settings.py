@@ -1,0 +1,26 @@
+"""The `copies` section of the params."""
+
+from pydantic import PositiveFloat, PositiveInt
+
+from haulwatch.detectors.protocol import DetectorParams
+
+
+class CopiesParams(DetectorParams):
+    """Tracks that repeat another trip's, second by second."""
+
+    min_score: PositiveFloat = 6
+    """A finding needs this many eventful minutes in step, or half as many if they are exact."""
+    sure_score: PositiveFloat | None = 20
+    """A score this high makes a finding, however wild the history is."""
+    min_step_s: PositiveFloat = 15
+    """Denser fixes are thinned to this step."""
+    rates: tuple[float, ...] = (1, 0.95, 1.05, -1)
+    """The speeds of playback to search for. Those within 2% are found too, and -1 is backwards."""
+    within_m: PositiveFloat = 35
+    """Two tracks keep step within this distance, and a little more in a sparse feed."""
+    eventful_kmh: PositiveFloat = 4
+    """A minute counts in full if the speed changes by this much more than noise would."""
+    convoy_s: PositiveFloat = 900
+    """Trucks that keep step with less time between them are a convoy."""
+    candidates: PositiveInt = 5
+    """Other trips that each trip is aligned with."""

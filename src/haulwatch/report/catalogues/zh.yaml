@@ -1,0 +1,303 @@
+# Simplified Chinese. See language.py for the notation.
+
+# Filled in by the page, its scripts and the workbook.
+page:
+  Haulwatch report: Haulwatch 报告
+  Queue: 待审队列
+  Trips: 行程
+  Trip: 行程
+  Vehicles: 车辆
+  Vehicle: 车辆
+  Lanes: 线路
+  Lane: 线路
+  "Lane {n}": "线路 {n}"
+  Data quality: 数据质量
+  Devices: 设备
+  Findings: 疑点
+  Finding: 疑点编号
+  "Times are in {zone}.": "时区：{zone}"
+  Download labels.csv: 下载 labels.csv
+  Trips checked: 已核查行程
+  "Vehicles: {n} · {km} km": "{n} 辆车 · {km} 公里"
+  Suspicious: 可疑
+  Unverifiable: 无法核实
+  Clear: 正常
+  Confirmed: 已确认
+  Cleared: 已排除
+  Decided: 已处理
+  To review: 待审核
+  All trips: 全部行程
+  For review. A finding is not proof.: 供人工复核，疑点不等于证据
+  Too little usable data to say: 可用数据不足，无法判断
+  At risk: 风险金额
+  Amount at risk: 风险金额
+  "of {n} billed": "运费合计 {n}"
+  Rows kept: 保留记录
+  Rows read: 读取记录
+  "of {n} · device faults: {faults}": "共 {n} 条 · 设备故障点 {faults} 个"
+  "Files that could not be used: {n}.": "有 {n} 个文件无法使用。"
+  This browser does not keep your marks. Download them before you close the page.: 此浏览器不会保存标记，请在关闭页面前下载。
+  This page needs JavaScript. trips.csv has the same trips.: 本页需要 JavaScript。相同的行程见 trips.csv。
+  Search trips, vehicles and reasons: 搜索行程、车辆或原因
+  Verdict: 结论
+  Kind: 类型
+  Any kind: 全部类型
+  Any vehicle: 全部车辆
+  Any lane: 全部线路
+  Start: 开始
+  End: 结束
+  From: 起点
+  To: 终点
+  Score: 分数
+  Amount: 金额
+  Share: 占比
+  km: 公里
+  Detector: 检测器
+  Detectors: 各检测器
+  Latitude: 纬度
+  Longitude: 经度
+  Reason: 原因
+  Item: 项目
+  Count: 数量
+  Day: 日期
+  File: 文件
+  No trip matches.: 没有符合条件的行程。
+  Show all: 显示全部
+  Show more: 显示更多
+  "Trips: {n} · decided: {decided}": "共 {n} 条 · 已处理 {decided}"
+  "Of {all} trips, {listed} are listed here and {drawn} have a map. trips.csv has them all.": "共 {all} 个行程，此处列出 {listed} 个，其中 {drawn} 个附有地图。完整列表见 trips.csv。"
+  move: 切换
+  search: 搜索
+  note: 备注
+  Print: 打印
+  Map: 地图
+  Zoom in: 放大
+  Zoom out: 缩小
+  Zoom to this stretch: 放大到这一段
+  This trip ranks too low to be drawn here. fixes.parquet has its fixes.: 该行程排名靠后，此处未绘制。定位点见 fixes.parquet。
+  Nothing was found.: 未发现异常。
+  Usual routes: 常走路线
+  Original: 原始轨迹
+  Flagged stretch: 可疑路段
+  Not observed: 无定位
+  Device fault: 设备故障点
+  Device faults: 设备故障点
+  Stop: 停留
+  Waybill: 运单
+  Waybill site: 运单地点
+  Waybill origin: 装货地
+  Waybill destination: 卸货地
+  "{n} min": "{n} 分钟"
+  "{n} h": "{n} 小时"
+  "{n} km not observed": "其中 {n} 公里无定位"
+  "Billed {n}": "运费 {n}"
+  Speed, km/h: 速度（km/h）
+  Heading, °: 方向（°）
+  Altitude, m: 海拔（m）
+  Load, t: 载重（t）
+  Implied by the positions: 按位置推算
+  Reported by the device: 设备上报
+  Point at the map or the chart to read a fix.: 将指针移到地图或图表上，查看定位点。
+  "reported {n} km/h": "上报 {n} km/h"
+  "implied {n} km/h": "推算 {n} km/h"
+  "row {n}": "第 {n} 行"
+  0.5 is the threshold: 阈值为 0.5
+  Physical evidence: 物理证据
+  Generated track: 生成轨迹
+  Route corridor: 路线走廊
+  Route shape: 路线形状
+  Route classifier: 路线分类器
+  Readings against the track: 读数与轨迹对照
+  Record to record: 前后记录对照
+  Manner of driving: 驾驶方式
+  Source: 来源
+  "{file}, rows {first} to {last}": "{file}，第 {first} 至 {last} 行"
+  "{n} fixes, {faults} of them device faults": "{n} 个定位点，其中设备故障点 {faults} 个"
+  Model: 模型
+  "data up to batch {n}": "数据截至第 {n} 批"
+  Remarks: 说明
+  Confirm anomaly: 确认异常
+  Clear trip: 排除嫌疑
+  Add a note: 添加备注
+  Repeat offenders first. Choose a row to see its trips.: 多次可疑的车辆排在最前。点击一行可查看其行程。
+  A lane is the trips that share an origin and a destination. Red ones have suspicious trips.: 起点和终点相同的行程构成一条线路。红色线路上有可疑行程。
+  "These are the worst {n} of {all}.": "共 {all} 项，此处为最严重的 {n} 项。"
+  "Each list here shows at most {n}. quality.json has them all.": "每个列表最多显示 {n} 项，完整内容见 quality.json。"
+  The latest days against the weeks before: 最近几天与此前数周的对比
+  Usual: 通常
+  Latest: 最近
+  Drifted: 明显变化
+  Steady: 稳定
+  Every row read: 所有记录的去向
+  "Set aside: {reason}": "剔除：{reason}"
+  "set_aside.csv lists each row that was not kept. {n} kept fixes are device faults, which add no distance.": "未保留的记录逐条列在 set_aside.csv 中。保留的定位点中有 {n} 个是设备故障点，不计入里程。"
+  "{n} blank or impossible values of {name} were filled with the usual value.": "{name} 有 {n} 个空值或不可能的值，已用常见值填补。"
+  Devices, worst day first: 设备状况（最差的排在最前）
+  Valid fixes: 数据合格率
+  Completeness: 轨迹完整率
+  odometer stuck: 里程表卡住
+  "devices.csv has all {n} vehicle days.": "全部 {n} 个车日见 devices.csv。"
+  Checks, by Great Expectations: 数据校验（Great Expectations）
+  Expected that: 校验项
+  Result: 结果
+  First rows: 示例
+  Holds: 通过
+  "{n} of {all} fail: {action}": "{all} 条中有 {n} 条未通过：{action}"
+  How the files were read: 文件的读取方式
+  Columns and assumptions: 字段与假设
+  "Model {model} was trained on {n} trips by Haulwatch {version}.": "模型 {model} 由 Haulwatch {version} 用 {n} 个行程训练。"
+  Awaiting a decision: 待处理
+  Listed in this workbook: 本工作簿列出
+
+  # Kinds of finding
+  Route deviation: 偏离路线
+  Reused track: 重复使用轨迹
+  Generated: 疑似生成轨迹
+  Interpolated: 直线补点
+  Speed mismatch: 速度不符
+  Heading mismatch: 方向不符
+  Odometer mismatch: 里程表不符
+  Altitude mismatch: 海拔不符
+  Speeding: 超速
+  Frozen position: 位置冻结
+  Dark tracker: 定位中断
+  Shifted stretch: 轨迹平移
+  Unusual stop: 异常停留
+  Odd motion: 运动异常
+  Odd speed: 速度异常
+  Odd heading: 方向异常
+  Odd altitude: 海拔异常
+  Odd records: 记录异常
+  Odd driving: 驾驶方式异常
+  Origin not visited: 未到装货地
+  Destination not visited: 未到卸货地
+  Wrong direction: 方向相反
+  No haul: 未实际运输
+  Double haul: 运单时间冲突
+  Created after haul: 事后补单
+  Distance overbilled: 虚报里程
+  Amount out of line: 运费偏高
+
+# Matched against finished English text.
+results:
+  # Reasons
+  "The reported speed did not fit the track for {minutes} min ({start} to {end}): {reported} km/h where the positions show {pace} km/h.": "{start} 至 {end}（{minutes} 分钟），上报速度与轨迹不符：上报 {reported} km/h，按位置推算为 {pace} km/h。"
+  "The reported speed did not follow the track for {minutes} min ({start} to {end}): typically {gap} km/h off, one way or the other.": "{start} 至 {end}（{minutes} 分钟），上报速度忽高忽低，与轨迹通常相差 {gap} km/h。"
+  "The reported heading pointed {off}° off the direction of travel for {minutes} min ({start} to {end}).": "{start} 至 {end}（{minutes} 分钟），上报方向与实际行驶方向相差 {off}°。"
+  "The odometer outran the track for {minutes} min ({start} to {end}): {counted} km counted in {driven} km driven.": "{start} 至 {end}（{minutes} 分钟），里程表快于轨迹：行驶 {driven} 公里，却计了 {counted} 公里。"
+  "The altitude jumped about for {minutes} min ({start} to {end}), by {off} m from fix to fix.": "{start} 至 {end}（{minutes} 分钟），海拔来回跳动，相邻定位点相差 {off} 米。"
+  "Drove at up to {kmh} km/h for {minutes} min ({start} to {end}).": "{start} 至 {end}（{minutes} 分钟），车速最高达 {kmh} km/h。"
+  "The track is a ruler-straight line at an even pace for {minutes} min ({start} to {end}), as if drawn.": "{start} 至 {end}（{minutes} 分钟），轨迹是一条匀速的直线，像是画出来的。"
+  "The position froze for {minutes} min ({start} to {end}) while the truck drove {km} km.": "{start} 至 {end}（{minutes} 分钟），位置一直不变，而车辆行驶了 {km} 公里。"
+  "The tracker was dark for {minutes} min ({start} to {end}) while the truck moved {km} km.": "{start} 至 {end}（{minutes} 分钟），设备没有上报定位，其间车辆移动了 {km} 公里。"
+  "The track leapt {km} km, drove {driven} km there for {minutes} min ({start} to {end}), and leapt back.": "轨迹突然跳出 {km} 公里，{start} 至 {end}（{minutes} 分钟）在那里行驶了 {driven} 公里，随后又跳了回来。"
+  "Stood for {minutes} min ({start} to {end}) at a place where other trucks pass but none has stopped.": "{start} 至 {end} 停留 {minutes} 分钟。其他车辆会经过此处，但从未停留。"
+  "Left the usual routes of this lane for {away_km} km ({start} to {end}), up to {off_km} km away.": "{start} 至 {end}，偏离本线路的常走路线 {away_km} 公里，最远相距 {off_km} 公里。"
+  "Left every usual route of this lane for {away_km} km ({start} to {end}), up to {off_km} km away.": "{start} 至 {end}，偏离本线路的所有常走路线 {away_km} 公里，最远相距 {off_km} 公里。"
+  "{visits} of {others} other trips went there.": "其他 {others} 个行程中有 {visits} 个到过那里。"
+  "Drove {km} km where {usual_km} km is usual.": "全程 {km} 公里，通常为 {usual_km} 公里。"
+  "Kept to the roads of this lane, but not in the usual way ({start} to {end}).": "{start} 至 {end}，走的是本线路的道路，但走法与通常不同。"
+  "Kept near this lane's roads, but not in the usual way: drove {km} km where {usual_km} km is usual.": "没有远离本线路的道路，但走法与通常不同：全程 {km} 公里，通常为 {usual_km} 公里。"
+  "Its route is like the anomalous ones of this lane, most of all for {minutes} min ({start} to {end}), where {percent}% of the normal trips go.": "路线与本线路的异常行程相似，{start} 至 {end}（{minutes} 分钟）最为明显，只有 {percent}% 的正常行程经过那里。"
+  "Repeats trip {other} of {vehicle} for {minutes} min ({start} to {end}), with the same timing, to within {miss} m.": "{start} 至 {end}（{minutes} 分钟）与车辆 {vehicle} 的行程 {other} 重合，快慢节奏相同，误差不超过 {miss} 米。"
+  "The track lacks the texture of real driving for {minutes} min ({start} to {end}): its speed varies by {own}%, where {usual}% is usual in this fleet.": "{start} 至 {end}（{minutes} 分钟），轨迹不像真实驾驶：速度波动只有 {own}%，本车队通常为 {usual}%。"
+  "The track was jerkier than the history's for {minutes} min ({start} to {end}): its positions strayed from steady motion by {off} m/s, where {usual} m/s is normal.": "{start} 至 {end}（{minutes} 分钟），轨迹比以往抖动得更厉害：偏离平稳运动 {off} m/s，正常为 {usual} m/s。"
+  "The reported speed did not fit the track for {minutes} min ({start} to {end}): typically {off} km/h off, where {usual} km/h is normal.": "{start} 至 {end}（{minutes} 分钟），上报速度与轨迹不符：一般相差 {off} km/h，正常为 {usual} km/h。"
+  "The reported heading did not fit the track for {minutes} min ({start} to {end}): typically {off}° off, where {usual}° is normal.": "{start} 至 {end}（{minutes} 分钟），上报方向与轨迹不符：一般相差 {off}°，正常为 {usual}°。"
+  "The altitude jumped about for {minutes} min ({start} to {end}): typically by {off} m from one fix to the next, where {usual} m is normal.": "{start} 至 {end}（{minutes} 分钟），海拔来回跳动：相邻定位点一般相差 {off} 米，正常为 {usual} 米。"
+  "The {_feature} kept breaking from what the fixes before it predict, for {minutes} min ({start} to {end}): typically by {off} {unit}.": "{start} 至 {end}（{minutes} 分钟），{_feature}持续偏离按此前定位点作出的预测，一般相差 {off} {unit}。"
+  speed between positions: 按位置推算的速度
+  turning: 转向
+  rhythm of the fixes: 上报节奏
+  reported speed: 上报速度
+  reported heading: 上报方向
+  odometer: 里程表
+  load: 载重
+  "Its mix of speeds, bends and readings is unlike that of any normal trips, most of all for {minutes} min ({start} to {end}).": "速度、转弯和读数的组合不同于任何正常行程，{start} 至 {end}（{minutes} 分钟）最为明显。"
+  "The truck never stopped at the waybill's origin: its nearest stop was {km} km away.": "车辆从未在运单的装货地停留，最近的停留点相距 {km} 公里。"
+  "The truck never stopped at the waybill's destination: its nearest stop was {km} km away.": "车辆从未在运单的卸货地停留，最近的停留点相距 {km} 公里。"
+  The truck stopped at the waybill's destination before its origin, and not after.: 车辆先到卸货地、后到装货地，之后没有再回卸货地。
+  "The truck moved only {km} km during this waybill ({start} to {end}).": "运单期间（{start} 至 {end}）车辆只移动了 {km} 公里。"
+  "The truck cannot have done both this haul and waybill {rival} in the time that they share.": "本运单与运单 {rival} 时间重叠，车辆不可能同时完成两者。"
+  "The waybill was created {hours} h after the haul had ended.": "运单是在运输结束 {hours} 小时后才创建的。"
+  "Billed for {billed} km, where the haul was at most {most} km.": "按 {billed} 公里计费，而实际运距最多 {most} 公里。"
+  "Billed {billed}, where {usual} is usual for its distance and weight.": "运费为 {billed}，同等运距和重量通常为 {usual}。"
+
+  # Notes on a trip
+  No track was found for it.: 没有找到对应的轨迹。
+  It has too few usable fixes.: 可用的定位点太少。
+  Too many of its fixes are device faults.: 设备故障点太多。
+  Too much of its distance was not observed.: 没有定位的里程太多。
+  Its track does not cover both of its sites.: 轨迹没有同时覆盖装货地和卸货地。
+  Its track looks odd, but its tracker's faults could explain that.: 轨迹看起来异常，但可能是设备故障所致。
+  No detector could judge it.: 没有检测器能够判断。
+  "{detectors}: abstained, as {_why}.": "{detectors}：未判断，因为{_why}。"
+  "{detectors}: could not check its {_what}.": "{detectors}：无法核对{_what}。"
+  "origin, {_rest}": "装货地、{_rest}"
+  "destination, {_rest}": "卸货地、{_rest}"
+  "date, {_rest}": "日期、{_rest}"
+  "distance, {_rest}": "里程、{_rest}"
+  origin: 装货地
+  destination: 卸货地
+  date: 日期
+  distance: 里程
+  amount: 金额
+  it has too few fixes: 定位点太少
+  it has too few moving fixes in a row: 连续行驶的定位点太少
+  it is too short, or too sparse, to show a manner of driving: 行程太短或定位太稀，看不出驾驶方式
+  it belongs to no lane with enough trips: 它不属于任何行程足够多的线路
+  too little of its route was observed: 有定位的路段太少
+  it holds several hauls, with short stops at both ends: 它包含多趟运输，且两端停留很短
+
+  # Data quality
+  duplicate: 重复记录
+  another position at the same time: 同一时刻有另一个位置
+  no fix: 未定位
+  GPS week rollover: GPS 周数翻转
+  malformed row: 格式错误的行
+  time skipped or repeated by a clock change: 因夏令时切换而不存在或重复的时间
+  "no usable {name}": "没有可用的 {name}"
+  "{name} outside {low}..{high}": "{name} 超出 {low}..{high}"
+  "{name} is present and readable": "{name} 存在且可读"
+  "{name} is within {span}": "{name} 在 {span} 之内"
+  "{name} is blank": "{name} 为空"
+  "lat is {value}": "lat 为 {value}"
+  "lon is {value}": "lon 为 {value}"
+  "time is {value}": "time 为 {value}"
+  the device says that it had a fix: 设备报告已定位
+  the position is not (0, 0), which trackers send for no fix: 位置不是 (0, 0)，即设备未定位时的取值
+  the date is not 1024 weeks before the others: 日期没有比其他记录早 1024 周
+  row set aside: 剔除该行
+  value left blank: 该值置空
+  rows kept / rows read, leaving out duplicates: 保留记录 / 读取记录（不计重复）
+  km observed / km travelled, crossing a silence or fault in a straight line: 有定位的里程 / 总里程（中断和故障处按直线计）
+  fixes marked as device faults / rows kept: 设备故障点 / 保留记录
+  "The odometer of {vehicle} was stuck on {days} of its days of driving (first: {first}).": "车辆 {vehicle} 的里程表在 {days} 个行驶日中没有走动（最早为 {first}）。"
+  "{path} is not a data file and was not read.": "{path} 不是数据文件，未读取。"
+  "{path} is still being written.": "{path} 仍在写入中。"
+  "No vehicle column: every row is vehicle {vehicle}.": "没有车辆字段，所有记录均视为车辆 {vehicle}。"
+  "Times without a zone are in {zone}.": "未注明时区的时间按 {zone} 处理。"
+  Times without a zone are taken as UTC. If they are not, pass --timezone.: 未注明时区的时间按 UTC 处理。如有不符，请指定 --timezone。
+  "Positions were converted from {datum} to WGS-84.": "坐标已从 {datum} 转换为 WGS-84。"
+  "{name} is read in {unit}, {_why}.": "{name} 的单位按 {unit} 处理，{_why}。"
+  as its header says: 依据是表头
+  as input.units says: 依据是 input.units
+  as other cells say: 依据是其他单元格
+  as is usual for this feed: 这是此类数据的惯例
+  since it holds whole numbers in the millions: 因为其值是百万量级的整数
+  which agrees with the positions: 这与位置相符
+  by assumption. If that is wrong, set input.units: 这只是假定。如有不符，请设置 input.units
+  "{n} cells of {name} could not be read and are left blank (first: row {row}, {text}).": "{name} 有 {n} 个单元格无法读取，已置空（首个在第 {row} 行：{text}）。"
+  It has a header and no rows.: 只有表头，没有记录。
+  "Sheet {name} holds no table and was not read.": "工作表 {name} 中没有表格，未读取。"
+  "Row {row} has no times and is no waybill. It was not read.": "第 {row} 行没有时间，不是运单，未读取。"
+  "The feed is silent: no fixes have arrived since {time} UTC.": "数据已中断：自 {time} UTC 起没有收到定位数据。"
+  "Vehicles that have gone silent: {n} ({names}).": "有 {n} 辆车不再上报（{names}）。"
+  "{_measure} has drifted from {usual} to {recent}.": "{_measure}从 {usual} 变为 {recent}。"
+  The share of suspicious trips (%): 可疑行程占比（%）
+  The share of unverifiable trips (%): 无法核实的行程占比（%）
+  The share of trips on no known lane (%): 不属于已知线路的行程占比（%）
+  The share of device faults (%): 设备故障点占比（%）
+  The time between fixes (s): 定位间隔（秒）
+  The length of a trip (km): 行程长度（公里）
+  The driving speed (km/h): 行驶速度（km/h）

@@ -1,0 +1,60 @@
+// The analyst's decisions. They stay in this browser until they are downloaded as labels.csv.
+
+const marks = {
+  // Each report has its own, and keeps them when the file is written again.
+  key: `haulwatch:${location.pathname}`,
+  filed: new Map(records(DATA.labels).map((label) => [label.trip_id, label])),
+
+  read() {
+    try {
+      this.fresh = new Map(JSON.parse(localStorage.getItem(this.key) ?? "[]"));
+    } catch {
+      this.fresh ??= new Map();
+    }
+    for (const [id, mark] of this.fresh) {
+      const filed = this.filed.get(id);
+      const same = mark.label === filed?.label && (mark.note ?? "") === (filed.note ?? "");
+      if (same) this.fresh.delete(id);
+    }
+  },
+
+  of(trip) {
+    const id = trip.labelled_as ?? trip.trip_id;
+    return this.fresh.get(id) ?? this.filed.get(id) ?? { label: null, note: "" };
+  },
+
+  decision(trip) {
+    return { 1: "confirmed", 0: "cleared" }[this.of(trip).label];
+  },
+
+  set(trip, changes) {
+    this.read(); // Another tab may have added some.
+    const iso = (seconds) => (seconds == null ? "" : new Date(seconds * 1000).toISOString());
+    const mark = { ...this.of(trip), ...changes, vehicle_id: trip.vehicle_id };
+    Object.assign(mark, { trip_id: trip.trip_id, start: iso(trip.start), end: iso(trip.end) });
+    mark.kind = mark.label ? mark.kind || trip.findings[0]?.kind : "";
+    this.fresh.set(trip.labelled_as ?? trip.trip_id, mark);
+    try {
+      localStorage.setItem(this.key, JSON.stringify([...this.fresh]));
+    } catch {
+      $("unsaved").hidden = false;
+    }
+  },
+
+  // With the decisions that were filed before, so that the new file can replace the old.
+  download() {
+    this.read();
+    const columns = ["trip_id", "label", "kind", "vehicle_id", "start", "end", "note"];
+    const cell = (value) => {
+      const text = String(value ?? "").replace(/^'*[=+\-@\t\r]/, "'$&");
+      return /[",;\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+    };
+    const all = [...new Map([...this.filed, ...this.fresh]).values()];
+    const rows = all.filter((mark) => mark.label != null || mark.note);
+    const lines = [columns, ...rows.map((mark) => columns.map((name) => cell(mark[name])))];
+    const text = "\ufeff" + lines.map((cells) => cells.join(",") + "\r\n").join("");
+    const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
+    element("a", { href, download: "labels.csv" }).click();
+  },
+};
+marks.read();

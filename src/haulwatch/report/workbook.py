@@ -1,0 +1,96 @@
+"""`review.xlsx`: the queue, the findings and the data's quality, ready to filter."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xlsxwriter
+
+from haulwatch.params import ReportParams
+from haulwatch.report.language import Language, title_of
+from haulwatch.report.results import Results
+
+MAX_DEVICE_DAYS = 500
+_COLUMNS = {
+    "trip_id": ("Trip", 30, "@"),
+    "finding_id": ("Finding", 17, "@"),
+    "vehicle_id": ("Vehicle", 16, "@"),
+    "verdict": ("Verdict", 13, "@"),
+    "score": ("Score", 9, "0.00"),
+    "kind": ("Kind", 24, "@"),
+    "detector": ("Detector", 22, "@"),
+    "start": ("Start", 17, "yyyy-mm-dd hh:mm"),
+    "end": ("End", 17, "yyyy-mm-dd hh:mm"),
+    "distance_km": ("km", 9, "#,##0.0"),
+    "amount": ("Amount", 12, "#,##0.00"),
+    "lat": ("Latitude", 12, "0.00000"),
+    "lon": ("Longitude", 12, "0.00000"),
+    "reason": ("Reason", 110, "@"),
+    "item": ("Item", 80, "@"),
+    "count": ("Count", 14, "#,##0"),
+    "day": ("Day", 12, "@"),
+    "rows_kept": ("Rows kept", 13, "#,##0"),
+    "valid_share": ("Valid fixes", 13, "0.0%"),
+    "completeness": ("Completeness", 16, "0.0%"),
+    "drift_share": ("Device faults", 15, "0.0%"),
+}
+"""The heading, width and format of each column that a sheet may have."""
+_EPOCH = pd.Timestamp("1899-12-30")
+
+
+def write(results: Results, params: ReportParams, path: Path) -> None:
+    assert results.findings is not None
+    say = Language.named(params.language)
+    queue = results.queue.head(params.max_trips)
+    findings = results.findings[results.findings["trip_id"].isin(queue["trip_id"])]
+    findings = findings.assign(kind=say.each(findings["kind"].map(title_of)))
+    first = findings.drop_duplicates("trip_id").set_index("trip_id")
+    queue = queue.assign(
+        verdict=say.each(queue["verdict"].map(title_of)),
+        kind=queue["trip_id"].map(first["kind"]),
+        reason=queue["trip_id"].map(first["reason"]).astype("str").fillna(queue["note"]),
+    )
+    sheets = {
+        "Queue": queue.drop(columns="lane"),
+        "Findings": findings,
+        "Data quality": pd.DataFrame(_summary(results, len(queue), say), columns=["item", "count"]),
+        "Devices": results.devices.head(MAX_DEVICE_DAYS),
+    }
+    with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        for name, frame in sheets.items():
+            _add_sheet(book, say(name), frame.filter(list(_COLUMNS)), say)
+
+
+def _summary(results: Results, listed: int, say: Language) -> Iterator[tuple[str, float | None]]:
+    quality = results.quality
+    yield say("Trips checked"), len(results.trips)
+    yield say("Awaiting a decision"), len(results.queue)
+    yield say("Listed in this workbook"), listed
+    yield say("Rows read"), quality.rows_read
+    yield say("Rows kept"), quality.rows_kept
+    for reason, rows in quality.rows_set_aside.items():
+        yield say("Set aside: {reason}", reason=say.written(reason)), rows
+    yield say("Device faults"), quality.device_faults
+    yield say("Times are in {zone}.", zone=results.trips["start"].dt.tz), None
+    for text in (*quality.refused_files, *quality.warnings, *quality.notes):
+        yield say.written(text), None
+
+
+def _add_sheet(book: Any, name: str, frame: pd.DataFrame, say: Language) -> None:
+    """Text is written as text, so that no id turns into a number and no note into a formula."""
+    sheet = book.add_worksheet(name)
+    heading = book.add_format({"bold": True, "font_color": "white", "bg_color": "#17324d"})
+    for place, (column, values) in enumerate(frame.items()):
+        title, width, spelling = _COLUMNS[str(column)]
+        sheet.set_column(place, place, width, book.add_format({"num_format": spelling}))
+        sheet.write_string(0, place, say(title), heading)
+        if isinstance(values.dtype, pd.DatetimeTZDtype):
+            values = (values.dt.tz_localize(None) - _EPOCH) / pd.Timedelta(days=1)
+        put = sheet.write_string if spelling == "@" else sheet.write_number
+        rows = np.flatnonzero(values.notna()) + 1
+        for row, value in zip(rows.tolist(), values.dropna().tolist(), strict=True):
+            put(row, place, value)
+    sheet.freeze_panes(1, 1)
+    sheet.autofilter(0, 0, len(frame), frame.shape[1] - 1)

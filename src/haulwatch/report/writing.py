@@ -1,0 +1,23 @@
+"""Every result file but `fixes.parquet`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from haulwatch.model import Model
+from haulwatch.params import ReportParams
+from haulwatch.report import geojson, page, tables, workbook
+from haulwatch.report.results import Results
+
+
+def write(
+    results: Results,
+    sketches: Mapping[str, str],
+    model: Model | None,
+    params: ReportParams,
+    out: Path,
+) -> None:
+    tables.write(results, out)
+    page.write(results, sketches, model, params, out / "report.html")
+    if results.evidence is not None:
+        geojson.write(results.evidence, out / "findings.geojson")
+        workbook.write(results, params, out / "review.xlsx")

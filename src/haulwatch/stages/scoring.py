@@ -1,0 +1,66 @@
+"""From trips and a model to verdicts and findings."""
+
+import logging
+import shutil
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from haulwatch.detectors.fleet import Fleet, remembered
+from haulwatch.detectors.physics.outages import Outages
+from haulwatch.detectors.reuse.memory import Memory
+from haulwatch.model import Groundwork, Model
+from haulwatch.overlap import mapped
+from haulwatch.params import Params
+from haulwatch.stages.workers import spread
+from haulwatch.tracks.partitions import PORTION_ROWS
+from haulwatch.tracks.store import Portion, TripStore
+from haulwatch.verdicts.judging import Panel
+
+log = logging.getLogger(__name__)
+
+
+def remember(store: TripStore, model: Model, params: Params, folder: Path) -> pd.DataFrame:
+    """Write a memory of the trips, for the checks on pairs, and return their silences."""
+    log.info("Indexing tracks")
+    parts = [folder.with_name(f"{folder.name}.{k}") for k in range(len(store.portions()))]
+    work = partial(_remember, model.min_step_s)
+    silences = pd.concat(spread(params, work, zip(store.portions(), parts, strict=True)))
+    Memory.merged(parts, folder)
+    list(mapped(shutil.rmtree, parts))
+    return silences
+
+
+def fleet_of(store: TripStore, model: Model, params: Params, folder: Path) -> Fleet:
+    silences = remember(store, model, params, folder)
+    return Fleet([Memory.open(folder)], Outages.of(store.table, silences))
+
+
+def judge(
+    store: TripStore, model: Model, fleet: Fleet, params: Params
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The table of the trips with their verdicts, and their findings."""
+    log.info("Scoring")
+    work = partial(_judge, model.panel.meet(fleet), model.manifest.groundwork, params.input.zone)
+    # The portions already fill the cores.
+    with threadpool_limits(1):
+        tables, findings = zip(*spread(params, work, store.portions()), strict=True)
+    table = pd.concat(tables).assign(model=model.manifest.model_id)
+    return table, pd.concat(findings, ignore_index=True)
+
+
+def _remember(min_step_s: float, task: tuple[Portion, Path]) -> pd.DataFrame:
+    portion, folder = task
+    memory, silences = remembered(portion.trips(), min_step_s)
+    memory.write(folder)
+    return silences
+
+
+def _judge(
+    panel: Panel, groundwork: Groundwork, zone: str, portion: Portion
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    pieces = portion.trips().in_pieces(PORTION_ROWS)
+    tables, findings = zip(*(panel.judge(groundwork.apply(p), zone) for p in pieces), strict=True)
+    return pd.concat(tables), pd.concat(findings)

@@ -1,0 +1,101 @@
+"""Which vehicle's days lie in which batch, and so how far new rows reach into the history."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from haulwatch.arrays import Array, Floats, offsets_from_sizes
+from haulwatch.cutting.hauls import with_plates
+from haulwatch.params import Params
+from haulwatch.quality.rules import rolled_over_days
+from haulwatch.tracks import partitions
+from haulwatch.tracks.clock import seconds
+from haulwatch.tracks.spans import DAY_S, Spans, from_times, on_line
+from haulwatch.workspace import store as stored
+from haulwatch.workspace.store import Store
+
+CONTEXT_ROWS = 50
+"""However long a tracker slept, so many fixes on each side are cut together with new ones."""
+
+
+def count_days(vehicles: pd.Series, time_s: Floats) -> pd.DataFrame:
+    """Rows of a vehicle, a UTC day as a span, and how many fixes it has."""
+    keys = pd.DataFrame({"vehicle_id": vehicles.fillna(""), "start_s": time_s // DAY_S * DAY_S})
+    days = keys.groupby(["vehicle_id", "start_s"]).size().rename("rows").reset_index()
+    return days.assign(end_s=days["start_s"] + DAY_S)
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """Of the batches up to `number`."""
+
+    number: int
+    days: pd.DataFrame
+    waybill_rows: pd.DataFrame
+
+    @classmethod
+    def empty(cls) -> Self:
+        days = count_days(pd.Series(dtype="str"), np.empty(0))
+        return cls(0, days.assign(batch=0), pd.DataFrame())
+
+    def extended(self, store: Store) -> Self:
+        bills = [self.waybill_rows] * bool(len(self.waybill_rows))
+        bills += store.frames(stored.WAYBILLS, self.number)
+        return type(self)(
+            len(store),
+            pd.concat([self.days, *store.frames(stored.DAYS, self.number)], ignore_index=True),
+            pd.concat(bills, ignore_index=True) if bills else self.waybill_rows,
+        )
+
+    @property
+    def dates(self) -> Array:
+        return np.asarray((self.days["start_s"].unique() // DAY_S).astype("datetime64[D]"))
+
+    def waybills(self, store: Store) -> pd.DataFrame | None:
+        bills = store.up_to(self.number).current_waybills([self.waybill_rows])
+        plates = self.days["vehicle_id"].drop_duplicates()
+        return None if bills is None else with_plates(bills, plates[plates != ""])
+
+    def changed_days(self, earlier: "Catalog", store: Store) -> pd.DataFrame:
+        """Those that have gained or lost rows, or are newly seen to be 1024 weeks early."""
+        early = np.setxor1d(rolled_over_days(self.dates), rolled_over_days(earlier.dates))
+        redated = self.days["start_s"].isin(early.astype(np.int64) * DAY_S)
+        changed = [self.days[(self.days["batch"] > earlier.number) | redated]]
+        ends = np.cumsum([len(batch.sources["gps"]) for batch in store.batches])
+        for batch in store.batches[earlier.number :]:
+            for lost in (w for w in batch.withdrawals if w.kind == "gps"):
+                where = (pc.field("source") == lost.source) & (pc.field("row") >= lost.from_row)
+                holder = int(np.searchsorted(ends, lost.source, "right")) + 1
+                for rows in map(partitions.as_frame, store.stored_rows(holder, where)):
+                    changed.append(count_days(rows["vehicle_id"], seconds(rows["time"])))
+        return pd.concat(changed)
+
+    def widened(self, spans: Spans, params: Params) -> Spans:
+        """To whole days, and as far beyond as one fix can bear on how another is cut."""
+        reach_s = max(
+            params.trips.reuse_gap_s, 2 * params.trips.believe_after_s, params.trips.long_stop_s
+        )
+        margin_s, frame = np.ceil(reach_s / DAY_S) * DAY_S, spans.frame
+        start_s, end_s = frame["start_s"] // DAY_S * DAY_S, -(-frame["end_s"] // DAY_S) * DAY_S
+        own = self.days[self.days["vehicle_id"].isin(spans.vehicles)]
+        places = on_line(
+            spans.vehicles.get_indexer(pd.Index(own["vehicle_id"])), own["start_s"].to_numpy()
+        )
+        order, codes = np.argsort(places), spans.starts.real
+        places, counts = places[order], offsets_from_sizes(own["rows"].to_numpy()[order])
+        day_s = np.append(places.imag, np.nan)
+
+        first, after = (
+            np.searchsorted(places, on_line(codes, s.to_numpy())) for s in (start_s, end_s)
+        )
+        lowest, beyond = (np.searchsorted(places.real, codes, side) for side in ("left", "right"))
+        back = np.maximum(
+            np.searchsorted(counts, counts[first] - CONTEXT_ROWS, "right") - 1, lowest
+        )
+        ahead = np.minimum(np.searchsorted(counts, counts[after] + CONTEXT_ROWS), beyond)
+        start_s = np.fmin(start_s - margin_s, np.where(back < first, day_s[back], np.nan))
+        end_s = np.fmax(end_s + margin_s, np.where(ahead > after, day_s[ahead - 1] + DAY_S, np.nan))
+        return Spans.of(from_times(frame["vehicle_id"], start_s, end_s))

@@ -1,0 +1,83 @@
+"""What an update needs to know of the updates before it. It lies hidden among the results."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+from pydantic import BaseModel
+
+from haulwatch.errors import require_known_format
+from haulwatch.tracks.clock import TIME
+from haulwatch.verdicts import findings
+from haulwatch.workspace import journal, layout
+from haulwatch.workspace.catalog import Catalog
+from haulwatch.workspace.register import FORMAT_VERSION
+
+HIDDEN = Path(".state")
+_TABLES = ("trips", "findings", "announced", "devices", "silences", "sketches")
+
+
+class Progress(BaseModel):
+    format_version: int = FORMAT_VERSION
+    revision: int = 0
+    """Counts the times that trips were scored."""
+    batch: int = 0
+    cutting: str = ""
+    """A digest of the params that the trips were cut with."""
+    doubted: list[str] = []
+    """Trips to score again, in the light of others that came later."""
+    memories: dict[str, int] = {}
+    """The folder and size of each memory of tracks, the oldest first."""
+    set_aside: dict[str, dict[str, int]] = {}
+    """For each day, the rows by reason."""
+
+
+def _empty(**kinds: str) -> pd.DataFrame:
+    return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in kinds.items()})
+
+
+@dataclass
+class State:
+    progress: Progress
+    catalog: Catalog
+    announced: pd.DataFrame
+    """Every finding that has had an id, whether or not it still stands."""
+    trips: pd.DataFrame = field(
+        default_factory=lambda: _empty(
+            trip_id="str", given_id="str", vehicle_id="str", start=TIME, end=TIME, version="int64"
+        )
+    )
+    findings: pd.DataFrame = field(default_factory=lambda: _empty(**findings.COLUMNS))
+    devices: pd.DataFrame = field(default_factory=lambda: _empty(vehicle_id="str", day="str"))
+    silences: pd.DataFrame = field(
+        default_factory=lambda: _empty(trip_id="str", vehicle_id="str", start_s="f8", end_s="f8")
+    )
+    sketches: pd.DataFrame = field(default_factory=lambda: _empty(trip_id="str", sketch="str"))
+
+    @classmethod
+    def fresh(cls) -> Self:
+        """The journal keeps findings from being announced again when the results are made anew."""
+        return cls(Progress(revision=journal.last_revision()), Catalog.empty(), journal.announced())
+
+    @classmethod
+    def read(cls) -> Self:
+        folder = layout.RESULTS / HIDDEN
+        if not (folder / "progress.json").exists():
+            return cls.fresh()
+        stored = json.loads((folder / "progress.json").read_bytes())
+        require_known_format(layout.RESULTS, "state", stored["format_version"], FORMAT_VERSION)
+        progress = Progress.model_validate(stored)
+        tables = {file.stem: pd.read_parquet(file) for file in folder.glob("*.parquet")}
+        catalog = Catalog(progress.batch, tables["days"], tables["waybill_rows"])
+        return cls(progress, catalog, **{name: tables[name] for name in _TABLES})
+
+    def write(self, results: Path) -> None:
+        folder = results / HIDDEN
+        folder.mkdir(exist_ok=True)
+        tables = {name: getattr(self, name) for name in _TABLES}
+        tables |= {"days": self.catalog.days, "waybill_rows": self.catalog.waybill_rows}
+        for name, table in tables.items():
+            table.to_parquet(folder / f"{name}.parquet", index=False)
+        (folder / "progress.json").write_text(self.progress.model_dump_json(), "utf-8")
