@@ -50,12 +50,12 @@ const caseView = {
     if (this.trip !== trip) return;
     this.fixes = fixes;
     const { lines, pins, keys } = drawing(trip, fixes);
-    $("map").hidden = !lines.some((line) => line.framed);
+    $("ground").hidden = !lines.some((line) => line.framed);
     $("readings").hidden = !fixes.length;
-    $("no-map").hidden = fixes.length > 0 || !trip.fixes;
     $("legend").replaceChildren(...keys.map(([style, text]) => element("span", element(`i.key.${style}`), text)));
     $("reported-key").hidden = fixes.every((fix) => Number.isNaN(fix.speed));
-    $("readout").textContent = say("Point at the map or the chart to read a fix.");
+    const undrawn = trip.fixes ? say("This trip ranks too low to be drawn here. fixes.parquet has its fixes.") : "";
+    $("readout").textContent = fixes.length ? say("Point at the map or the chart to read a fix.") : undrawn;
     $("sources").replaceChildren(...sources(trip, fixes).flatMap(([a, b]) => [element("dt", a), element("dd", b)]));
     this.timeline.show(fixes, trip.findings);
     this.map.show(lines, pins);

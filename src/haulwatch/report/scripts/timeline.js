@@ -17,13 +17,13 @@ class Timeline {
     const reported = (name) => ({ name, colour: colour("reported") });
     const speeds = [{ name: "implied", colour: colour("track") }, reported("speed")];
     this.bands = [
-      { title: say("Speed, km/h"), height: 92, low: 0, lines: speeds },
-      has("heading") && { title: say("Heading, °"), height: 44, low: 0, high: 360, lines: [reported("heading")] },
-      has("altitude") && { title: say("Altitude, m"), height: 44, lines: [reported("altitude")] },
-      has("load") && { title: say("Load, t"), height: 36, low: 0, lines: [reported("load")] },
+      { title: say("Speed, km/h"), share: 2.4, low: 0, lines: speeds },
+      has("heading") && { title: say("Heading, °"), share: 1, low: 0, high: 360, lines: [reported("heading")] },
+      has("altitude") && { title: say("Altitude, m"), share: 1, lines: [reported("altitude")] },
+      has("load") && { title: say("Load, t"), share: 0.8, low: 0, lines: [reported("load")] },
     ].filter(Boolean);
     Object.assign(this, { fixes, findings, cursor: null });
-    this.canvas.style.height = `${this.bands.reduce((sum, band) => sum + band.height, 18)}px`;
+    this.canvas.style.setProperty("--bands", this.bands.length);
     this.draw();
   }
 
@@ -47,7 +47,9 @@ class Timeline {
     this.findings.forEach((finding) => shade(finding.start, finding.end, "#d92d201f"));
 
     let top = 0;
+    const shares = this.bands.reduce((sum, band) => sum + band.share, 0);
     for (const band of this.bands) {
+      band.height = ((height - 18) * band.share) / shares;
       this.drawBand(pen, band, top);
       top += band.height;
     }
@@ -61,7 +63,7 @@ class Timeline {
     const low = band.low ?? Math.floor(Math.min(...values) / 10) * 10;
     const high = band.high ?? Math.ceil(Math.min(Math.max(low + 1, ...values), low + 9000) / 10) * 10;
     const bottom = top + band.height - 3;
-    const y = (value) => bottom - ((value - low) / (high - low)) * (band.height - 16);
+    const y = (value) => bottom - ((value - low) / (high - low)) * (band.height - 21);
     Object.assign(pen, { fillStyle: colour("line") }).fillRect(Timeline.LEFT, bottom, this.canvas.clientWidth, 1);
     for (const line of band.lines) {
       pen.beginPath();
@@ -79,9 +81,9 @@ class Timeline {
       Object.assign(pen, { strokeStyle: line.colour, lineWidth: line.name === "implied" ? 2.2 : 1.2 }).stroke();
     }
     Object.assign(pen, { fillStyle: colour("soft"), textAlign: "right" });
-    pen.fillText(high, Timeline.LEFT - 5, y(high) + 5);
-    pen.fillText(low, Timeline.LEFT - 5, bottom + 1);
-    Object.assign(pen, { textAlign: "left" }).fillText(band.title, Timeline.LEFT + 3, top + 10);
+    pen.fillText(high, Timeline.LEFT - 5, y(high) + 6);
+    pen.fillText(low, Timeline.LEFT - 5, bottom);
+    Object.assign(pen, { textAlign: "left" }).fillText(band.title, Timeline.LEFT + 3, top + 12);
   }
 
   drawAxis(pen, height) {
