@@ -46,8 +46,15 @@ def run_numbers(offsets: Ints) -> Ints:
 
 
 def run_sums(values: Array, offsets: Ints) -> Floats:
-    sums, filled = np.zeros(len(offsets) - 1), np.flatnonzero(np.diff(offsets))
-    sums[filled] = np.add.reduceat(values, offsets[filled], dtype=np.float64)
+    return _run_sums(np.array(values, np.float64), np.array(offsets, np.int64))
+
+
+@kernel
+def _run_sums(values: Floats, offsets: Ints) -> Floats:
+    sums = np.zeros(len(offsets) - 1)
+    for run in range(len(sums)):
+        for k in range(offsets[run], offsets[run + 1]):
+            sums[run] += values[k]
     return sums
 
 
@@ -63,7 +70,9 @@ def ranges(starts: Ints, sizes: Ints) -> Ints:
 
 def previous(values: Array, starts: Bools) -> Array:
     """The element before each one. The first of a run stands for its own predecessor."""
-    return np.where(starts, values, np.roll(values, 1))
+    before = np.roll(values, 1)
+    before[starts] = values[starts]
+    return before
 
 
 def run_around(mask: Bools, position: int) -> tuple[int, int]:

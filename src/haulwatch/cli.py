@@ -13,6 +13,7 @@ import typer
 from typer import Argument, Option
 
 from haulwatch.errors import InputError
+from haulwatch.tuning import tune_process
 
 app = typer.Typer(
     help="Find anomalous and fraudulent trips in freight-truck GPS data.",
@@ -269,6 +270,7 @@ def stage(name: str) -> None:
 
 
 def main() -> None:
+    tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

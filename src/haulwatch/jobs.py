@@ -18,9 +18,10 @@ from haulwatch.params import Params
 from haulwatch.readers.labels import read_labels
 from haulwatch.readers.read import Data
 from haulwatch.scratch import scratch
-from haulwatch.stages import learning, preparing
+from haulwatch.stages import ingesting, learning, preparing
 from haulwatch.stages.folders import Folders
 from haulwatch.tracks.labels import attach
+from haulwatch.tuning import tune_process
 
 PARALLEL_FROM_FIXES = 30_000
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -35,11 +36,9 @@ def prepared(
     """A scratch folder that holds the trips of `gps`. The other files may lie among those."""
     with scratch(_shared_folder(params)) as work:
         folders = Folders(work)
-        preparing.ingest(gps, waybills, folders, params, [*_paths(labels), *_paths(waybills)])
-        preparing.validate(folders, params)
-        preparing.discard_fixes(folders.ingested)
-        preparing.cut_trips(folders, params)
-        preparing.discard_fixes(folders.validated)
+        ingesting.ingest(gps, waybills, folders, params, [*_paths(labels), *_paths(waybills)])
+        preparing.validate_and_cut(folders, params)
+        preparing.require_sound_feeds(folders, params)
         yield folders
 
 
@@ -66,7 +65,10 @@ def learn(folders: Folders, params: Params, labels: pd.DataFrame | None) -> Mode
     if workers == 1:
         list(map(train, names))
     else:
-        with warnings.catch_warnings(), ProcessPoolExecutor(workers, env=_ONE_THREAD) as pool:
+        with (
+            ProcessPoolExecutor(workers, initializer=tune_process, env=_ONE_THREAD) as pool,
+            warnings.catch_warnings(),
+        ):
             # It takes the memory that torch keeps for a leak, and starts a fresh worker.
             warnings.filterwarnings("ignore", "A worker stopped while")
             list(pool.map(train, names))

@@ -20,7 +20,8 @@ def cut(fixes: pd.DataFrame, params: TripParams, first_number: int = 0) -> pd.Da
     fault, frozen = _mark_faults(series, params)
 
     given = fixes["trip_id"].notna().to_numpy()
-    standing = standing_steps(series, fault, frozen, params)
+    trusted = series.where(~fault)
+    standing = standing_steps(series, trusted, fault, frozen, params)
     stopped = standing | np.roll(standing, -1)
     opens = series.first | (resting_steps(series, standing, fault, params) & ~given)
     pieces = arrays.offsets_from_starts(opens)
@@ -30,7 +31,7 @@ def cut(fixes: pd.DataFrame, params: TripParams, first_number: int = 0) -> pd.Da
     fixes = fixes.assign(
         trip=trip, device_fault=fault, frozen=frozen, stopped=stopped, jump=is_jump(series, params)
     )
-    return fixes.assign(**motion_columns(fixes, series, standing, params))
+    return fixes.assign(**motion_columns(fixes, trusted, standing, params))
 
 
 def _mark_faults(series: Series, params: TripParams) -> tuple[Bools, Bools]:

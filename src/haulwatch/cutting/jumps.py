@@ -13,7 +13,7 @@ from haulwatch import arrays
 from haulwatch.arrays import Bools, Floats, Ints, kernel
 from haulwatch.cutting.series import Series
 from haulwatch.cutting.settings import MOVING_KMH, ODOMETER_TICK_M, TripParams
-from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
+from haulwatch.tracks.geodesy import KMH_PER_MS, arc_m
 
 SPEED_MARGIN = 1.5
 """Positions may cover this multiple of what the reported speed allows, and still agree with it."""
@@ -116,7 +116,7 @@ def _best_chain(
                 break
             if total_s[i] > best_s:
                 exit_ = points[stretches[i + 1] - 1]
-                apart_m = distance_m(exit_[0], exit_[1], entry[0], entry[1])
+                apart_m = arc_m(exit_[0], exit_[1], entry[0], entry[1])
                 excess_m = max(0.0, apart_m - (entry[2] - exit_[since]) - slack_m)
                 if total_s[i] - excess_m * charge_s_per_m > best_s:
                     best_s, link[j] = total_s[i] - excess_m * charge_s_per_m, i

@@ -16,11 +16,11 @@ SPARSE_STEPS = 4
 
 
 def motion_columns(
-    fixes: pd.DataFrame, series: Series, standing: Bools, params: TripParams
+    fixes: pd.DataFrame, trusted: Series, standing: Bools, params: TripParams
 ) -> dict[str, Array]:
     """New columns for marked fixes. A step leads from the trusted fix before."""
     keep = ~fixes["device_fault"].to_numpy()
-    trusted, trip = series.where(keep), fixes["trip"].to_numpy()
+    trip = fixes["trip"].to_numpy()
     moves_so_far = np.cumsum(~standing)[keep]
     stood = ~trusted.first & (moves_so_far == trusted.before(moves_so_far))
     step_m = _without_drift(trusted, stood)
@@ -35,23 +35,27 @@ def motion_columns(
     usable = ~trusted.first & ~unobserved
     with np.errstate(invalid="ignore"):
         speed_kmh = _at_fixes(np.where(stood, 0, step_m) / trusted.step_s * KMH_PER_MS, usable)
-    course = local_m(
-        trusted.lat, trusted.lon, trusted.before(trusted.lat), trusted.before(trusted.lon)
-    )
-    heading_deg = _at_fixes(bearing_deg(course), usable & ~stood & (step_m > 0))
 
     columns = {"step_m": spread(step_m, 0), "unobserved": spread(unobserved, False)}
     columns["filled"], columns["derived"] = np.zeros((2, len(fixes)), dtype=np.uint8)
-    for name, implied in (("speed_kmh", speed_kmh), ("heading_deg", heading_deg)):
+    for name in ("speed_kmh", "heading_deg"):
         lacking = _lacking(fixes[name].to_numpy(), trip)
-        columns[name] = np.where(lacking, spread(implied, np.nan), fixes[name])
-        columns["derived"] |= lacking * np.uint8(bit(name))
+        if lacking.any():
+            implied = speed_kmh if name == "speed_kmh" else _course_deg(trusted, usable & ~stood)
+            columns[name] = np.where(lacking, spread(implied, np.nan), fixes[name])
+            columns["derived"] |= lacking * np.uint8(bit(name))
 
     speed_ms = np.where(np.isnan(trusted.speed_kmh), speed_kmh, trusted.speed_kmh) / KMH_PER_MS
     with np.errstate(invalid="ignore"):
         change_ms2 = (speed_ms - trusted.before(speed_ms)) / trusted.step_s
     columns["acceleration_ms2"] = spread(_at_fixes(change_ms2, usable), np.nan)
     return columns
+
+
+def _course_deg(trusted: Series, usable: Bools) -> Floats:
+    lat, lon = trusted.lat, trusted.lon
+    course = local_m(lat, lon, trusted.before(lat), trusted.before(lon))
+    return _at_fixes(bearing_deg(course), usable & (trusted.step_m > 0))
 
 
 def _without_drift(trusted: Series, stood: Bools) -> Floats:
@@ -67,8 +71,14 @@ def _without_drift(trusted: Series, stood: Bools) -> Floats:
 
 
 def _is_silence(trusted: Series, trip: Ints, params: TripParams) -> Bools:
-    inside_s = np.where(arrays.run_starts(trip) | (trip < 0), np.nan, trusted.step_s)
-    usual_s = pd.Series(inside_s).groupby(trip).transform("median").fillna(0).to_numpy()
+    opens, long = (
+        arrays.run_starts(trip),
+        trusted.step_s > min(params.silence_s, params.long_stop_s),
+    )
+    rows = np.flatnonzero(np.isin(trip, trip[long & ~opens & (trip >= 0)]))
+    inside_s = pd.Series(np.where(opens[rows], np.nan, trusted.step_s[rows]))
+    usual_s = np.zeros(len(trip))
+    usual_s[rows] = inside_s.groupby(trip[rows]).transform("median")
     return np.asarray(
         trusted.step_s > np.clip(SPARSE_STEPS * usual_s, params.silence_s, params.long_stop_s)
     )

@@ -11,7 +11,7 @@ import pandas as pd
 from haulwatch import arrays
 from haulwatch.arrays import Bools, Floats, Ints
 from haulwatch.tracks.clock import seconds
-from haulwatch.tracks.geodesy import distance_m
+from haulwatch.tracks.geodesy import distance_m, steps_m
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Series:
     lon: Floats
     speed_kmh: Floats
     odometer_km: Floats
+    step_m: Floats
 
     @cached_property
     def offsets(self) -> Ints:
@@ -35,13 +36,6 @@ class Series:
     @cached_property
     def step_s(self) -> Floats:
         return self.time_s - self.before(self.time_s)
-
-    @cached_property
-    def step_m(self) -> Floats:
-        metres: Floats = distance_m(
-            self.before(self.lat), self.before(self.lon), self.lat, self.lon
-        )
-        return metres
 
     @cached_property
     def step_kmh(self) -> Floats:
@@ -59,8 +53,12 @@ class Series:
         if keep.all():
             return self
         first = arrays.run_starts(np.cumsum(self.first)[keep])
-        readings = (self.time_s, self.lat, self.lon, self.speed_kmh, self.odometer_km)
-        return Series(first, *(values[keep] for values in readings))
+        columns = (self.time_s, self.lat, self.lon, self.speed_kmh, self.odometer_km, self.step_m)
+        kept = Series(first, *(values[keep] for values in columns))
+        new = np.flatnonzero(~np.roll(keep, 1)[keep])
+        metres = distance_m(kept.lat[new - 1], kept.lon[new - 1], kept.lat[new], kept.lon[new])
+        kept.step_m[new] = metres * ~first[new]
+        return kept
 
 
 def arrange(fixes: pd.DataFrame, reuse_gap_s: float) -> tuple[pd.DataFrame, Series]:
@@ -79,5 +77,6 @@ def arrange(fixes: pd.DataFrame, reuse_gap_s: float) -> tuple[pd.DataFrame, Seri
     fixes = fixes.reset_index(drop=True)
     reused = (given >= 0) & (np.diff(time_s, prepend=0) >= reuse_gap_s)
     first = arrays.run_starts(vehicle[order], given, era) | reused
-    readings = (fixes[name].to_numpy() for name in ("lat", "lon", "speed_kmh", "odometer_km"))
-    return fixes, Series(first, time_s, *readings)
+    lat, lon = (fixes[name].to_numpy(copy=True) for name in ("lat", "lon"))
+    readings = (fixes[name].to_numpy() for name in ("speed_kmh", "odometer_km"))
+    return fixes, Series(first, time_s, lat, lon, *readings, steps_m(lat, lon) * ~first)

@@ -6,15 +6,16 @@ from haulwatch import arrays
 from haulwatch.arrays import Bools, Floats, Ints, kernel
 from haulwatch.cutting.series import Series
 from haulwatch.cutting.settings import MOVING_KMH, TripParams
-from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
+from haulwatch.tracks.geodesy import KMH_PER_MS, arc_m
 
 PROBES = 4
 """Fixes checked in each window, so that a drive round the block is not taken for a stop."""
 
 
-def standing_steps(series: Series, fault: Bools, frozen: Bools, params: TripParams) -> Bools:
+def standing_steps(
+    series: Series, trusted: Series, fault: Bools, frozen: Bools, params: TripParams
+) -> Bools:
     """Steps inside a stop. Where the position is at fault, the reported speed decides."""
-    trusted = series.where(~fault)
     still = _still_steps(
         trusted.offsets,
         trusted.time_s,
@@ -58,7 +59,7 @@ def _still_steps(
                 break
             for probe in range(PROBES):
                 i = end - (end - start) * probe // PROBES
-                if distance_m(lat[start], lon[start], lat[i], lon[i]) > radius_m:
+                if arc_m(lat[start], lon[start], lat[i], lon[i]) > radius_m:
                     break
             else:
                 still[max(start, marked) + 1 : end + 1] = True

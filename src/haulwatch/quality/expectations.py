@@ -1,6 +1,7 @@
 """The rules as a Great Expectations suite. This is the only module that imports it."""
 
 from collections.abc import Sequence
+from functools import cache, lru_cache
 from threading import Lock
 from typing import Any
 
@@ -16,8 +17,9 @@ from great_expectations.data_context.types.base import (
 from haulwatch.arrays import Ints
 from haulwatch.quality.rules import Rule
 
+FEW = 32
 _ONE_AT_A_TIME = Lock()
-"""Great Expectations keeps its current context in a global."""
+"""Great Expectations keeps its current batch in shared state."""
 
 
 def expectation(rule: Rule) -> Any:
@@ -30,12 +32,38 @@ def expectation(rule: Rule) -> Any:
 
 
 def failing_rows(fixes: pd.DataFrame, rules: Sequence[Rule]) -> dict[Rule, Ints]:
-    """The positions of the rows that break each rule."""
+    """The positions of the rows that break each rule. Each distinct value is judged once."""
+    failing: dict[Rule, Ints] = {}
+    for rule in rules:
+        codes, values = pd.factorize(fixes[rule.column], use_na_sentinel=False)
+        wrong = _among_few(rule, tuple(values)) if len(values) < FEW else _among(rule, values)
+        failing[rule] = np.flatnonzero(np.isin(codes, wrong))
+    return failing
+
+
+@lru_cache
+def _among_few(rule: Rule, values: tuple[Any, ...]) -> list[int]:
+    """Portion after portion has the same ones in a flag."""
+    return _among(rule, pd.Index(values)) if values else []
+
+
+def _among(rule: Rule, values: pd.Index) -> list[int]:
     with _ONE_AT_A_TIME:
-        return _failing_rows(fixes, rules)
+        batch = _batches().get_batch({"dataframe": pd.DataFrame({rule.column: values})})
+        outcome = batch.validate(
+            expectation(rule),
+            result_format={
+                "result_format": "COMPLETE",
+                "partial_unexpected_count": 0,
+                "return_unexpected_index_query": False,
+            },
+        )
+    # An expectation that could not run has no index list, and must not pass for one that held.
+    return list(outcome.result["unexpected_index_list"])
 
 
-def _failing_rows(fixes: pd.DataFrame, rules: Sequence[Rule]) -> dict[Rule, Ints]:
+@cache
+def _batches() -> Any:
     context = gx.get_context(
         mode="ephemeral",
         project_config=DataContextConfig(
@@ -44,22 +72,5 @@ def _failing_rows(fixes: pd.DataFrame, rules: Sequence[Rule]) -> dict[Rule, Ints
             progress_bars=ProgressBarsConfig(globally=False),
         ),
     )
-    suite = gx.ExpectationSuite("fixes")
-    for number, rule in enumerate(rules):
-        suite.add_expectation(expectation(rule).copy(update={"meta": {"rule": number}}))
     asset = context.data_sources.add_pandas("exports").add_dataframe_asset("fixes")
-    checked = fixes[sorted({rule.column for rule in rules})].reset_index(drop=True)
-    batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": checked})
-    results = batch.validate(
-        suite,
-        result_format={
-            "result_format": "COMPLETE",
-            "partial_unexpected_count": 0,
-            "return_unexpected_index_query": False,
-        },
-    ).results
-    # An expectation that could not run has no index list, and must not pass for one that held.
-    failing = {
-        r.expectation_config.meta["rule"]: r.result["unexpected_index_list"] for r in results
-    }
-    return {rule: np.array(failing[k], dtype=np.int64) for k, rule in enumerate(rules)}
+    return asset.add_batch_definition_whole_dataframe("all")

@@ -17,7 +17,12 @@ _NAMES_OF_BITS = pa.array(
     [" ".join(name for name in FILLABLE if bits & bit(name)) for bits in range(2 ** len(FILLABLE))]
 )
 _TEXTS = ["vehicle_id", "trip_id", "filled", "derived", "file"]
-OPTIONS = {"use_dictionary": _TEXTS, "write_statistics": ["vehicle_id", "time"]}
+OPTIONS = {
+    "use_dictionary": _TEXTS,
+    "column_encoding": dict.fromkeys(("time", "row"), "DELTA_BINARY_PACKED"),
+    "compression": dict.fromkeys(READINGS, "snappy"),  # Little is gained on the other numbers.
+    "write_statistics": ["time"],
+}
 
 
 def rows(

@@ -22,7 +22,20 @@ def save(fixes: pd.DataFrame | pa.Table, path: Path) -> None:
     """For the next stage to read, so speed counts and size does not."""
     table = fixes if isinstance(fixes, pa.Table) else as_table(fixes)
     path.parent.mkdir(parents=True, exist_ok=True)
-    pq.write_table(table, path, compression="none", use_dictionary=False, write_statistics=False)
+    pq.write_table(
+        table,
+        path,
+        compression="none",
+        use_dictionary=["vehicle_id"],
+        column_encoding=_as_differences(table.schema),
+        write_statistics=False,
+    )
+
+
+def _as_differences(schema: pa.Schema) -> dict[str, str]:
+    """Parquet's encoding for the columns that mostly count up."""
+    kinds = (pa.types.is_integer, pa.types.is_timestamp)
+    return {f.name: "DELTA_BINARY_PACKED" for f in schema if any(is_a(f.type) for is_a in kinds)}
 
 
 def as_table(fixes: pd.DataFrame) -> pa.Table:
@@ -44,13 +57,14 @@ def read(files: Sequence[Path], columns: list[str] | None = None) -> pd.DataFram
 
 def scatter(
     table: pa.Table, folder: Path, part: int, shards: int = SHARDS, prefix: str = "shard"
-) -> None:
-    """Add fixes to a folder of shards, as the part with this number."""
+) -> pd.Index:
+    """Add fixes to a folder of shards, as the part with this number. Returns their vehicles."""
     codes, vehicles = pd.factorize(table["vehicle_id"].to_pandas(), use_na_sentinel=False)
     names = np.asarray(vehicles.fillna(""), dtype=object)
     shard = (pd.util.hash_array(names, hash_key=prefix.ljust(16)) % shards).astype(np.int16)
     for number, rows in (arrays.groups(shard[codes]) or {0: codes}).items():
         save(table.take(rows), folder / f"{prefix}-{number:02d}" / f"{part:05d}.parquet")
+    return pd.Index(vehicles)
 
 
 def overfull(folder: Path) -> list[Path]:

@@ -15,7 +15,7 @@ from haulwatch.errors import InputError
 from haulwatch.model import Model
 from haulwatch.params import IN_MODEL, Params, from_file, resolve
 from haulwatch.section import unknown_name
-from haulwatch.stages import concluding, learning, preparing
+from haulwatch.stages import concluding, ingesting, learning, preparing
 from haulwatch.stages.folders import Folders
 from haulwatch.walking import walk
 from haulwatch.workspace import history, layout
@@ -60,9 +60,9 @@ def _ingest(data: Folders, params: Params) -> None:
     if layout.has_store():
         history.ingest(data, params)
     elif not _is_empty(GPS):
-        preparing.ingest([GPS], None if _is_empty(WAYBILLS) else [WAYBILLS], data, params)
+        ingesting.ingest([GPS], None if _is_empty(WAYBILLS) else [WAYBILLS], data, params)
     elif (SIMULATED / "gps").exists():
-        preparing.ingest([SIMULATED / "gps"], [SIMULATED / "waybills.csv"], data, params)
+        ingesting.ingest([SIMULATED / "gps"], [SIMULATED / "waybills.csv"], data, params)
     else:
         raise InputError(
             f"{GPS}: holds no files. Put GPS exports there or, to try the simulated fleet, set "
@@ -71,8 +71,9 @@ def _ingest(data: Folders, params: Params) -> None:
 
 
 def _validate(data: Folders, params: Params) -> None:
-    """The store has no broken feed: each file was tried when it came."""
-    (preparing.split_rows if layout.has_store() else preparing.validate)(data, params)
+    preparing.validate(data, params)
+    if not layout.has_store():  # Each of its files was tried when it came.
+        preparing.require_sound_feeds(data, params)
 
 
 def _analyst_labels(params: Params) -> pd.DataFrame | None:

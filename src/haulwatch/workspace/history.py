@@ -53,10 +53,7 @@ def ingest(folders: Folders, params: Params) -> None:
 
 def cut_all(store: Store, folders: Folders, params: Params) -> None:
     store.ingest(folders, params)
-    preparing.split_rows(folders, params)
-    preparing.discard_fixes(folders.ingested)
-    preparing.cut_trips(folders, params)
-    preparing.discard_fixes(folders.validated)
+    preparing.validate_and_cut(folders, params)
 
 
 def labels(params: Params, *places: Path) -> pd.DataFrame | None:

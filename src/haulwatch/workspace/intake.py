@@ -20,7 +20,7 @@ from haulwatch.readers.read import Reader
 from haulwatch.readers.source import Source, check_zones
 from haulwatch.readers.waybills import read_waybills
 from haulwatch.scratch import scratch
-from haulwatch.stages import preparing
+from haulwatch.stages import ingesting, preparing
 from haulwatch.stages.folders import Folders
 from haulwatch.tracks import partitions
 from haulwatch.tracks.clock import seconds
@@ -71,11 +71,12 @@ class _Attempt:
         replaced = {(w.kind, w.source) for arrival in new for w in arrival.withdrawals}
         for kind, sources in self.sources.items():
             self._agree([s for k, s in enumerate(sources) if s.rows and (kind, k) not in replaced])
-        preparing.partition((t for a in new for t in self._rows(a)), folders, self.params)
+        ingesting.partition((t for a in new for t in self._rows(a)), folders, self.params)
         if not self.is_clean or not self.batch.sources["gps"]:
             return self.is_clean
         Quality(rows_read=0, sources=self.sources["gps"]).write(folders.ingested)
-        broken = preparing.split_rows(folders, self.params)
+        preparing.count_rows(folders, self.params)
+        broken = preparing.complaints(folders, self.params)
         self.batch.expectations = Quality.read(folders.validated).expectations
         for file in self.batch.files:
             if file.kind == "gps" and (bad := broken.keys() & set(file.sources)):

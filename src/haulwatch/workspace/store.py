@@ -18,7 +18,7 @@ from haulwatch.params import Params
 from haulwatch.quality.outcomes import Outcome, added_up
 from haulwatch.quality.summary import Quality
 from haulwatch.readers.source import Source
-from haulwatch.stages import preparing
+from haulwatch.stages import ingesting
 from haulwatch.stages.folders import Folders
 from haulwatch.workspace import layout
 from haulwatch.workspace.register import Register
@@ -136,7 +136,7 @@ class Store:
         """The whole history, as the stage of that name leaves it."""
         rows = (rows for number in range(len(self)) for rows in self.rows(number + 1))
         waybills = self.current_waybills(self.frames(WAYBILLS))
-        preparing.ingest_rows(rows, waybills, self.quality(), folders, params)
+        ingesting.ingest_rows(rows, waybills, self.quality(), folders, params)
 
     def _withdrawn(self, kind: Kind) -> dict[int, int]:
         withdrawals = (w for batch in self.batches for w in batch.withdrawals if w.kind == kind)

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from haulwatch.arrays import Bools
 from haulwatch.cutting.table import name
 from haulwatch.params import Params
-from haulwatch.stages import preparing
+from haulwatch.stages import ingesting, preparing
 from haulwatch.stages.folders import Folders
 from haulwatch.tracks.clock import from_seconds, seconds
 from haulwatch.tracks.spans import Spans, from_times
@@ -148,7 +148,6 @@ def _cut(
     params: Params,
 ) -> pd.DataFrame:
     shutil.rmtree(folders.root, ignore_errors=True)
-    preparing.ingest_rows(rows, waybills, store.quality(), folders, params)
-    preparing.split_rows(folders, params, catalog.dates)
-    preparing.cut_trips(folders, params)
+    ingesting.ingest_rows(rows, waybills, store.quality(), folders, params)
+    preparing.validate_and_cut(folders, params, catalog.dates)
     return folders.store.table
