@@ -83,7 +83,7 @@ training:
   # The same seed and data give the same model.
   seed: 0
   # The history is a sample of whole trips that hold at most about this many fixes.
-  max_fixes: 5000000
+  max_fixes: 2000000
   # Of trips, kept out of a network's training so that its threshold can be set on them.
   held_out_share: 0.25
   # A trip with a higher score_dtw_lof deviates, and the other detectors do not learn from it.

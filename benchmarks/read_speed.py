@@ -21,7 +21,7 @@ from haulwatch.tracks.columns import FIXES
 def main(rows=10_000_000):
     with TemporaryDirectory() as scratch:
         path = Path(scratch) / "fixes.csv"
-        fleets.write_csv(fleets.tiled(int(rows)), path)
+        fleets.write_csv(fleets.trucks(int(rows)), path)
         readers = {
             "haulwatch": lambda: list(Reader(FIXES, InputParams()).frames([path])),
             "pandas": lambda: pd.read_csv(path),

@@ -5,13 +5,14 @@ from sklearn.neighbors import LocalOutlierFactor
 from sklearn.svm import OneClassSVM
 
 from haulwatch import InputError, dtw_matrix
-from haulwatch.algorithms import corridors, dtw, polylines, sparse
+from haulwatch.algorithms import corridors, dtw, kdtree, polylines, sparse
 from haulwatch.algorithms.alignment import keep_step
 from haulwatch.algorithms.gated_lstm import GatedLstm
 from haulwatch.algorithms.lof import Lof
 from haulwatch.algorithms.mutation import mutate
 from haulwatch.algorithms.svdd import Svdd
 from haulwatch.algorithms.training import Schedule, fit, seeded
+from haulwatch.detectors.route.cells import Paths, likeness
 
 
 def naive_dtw(a, b, weights=(1, 0, 0, 0), slack=0):
@@ -118,17 +119,48 @@ def test_distance_to_a_line():
 
 def test_corridor_distances_agree_with_their_naive_twin():
     rng = np.random.default_rng(0)
-    points, routes = (
-        rng.normal(size=(9, 4)).astype("f"),
-        [rng.normal(size=(n, 4)).astype("f") for n in (3, 7)],
-    )
-    found = corridors.distances_to_each(
-        points, corridors.side_by_side(np.vstack(routes), np.array([0, 3, 10]))
-    )
+    points, *routes = (rng.normal(0, [30, 3, 1, 1], (n, 4)).astype("f") for n in range(30, 60))
+    corridor = corridors.Corridor.of(np.vstack(routes), np.cumsum([0, *map(len, routes)]))
     expected = [
         [np.linalg.norm(route - point, axis=1).min() for route in routes] for point in points
     ]
+    found = corridors.distances_to_each(points, corridor, len(routes))
     np.testing.assert_allclose(found, expected, rtol=1e-5)
+    found = corridors.distances_to_each(points, corridor, 5)
+    np.testing.assert_allclose(np.sort(found)[:, :5], np.sort(expected)[:, :5], rtol=1e-5)
+
+
+@pytest.mark.parametrize("count", [0, 5, 3000])
+def test_the_kd_tree_agrees_with_its_naive_twin(count):
+    rng = np.random.default_rng(0)
+    points = rng.integers(-40, 40, (count, 8)).astype(np.int16) * np.int16([9, 1, 1, 1, 9, 1, 1, 0])
+    tags = np.column_stack([rng.integers(3, size=count), rng.integers(2000, size=count)]).astype(
+        "i"
+    )
+    tree = kdtree.Tree(points, tags, kdtree.build(points, tags))
+    owners = kdtree.Owners(np.array([1, 2, 3]), np.array([0, 0, np.nan]))
+    queries, squares = rng.integers(-40, 40, (50, 8)).astype("f"), np.full((50, 3), 9000, "f")
+    rows = kdtree.nearest(
+        tree, owners, queries, kdtree.Owners(np.ones(50, int), np.zeros(50)), 900.0, squares
+    )
+
+    every = ((queries[:, None] - points) ** 2).sum(axis=2)
+    allowed = (tags[:, 0] == 1) | ((tags[:, 0] == 0) & (tags[:, 1] >= 900))
+    expected = np.sort(np.hstack([every[:, allowed], np.full((50, 3), 9000)]))[:, :3]
+    np.testing.assert_array_equal(squares, expected)
+    np.testing.assert_array_equal(
+        every[np.nonzero(rows >= 0)[0], rows[rows >= 0]], squares[rows >= 0]
+    )
+
+
+def test_route_likeness_is_the_lesser_share_in_or_beside_the_other_s_cells():
+    east = np.column_stack([np.arange(10) + 0.5, np.zeros(10)])
+    paths = Paths(
+        np.vstack([east, east[:4] + np.array([0, 1]), east]),
+        np.array([0, 10, 14, 24]),
+        np.array([0, 0, 1]),
+    )
+    np.testing.assert_allclose(likeness(paths, paths), [[1, 0.5, 0], [0.5, 1, 0], [0, 0, 1]])
 
 
 def test_an_alignment_recovers_the_shift_the_rate_and_the_extent():
@@ -183,3 +215,13 @@ def test_training_stops_early_and_keeps_its_best_epoch():
         losses = fit(network, loss, [x], Schedule(0.1, max_epochs=99, patience=3))
     assert len(losses) < 40
     assert loss(torch.ones(1, 1)).item() == pytest.approx(min(losses), rel=1e-3)
+
+
+def test_sparse_reconstruction_agrees_with_scikit_learn():
+    from sklearn.decomposition import sparse_encode
+
+    rng = np.random.default_rng(0)
+    signals, atoms = rng.normal(size=(6, 40)) / 6, rng.normal(size=(25, 40)) / 6
+    code = sparse_encode(signals, atoms, algorithm="lasso_cd", alpha=0.05)
+    left = sparse.reconstruct(signals, atoms, 0.1)[1]
+    np.testing.assert_allclose(left, signals - code @ atoms, atol=1e-3)

@@ -23,6 +23,12 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def loose_kernel(function: _Function) -> _Function:
+    """As `kernel`, and free to reorder sums. Infinity and NaN keep their meaning."""
+    compile_ = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+    return cast(_Function, compile_(function))
+
+
 def offsets_from_sizes(sizes: Array) -> Ints:
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
 

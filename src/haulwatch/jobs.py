@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -21,9 +21,10 @@ from haulwatch.scratch import scratch
 from haulwatch.stages import ingesting, learning, preparing
 from haulwatch.stages.folders import Folders
 from haulwatch.tracks.labels import attach
-from haulwatch.tuning import tune_process
+from haulwatch.tuning import release_memory, tune_process
 
 PARALLEL_FROM_FIXES = 30_000
+MAX_TRAINERS = 4
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 log = logging.getLogger(__name__)
@@ -55,23 +56,12 @@ def trained(
 
 
 def learn(folders: Folders, params: Params, labels: pd.DataFrame | None) -> Model:
-    table = folders.store.table
-    learning.filter_deviations(folders, params)
-    log.info("Training detectors")
     train = partial(learning.train_detector, folders=folders, params=params, labels=labels)
-    names = [name for name in DETECTORS if name != FILTER]
-    # Torch's seed belongs to a process. Small histories are done before one could start.
-    workers = THREADS if table["fixes"].sum() >= PARALLEL_FROM_FIXES else 1
-    if workers == 1:
-        list(map(train, names))
-    else:
-        with (
-            ProcessPoolExecutor(workers, initializer=tune_process, env=_ONE_THREAD) as pool,
-            warnings.catch_warnings(),
-        ):
-            # It takes the memory that torch keeps for a leak, and starts a fresh worker.
-            warnings.filterwarnings("ignore", "A worker stopped while")
-            list(pool.map(train, names))
+    with _trainers(int(folders.store.table["fixes"].sum())) as each:
+        log.info("Finding lanes and deviating trips")
+        list(each(learning.filter_deviations, [folders], [params]))
+        log.info("Training detectors")
+        list(each(train, [name for name in DETECTORS if name != FILTER]))
     learning.assemble(folders, params)
     return Model.read(folders.model)
 
@@ -82,6 +72,21 @@ def require_a_match(labels: pd.DataFrame, matches: int) -> None:
             f"none of the {len(labels):,} labels names one of these trips (first: "
             f"{labels['trip_id'].iloc[0]!r}). Use the ids in trips.csv."
         )
+
+
+@contextmanager
+def _trainers(fixes: int) -> Iterator[Callable[..., Iterable[None]]]:
+    """`map` in processes, since each has one torch seed. Few fixes are not worth starting any."""
+    if THREADS == 1 or fixes < PARALLEL_FROM_FIXES:
+        yield map
+        return
+    release_memory()
+    workers = min(THREADS, MAX_TRAINERS)
+    pool = ProcessPoolExecutor(workers, initializer=tune_process, env=_ONE_THREAD)
+    with warnings.catch_warnings(), pool:
+        # It takes the memory that torch keeps for a leak, and starts a fresh worker.
+        warnings.filterwarnings("ignore", "A worker stopped while")
+        yield pool.map
 
 
 def _paths(data: Data | None) -> Sequence[Path]:

@@ -31,7 +31,7 @@ class TrainingParams(Section):
 
     seed: int = Field(0, ge=0, lt=2**32)
     """The same seed and data give the same model."""
-    max_fixes: PositiveInt = 5_000_000
+    max_fixes: PositiveInt = 2_000_000
     """The history is a sample of whole trips that hold at most about this many fixes."""
     held_out_share: float = Field(0.25, gt=0, lt=1)
     """Of trips, kept out of a network's training so that its threshold can be set on them."""

@@ -1,10 +1,14 @@
 """How far points lie from each of many routes. A point has a place and a direction."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from haulwatch import arrays
 from haulwatch.algorithms.dtw import Tracks
 from haulwatch.arrays import Floats, Ints, kernel
+
+STRIDE = 48
 
 
 def with_directions(routes: Tracks, length: float) -> Floats:
@@ -17,22 +21,66 @@ def with_directions(routes: Tracks, length: float) -> Floats:
     return np.hstack([places, way]).astype(np.float32)
 
 
-def side_by_side(points: Floats, offsets: Ints) -> Floats:
-    """As (axis, point, route), with a short route's last point repeated."""
-    sizes = np.diff(offsets)
-    index = offsets[:-1] + np.minimum(np.arange(sizes.max())[:, None], sizes - 1)
-    return np.ascontiguousarray(points[index].transpose(2, 0, 1))
+class Corridor(NamedTuple):
+    """The points of many routes, in the order of the axis on which they spread most."""
+
+    points: Floats
+    routes: Ints
+    """Whose each point is."""
+    axis: int
+    size: int
+
+    @classmethod
+    def of(cls, points: Floats, offsets: Ints) -> Self:
+        axis = int(points[:, :2].std(axis=0).argmax())
+        order = np.argsort(points[:, axis], kind="stable")
+        routes = arrays.run_numbers(offsets)[order].astype(np.int32)
+        return cls(points[order], routes, axis, len(offsets) - 1)
 
 
 @kernel
-def distances_to_each(points: Floats, routes: Floats) -> Floats:
-    """A row for each point: its distance to the nearest point of each route."""
-    nearest = np.full((len(points), routes.shape[2]), np.inf, np.float32)
+def distances_to_each(
+    points: Floats, corridor: Corridor, exact: int, by_direction: bool = True
+) -> Floats:
+    """A row for each point: its distance to the nearest point of each route.
+
+    The `exact` least of a row are right, and the others may be too great. The search moves outwards
+    along the axis, and stops once so many routes are nearer than the rest can be.
+    """
+    others, routes, axis, size = corridor
+    along, turned = others[:, axis].copy(), np.float32(by_direction)
+    nearest = np.full((len(points), size), np.inf, np.float32)
     for i in range(len(points)):
-        (x, y, u, v), row = points[i], nearest[i]
-        for j in range(routes.shape[1]):
-            xs, ys, us, vs = routes[0, j], routes[1, j], routes[2, j], routes[3, j]
-            for k in range(len(row)):
-                dx, dy, du, dv = xs[k] - x, ys[k] - y, us[k] - u, vs[k] - v
-                row[k] = min(row[k], dx * dx + dy * dy + du * du + dv * dv)
+        (x, y, u, v), row, here = points[i], nearest[i], points[i, axis]
+        low = high = np.searchsorted(along, here)
+        while low > 0 or high < len(along):
+            below = here - along[low - 1] if low > 0 else np.inf
+            above = along[high] - here if high < len(along) else np.inf
+            if _count_within(row, np.float32(min(below, above) ** 2)) >= exact:
+                break
+            if below < above:
+                first, last, low = max(low - STRIDE, 0), low, max(low - STRIDE, 0)
+            else:
+                first, last, high = (
+                    high,
+                    min(high + STRIDE, len(along)),
+                    min(high + STRIDE, len(along)),
+                )
+            for j in range(np.uint64(first), np.uint64(last)):
+                dx, dy, du, dv = (
+                    others[j, 0] - x,
+                    others[j, 1] - y,
+                    others[j, 2] - u,
+                    others[j, 3] - v,
+                )
+                route = np.uint32(routes[j])
+                row[route] = min(row[route], dx * dx + dy * dy + turned * (du * du + dv * dv))
     return np.sqrt(nearest)
+
+
+@kernel
+def _count_within(squares: Floats, limit: np.float32) -> int:
+    count = 0
+    for k in range(len(squares)):
+        count += squares[k] <= limit
+    return count

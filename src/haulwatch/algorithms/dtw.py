@@ -5,9 +5,7 @@ recurrence depends on the cell before it, so a single pair cannot use vector ins
 one query meets `WIDTH` references of similar length side by side, one in each vector lane.
 """
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,8 +15,10 @@ from numpy.typing import ArrayLike
 from haulwatch import arrays
 from haulwatch.arrays import Floats, Ints, kernel
 from haulwatch.errors import InputError
+from haulwatch.overlap import mapped
 
 WIDTH = 32
+THREADS_FROM_CELLS = 10**8
 CHANNELS = 5
 """x_m, y_m, speed, heading_deg, acceleration."""
 Weights = tuple[float, float, float, float]
@@ -100,8 +100,8 @@ def distances(
         for rows in [order[: first + WIDTH] if symmetric else np.arange(len(queries))]
         for start in range(0, len(rows), 256)
     ]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(lambda job: fill(*job), reversed(jobs)))
+    each = mapped if len(points) * len(reference_points) >= THREADS_FROM_CELLS else map
+    list(each(lambda job: fill(*job), reversed(jobs)))
     return matrix
 
 

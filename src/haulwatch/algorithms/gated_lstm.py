@@ -20,28 +20,35 @@ class GatedLstm(nn.Module):
 
     def forward(self, records: Tensor) -> Tensor:
         """For each step, its record as predicted from the steps before it."""
-        earlier = nn.functional.pad(records[:, :-1], (0, 0, 1, 0)).transpose(0, 1)
-        driven = self.from_input(earlier)
-        kept = [1.0] * len(earlier)
+        # As (step, feature, window), so that each gate lies in one piece of memory.
+        earlier = nn.functional.pad(records[:, :-1], (0, 0, 1, 0)).permute(1, 2, 0).contiguous()
+        kept = list(earlier.new_ones(len(earlier)))
         if self.transform is not None:
             # The offset starts the gate nearly open.
-            kept = (
-                (self.transform(earlier.diff(dim=0, prepend=earlier[:1]).abs()) + 2)
-                .sigmoid()
-                .unbind()
+            change = earlier.diff(dim=0, prepend=earlier[:1]).abs()
+            kept = list(
+                (self.transform.weight @ change + self.transform.bias[:, None] + 2).sigmoid()
             )
-        state = cell = records.new_zeros(len(records), self.from_state.in_features)
+        hidden = self.from_state.in_features
+        weights = torch.cat([self.from_state.weight, self.from_input.weight], dim=1)
+        state = cell = records.new_zeros(hidden, len(records))
         states = []
-        for drive, keep in zip(driven.unbind(), kept, strict=True):
-            enter, forget, leave, new = (drive + self.from_state(state)).chunk(4, dim=1)
-            cell = keep * forget.sigmoid() * cell + enter.sigmoid() * new.tanh()
-            state = leave.sigmoid() * cell.tanh()
+        for record, keep in zip(earlier.unbind(), kept, strict=True):
+            gates = torch.addmm(self.from_input.bias[:, None], weights, torch.cat([state, record]))
+            enter, forget, leave = gates[: 3 * hidden].sigmoid().chunk(3)
+            cell = torch.addcmul(keep * forget * cell, enter, _tanh(gates[3 * hidden :]))
+            state = leave * _tanh(cell)
             states.append(state)
-        predicted: Tensor = self.head(torch.cat([torch.stack(states), earlier], dim=-1))
-        return predicted.transpose(0, 1)
+        seen = torch.cat([torch.stack(states), earlier], dim=1)
+        return (self.head.weight @ seen + self.head.bias[:, None]).permute(2, 0, 1)
 
     def loss(self, records: Tensor, target: Tensor) -> Tensor:
         """NaN targets are skipped."""
         known = ~target.isnan()
         error: Tensor = (self(records) - target.nan_to_num()).abs()
         return (error * known).sum() / known.sum().clamp(min=1)
+
+
+def _tanh(values: Tensor) -> Tensor:
+    """On a CPU, torch's own takes three times as long."""
+    return (values + values).sigmoid().mul(2).sub_(1)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haulwatch.arrays import Array, Floats, Ints, kernel
+from haulwatch.arrays import Array, Floats, Ints, kernel, loose_kernel
 
 WIDTH = 8
 """Of a point. As a constant, it lets the compiler work on all axes at once."""
-LEAF = 32
+LEAF = 96
 DEPTH = 64
 
 
@@ -47,7 +47,7 @@ def build(points: Ints, tags: Ints) -> Ints:
     return splits
 
 
-@kernel
+@loose_kernel
 def nearest(
     tree: Tree, owners: Owners, queries: Floats, askers: Owners, apart_s: float, squares: Floats
 ) -> Ints:
@@ -61,7 +61,9 @@ def nearest(
     found = np.empty(squares.shape, np.int64)
     nodes, bounds = np.empty((DEPTH, 3), np.int64), np.empty((DEPTH, WIDTH + 1), np.float32)
     gaps = np.empty(WIDTH + 1, np.float32)  # To the node's box: on each axis, and in all.
+    flat, in_leaf = points.reshape(-1), np.empty(LEAF, np.float32)
     for q in range(len(queries)):
+        query = queries[q]
         for k in range(last + 1):
             found[q, k] = -1 - k
         nodes[0, 0], nodes[0, 1], nodes[0, 2] = 1, 0, len(points)
@@ -75,7 +77,7 @@ def nearest(
                 gaps[axis] = bounds[top, axis]
             while hi - lo > LEAF:
                 middle, axis = (lo + hi) // 2, splits[node, 0]
-                beyond = queries[q, axis] - np.float32(splits[node, 1])
+                beyond = query[axis] - np.float32(splits[node, 1])
                 if beyond < 0:
                     far, node, hi = (2 * node + 1, middle, hi), 2 * node, middle
                 else:
@@ -87,15 +89,19 @@ def nearest(
                         bounds[top, other] = gaps[other]
                     bounds[top, axis], bounds[top, WIDTH] = beyond * beyond, bound
                     top += 1
-            for row in range(lo, hi):
+            leaf = flat[lo * WIDTH : hi * WIDTH]
+            for k in range(hi - lo):
                 square = np.float32(0)
                 for axis in range(WIDTH):
-                    square += (queries[q, axis] - np.float32(points[row, axis])) ** 2
-                if square < squares[q, last]:
+                    square += (query[axis] - np.float32(leaf[k * WIDTH + axis])) ** 2
+                in_leaf[k] = square
+            for k in range(hi - lo):
+                if in_leaf[k] < squares[q, last]:
+                    row = lo + k
                     track = tags[row, 0]
                     lag_s = abs(owners.start_s[track] + tags[row, 1] - askers.start_s[q])
                     if lag_s >= apart_s * (owners.names[track] == askers.names[q]):
-                        _insert(squares[q], found[q], square, row)
+                        _insert(squares[q], found[q], in_leaf[k], row)
     return found
 
 

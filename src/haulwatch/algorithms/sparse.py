@@ -1,12 +1,11 @@
 """Weighted fusion of two views, and sparse reconstruction (Liu, Gu and Shang, 2020)."""
 
-import warnings
-
 import numpy as np
 
-from haulwatch.arrays import Bools, Floats, Ints
+from haulwatch.arrays import Bools, Floats, Ints, kernel
 
 ASCENT_STEPS, ASCENT_RATE = 50, 0.5
+SWEEPS = 30
 
 
 def fusion_weights(first: Floats, second: Floats, classes: Ints, k: int, least: float) -> Floats:
@@ -29,18 +28,27 @@ def fusion_weights(first: Floats, second: Floats, classes: Ints, k: int, least: 
 
 def reconstruct(signals: Floats, dictionary: Floats, penalty: float) -> tuple[Floats, Floats]:
     """`min |y - D a|^2 + penalty * |a|_1` for each signal, and what is left of the signal."""
-    from sklearn.decomposition import sparse_encode  # Takes a second to import.
-    from sklearn.exceptions import ConvergenceWarning
-
-    if not len(signals):
-        return np.empty(0), signals
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        code = sparse_encode(
-            signals, dictionary, algorithm="lasso_cd", alpha=penalty / 2, max_iter=30
-        )
+    code = _lasso(signals @ dictionary.T, dictionary @ dictionary.T, penalty / 2)
     left = signals - code @ dictionary
     return (left**2).sum(axis=1) + penalty * np.abs(code).sum(axis=1), left
+
+
+@kernel
+def _lasso(pulls: Floats, gram: Floats, threshold: float) -> Floats:
+    """Coordinate descent. scikit-learn's loops over the signals in Python, holding the GIL."""
+    codes = np.zeros_like(pulls)
+    for signal in range(len(pulls)):
+        code, pull = codes[signal], pulls[signal]  # Of what is left of the signal, on each atom.
+        for _ in range(SWEEPS):
+            for atom in range(len(gram)):
+                wanted = pull[atom] + gram[atom, atom] * code[atom]
+                if code[atom] or abs(wanted) > threshold:
+                    shrunk = wanted - min(max(wanted, -threshold), threshold)
+                    change, alike = shrunk / gram[atom, atom] - code[atom], gram[atom]
+                    code[atom] += change
+                    for other in range(len(pull)):
+                        pull[other] -= change * alike[other]
+    return codes
 
 
 def _mean_of_nearest(similar: Floats, fused: Floats, among: Bools, k: int) -> Floats:

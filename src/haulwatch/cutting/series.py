@@ -78,5 +78,7 @@ def arrange(fixes: pd.DataFrame, reuse_gap_s: float) -> tuple[pd.DataFrame, Seri
     reused = (given >= 0) & (np.diff(time_s, prepend=0) >= reuse_gap_s)
     first = arrays.run_starts(vehicle[order], given, era) | reused
     lat, lon = (fixes[name].to_numpy(copy=True) for name in ("lat", "lon"))
-    readings = (fixes[name].to_numpy() for name in ("speed_kmh", "odometer_km"))
-    return fixes, Series(first, time_s, lat, lon, *readings, steps_m(lat, lon) * ~first)
+    speed_kmh, odometer_km = (fixes[name].to_numpy() for name in ("speed_kmh", "odometer_km"))
+    return fixes, Series(
+        first, time_s, lat, lon, speed_kmh, odometer_km, steps_m(lat, lon) * ~first
+    )

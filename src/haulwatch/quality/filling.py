@@ -4,7 +4,6 @@ The paper takes the mean where values are evenly distributed. We decide that by 
 vehicle that has enough rows, and use the circular mean for headings. What is filled is marked.
 """
 
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -52,17 +51,17 @@ class Fills(BaseModel):
 
     def apply(self, trips: Trips) -> Trips:
         """Fill and mark. A column that a trip lacks altogether stays empty."""
-        fixes = dict(trips.fixes)
+        fixes = {"filled": trips["filled"]}
         for name, fill in self.columns.items():
-            has_column = arrays.run_sums(~np.isnan(trips.reported(name)), trips.offsets) > 0
-            gap = np.isnan(trips[name]) & has_column[trips.owner]
-            if gap.any():
+            has_blanks = trips.table[f"blank_{name}"].to_numpy() > 0
+            if has_blanks.any():
+                gap = np.isnan(trips[name]) & has_blanks[trips.owner]
                 values = (
                     trips.table["vehicle_id"].map(fill.vehicles).astype(float).fillna(fill.fleet)
                 )
                 fixes[name] = np.where(gap, values.to_numpy()[trips.owner], trips[name])
                 fixes["filled"] = fixes["filled"] | gap * np.uint8(bit(name))
-        return replace(trips, fixes=fixes)
+        return trips.with_fixes(**fixes)
 
 
 def _typical(

@@ -99,7 +99,7 @@ def _ranked(table: pd.DataFrame, labels: pd.DataFrame | None) -> pd.DataFrame:
         return table
     found = attach(table, labels)
     table = table.assign(
-        decision=found["label"].map(DECISIONS).astype("str"), labelled_as=found["trip_id"]
+        decision=found["label"].map(DECISIONS).astype("str"), labelled_as=found["labelled_as"]
     )
     if "amount_at_risk" in table:
         table["amount_at_risk"] = table["amount_at_risk"].mask(found["label"] == 0, 0)

@@ -32,9 +32,9 @@ class Truck:
     """A row for each trip. `from` and `to` bound the anomalous stretch."""
 
 
-def simulate(params: SimulationParams) -> Iterator[Truck]:
+def simulate(params: SimulationParams, first: int = 0) -> Iterator[Truck]:
     world = _World(params)
-    for number in range(params.vehicles):
+    for number in range(first, params.vehicles):
         yield world.truck(number, np.random.default_rng([params.seed, number + 1]))
 
 

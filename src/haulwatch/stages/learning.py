@@ -22,8 +22,8 @@ from haulwatch.stages.folders import Folders
 from haulwatch.stages.workers import spread
 from haulwatch.tracks.columns import READINGS
 from haulwatch.tracks.labels import attach
-from haulwatch.tracks.partitions import PORTION_ROWS
 from haulwatch.tracks.trips import Trips, lottery
+from haulwatch.tuning import release_memory
 from haulwatch.verdicts.fusion import Fusion
 
 log = logging.getLogger(__name__)
@@ -47,14 +47,15 @@ class _Training(BaseModel):
 
 def filter_deviations(folders: Folders, params: Params) -> None:
     """Learn lanes, fill values and usual routes, and list the trips that deviate."""
-    log.info("Finding lanes and deviating trips")
     training = params.training
     history = folders.store.sample(training.max_fixes, training.seed, partial(spread, params))
+    history.write(folders.deviations)
+    history = Trips.read(folders.deviations)
+    release_memory()
     groundwork = Groundwork(
         lanes=Lanes.fit(history.table, params.lanes), fills=Fills.fit(history, params.filling)
     )
     data_hash, history = _digest(history), groundwork.apply(history)
-    history.write(folders.deviations)
     unknown, everything = np.full(len(history), np.nan), np.ones(len(history), bool)
     scores = _train(FILTER, history.with_table(label=unknown, normal=everything), folders, params)
     deviating = history.table["trip_id"][scores > params.training.deviation_score]
@@ -65,6 +66,7 @@ def filter_deviations(folders: Folders, params: Params) -> None:
         deviating=sorted(deviating),
     )
     _write(record, folders.deviations / "history.json")
+    release_memory()
 
 
 def train_detector(
@@ -73,6 +75,7 @@ def train_detector(
     """A trip is normal if it neither deviates nor is labelled anomalous."""
     log.info("Training %s", name)
     record, history = _read_history(folders), Trips.read(folders.deviations)
+    history = record.groundwork.apply(history)
     label = (
         np.full(len(history), np.nan)
         if labels is None
@@ -80,6 +83,7 @@ def train_detector(
     )
     normal = ~history.table["trip_id"].isin(record.deviating).to_numpy() & (label != 1)
     _train(name, history.with_table(label=label, normal=normal), folders, params)
+    release_memory()
 
 
 def assemble(folders: Folders, params: Params) -> None:
@@ -131,7 +135,7 @@ def _train(name: str, history: Trips, folders: Folders, params: Params) -> Float
     else:
         detector.save(folders.detector(name))
         detector = detector.meet(Fleet.of_history(history))
-        pieces = history.take(scored).in_pieces(PORTION_ROWS)
+        pieces = history.take(scored).in_pieces()
         scores[scored] = np.concatenate([detector.score(piece).values for piece in pieces])
         table = history.table.assign(score=scores)[usable].set_index("trip_id")
         training = _Training(

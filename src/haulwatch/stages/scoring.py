@@ -15,8 +15,8 @@ from haulwatch.model import Groundwork, Model
 from haulwatch.overlap import mapped
 from haulwatch.params import Params
 from haulwatch.stages.workers import spread
-from haulwatch.tracks.partitions import PORTION_ROWS
 from haulwatch.tracks.store import Portion, TripStore
+from haulwatch.tuning import release_memory
 from haulwatch.verdicts.judging import Panel
 
 log = logging.getLogger(__name__)
@@ -43,6 +43,7 @@ def judge(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The table of the trips with their verdicts, and their findings."""
     log.info("Scoring")
+    release_memory()
     work = partial(_judge, model.panel.meet(fleet), model.manifest.groundwork, params.input.zone)
     # The portions already fill the cores.
     with threadpool_limits(1):
@@ -61,6 +62,6 @@ def _remember(min_step_s: float, task: tuple[Portion, Path]) -> pd.DataFrame:
 def _judge(
     panel: Panel, groundwork: Groundwork, zone: str, portion: Portion
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    pieces = portion.trips().in_pieces(PORTION_ROWS)
+    pieces = portion.trips().in_pieces()
     tables, findings = zip(*(panel.judge(groundwork.apply(p), zone) for p in pieces), strict=True)
     return pd.concat(tables), pd.concat(findings)

@@ -7,7 +7,7 @@ from haulwatch.tracks.clock import seconds
 
 
 def attach(table: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
-    """For each trip, its `label`, the `kind`, and the `trip_id` that the label was filed under.
+    """For each trip, its `label`, the `kind`, and the id that it was `labelled_as`.
 
     A label finds its trip by id. Failing that, it goes to the trip of its vehicle that it overlaps
     most, because late fixes can move a trip's start, and with it the id.
@@ -21,7 +21,7 @@ def attach(table: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     found = labels.assign(position=position).dropna(subset="position").sort_values("label")
     found = found.drop_duplicates("position", keep="last").astype({"position": int, "label": float})
     return (
-        found.set_index("position")[["label", "kind", "trip_id"]]
+        found.set_index("position").rename(columns={"trip_id": "labelled_as"})[["label", "kind", "labelled_as"]]
         .reindex(range(len(table)))
         .set_axis(table.index)
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +12,10 @@ import pandas as pd
 
 from haulwatch import arrays
 from haulwatch.arrays import Array, Bools, Floats, Ints
+from haulwatch.tracks import partitions
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.columns import FILLABLE, bit
+from haulwatch.tracks.picking import overlaid, picked
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Trips:
     """Row `k` of `table` describes the fixes from `offsets[k]` up to `offsets[k + 1]`."""
 
     table: pd.DataFrame
-    fixes: dict[str, Array]
+    fixes: Mapping[str, Array]
     offsets: Ints
 
     @classmethod
@@ -54,8 +56,8 @@ class Trips:
     def write(self, folder: Path) -> None:
         (folder / "fixes").mkdir(parents=True)
         self.table.to_parquet(folder / "trips.parquet")
-        for name, values in self.fixes.items():
-            np.save(folder / "fixes" / f"{name}.npy", values)
+        for name in self.fixes:
+            np.save(folder / "fixes" / f"{name}.npy", self[name])
 
     def __len__(self) -> int:
         return len(self.table)
@@ -97,11 +99,13 @@ class Trips:
             return self
         sizes = self.sizes[which]
         rows = arrays.ranges(self.offsets[:-1][which], sizes)
-        fixes = {name: values[rows] for name, values in self.fixes.items()}
-        return Trips(self.table.iloc[which], fixes, arrays.offsets_from_sizes(sizes))
+        return Trips(
+            self.table.iloc[which], picked(self.fixes, rows), arrays.offsets_from_sizes(sizes)
+        )
 
-    def in_pieces(self, max_fixes: int) -> Iterator[Trips]:
-        """Whole trips, about so many fixes at a time."""
+    def in_pieces(self) -> Iterator[Trips]:
+        """Whole trips, about a portion's worth of fixes at a time."""
+        max_fixes = partitions.PORTION_ROWS
         pieces = arrays.groups(self.offsets[:-1] // max_fixes).values()
         return map(self.take, pieces) if self.offsets[-1] > 1.5 * max_fixes else iter([self])
 
@@ -109,16 +113,20 @@ class Trips:
         """The same trips with some of their fixes. A trip may be left with none."""
         if keep.all():
             return self
-        fixes = {name: values[keep] for name, values in self.fixes.items()}
-        return Trips(self.table, fixes, arrays.offsets_from_sizes(keep)[self.offsets])
+        rows = np.flatnonzero(keep)
+        return Trips(self.table, picked(self.fixes, rows), np.searchsorted(rows, self.offsets))
 
     def trusted(self) -> Trips:
+        return self._trusted if self["device_fault"].any() else self
+
+    @cached_property
+    def _trusted(self) -> Trips:
         return self.where(~self["device_fault"])
 
     def thinned(self, step_s: float) -> Trips:
         """About one fix in each `step_s`, and every fix that ends an unobserved stretch."""
         elapsed_s = self["time_s"] - self["time_s"][self.offsets[self.owner]]
-        opens_slot = arrays.run_starts(self.owner, elapsed_s // step_s)
+        opens_slot = arrays.run_starts(self.owner, np.floor(elapsed_s / step_s))
         return self.where(opens_slot | self["unobserved"])
 
     def each(self) -> Iterator[Trips]:
@@ -126,10 +134,7 @@ class Trips:
         return (self.take(np.array([position])) for position in range(len(self)))
 
     def with_fixes(self, **columns: Array) -> Trips:
-        return replace(self, fixes=self.fixes | columns)
-
-    def with_only(self, *columns: str) -> Trips:
-        return replace(self, fixes={name: self[name] for name in columns})
+        return replace(self, fixes=overlaid(self.fixes, columns))
 
     def with_table(self, **columns: Array) -> Trips:
         return replace(self, table=self.table.assign(**columns))

@@ -180,7 +180,9 @@ def _facts(table: pd.DataFrame) -> pd.DataFrame:
         end_s=np.where(np.isnan(end_s), np.nan_to_num(start_s), end_s),
         line_km=line_km,
         most_km=most_km,
-        priced_km=bills["bill_distance_km"].fillna(most_km).fillna(ROAD_OVER_LINE * line_km),
+        priced_km=bills["bill_distance_km"]
+        .fillna(most_km)
+        .fillna(pd.Series(ROAD_OVER_LINE * line_km, bills.index)),
         late_h=(bills["bill_created_s"] - ended_s) / 3600,
     )
 

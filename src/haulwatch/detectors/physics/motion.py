@@ -133,12 +133,8 @@ class Motion(Detector):
     @classmethod
     def fit(cls, history: Trips, params: MotionParams, seed: int) -> Self:
         floors = {check: getattr(params, check) for check in CHECKS}
-        draft = cls(
-            params, Places.fit(history, [breaks.frozen(history), breaks.dark(history)]), floors, {}
-        )
-        peaks = pd.DataFrame(
-            {check: signal.peaks() for check, signal in draft._signals(history).items()}
-        )
+        draft = cls(params, Places.fit(history), floors, {})
+        peaks = pd.concat(map(draft._peaks, history.in_pieces()), ignore_index=True)
         # Speeds end at a limiter, so they need less headroom than a mismatch does.
         headroom = pd.Series(dict.fromkeys(CHECKS, params.headroom) | {"speeding_kmh": 1.15})
         reach = (headroom * peaks.quantile(0.85)).fillna(0) * (len(history) >= MIN_HISTORY)
@@ -189,6 +185,9 @@ class Motion(Detector):
             "shifted_min": breaks.shifted(trips, self.params.min_step_s),
             "lone_stop_min": self.places.lone_stops(trips),
         }
+
+    def _peaks(self, trips: Trips) -> pd.DataFrame:
+        return pd.DataFrame({check: s.peaks() for check, s in self._signals(trips).items()})
 
     def _strengths(self, trips: Trips, signals: dict[str, Signal]) -> pd.DataFrame:
         """Each check as a multiple of its limit."""

@@ -1,6 +1,8 @@
 """What the fleet has shown about places: where trucks pass, where they stop, where they go dark."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,6 +10,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from haulwatch.arrays import Array, Bools, Floats, Ints
+from haulwatch.detectors.physics.breaks import dark, frozen
 from haulwatch.detectors.physics.signals import Signal, runs_of
 from haulwatch.tracks.geodesy import cartesian_m
 from haulwatch.tracks.trips import Trips
@@ -34,10 +37,20 @@ class Visits:
         kept = new[cells.iloc[new].groupby(list(cells)).cumcount() < PER_CELL]
         return cls(points[kept].astype(np.float32), vehicles[kept])
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls.of(
+            *(np.concatenate(column) for column in zip(*map(astuple, parts), strict=True))
+        )
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.points)
+
     def others_near(self, points: Floats, vehicles: Ints) -> Ints:
         if not len(points):
             return np.zeros(0, int)
-        near = KDTree(self.points).query_ball_point(points, NEAR_M)
+        near = self._tree.query_ball_point(points, NEAR_M)
         return np.array(
             [
                 len(set(self.vehicles[rows]) - {own})
@@ -54,8 +67,13 @@ class Places:
     """Both ends of each break in a track, as six numbers."""
 
     @classmethod
-    def fit(cls, history: Trips, breaks: list[Signal]) -> Self:
-        trusted = history.trusted()
+    def fit(cls, history: Trips) -> Self:
+        parts = [vars(cls._of(piece)).values() for piece in history.in_pieces()]
+        return cls(*map(Visits.joined, zip(*parts, strict=True)))
+
+    @classmethod
+    def _of(cls, history: Trips) -> Self:
+        trusted, breaks = history.trusted(), [frozen(history), dark(history)]
         points, vehicles = cartesian_m(trusted["lat"], trusted["lon"]), vehicle_keys(trusted)
         stood = trusted["stopped"] | trusted.first | np.roll(trusted.first, -1)
         ends, whose = zip(

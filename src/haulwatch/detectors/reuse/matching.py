@@ -8,7 +8,7 @@ import pandas as pd
 from haulwatch.algorithms import kdtree
 from haulwatch.algorithms.alignment import MEASURES, align_pairs
 from haulwatch.algorithms.kdtree import Owners
-from haulwatch.arrays import Floats, Ints
+from haulwatch.arrays import Floats, Ints, order_by
 from haulwatch.detectors.reuse.memory import Memory
 from haulwatch.detectors.reuse.settings import CopiesParams
 from haulwatch.detectors.reuse.tracks import KEY_TIMES_S, Packed, described
@@ -19,6 +19,7 @@ QUERY_EVERY_S = 130
 """It is no multiple of the index's spacing, so that some query falls near some indexed moment."""
 KEY_WITHIN_M = 300
 NEIGHBOURS = 3
+BEHIND = 0.2
 FITTED_MIN = 4
 """The alignment can make any two drives of one road keep step for about this long."""
 _PAIR = ["trip", "memory", "other", "rate"]
@@ -66,7 +67,10 @@ def _hits(
     askers = Owners(table["owner"].to_numpy()[trip], table["start_s"].to_numpy()[trip] + at_s)
     squares = np.full((len(keys), NEIGHBOURS), KEY_WITHIN_M**2, np.float32)
     near = np.full((*squares.shape, 3), -1)
-    for number, memory in enumerate(memories):
+    # What the largest memory has found cuts short the search of the others.
+    sizes = [memory.table["start_s"].count() for memory in memories]
+    for number in np.argsort(sizes)[::-1][: np.count_nonzero(sizes)]:
+        memory = memories[number]
         rows = kdtree.nearest(memory.tree, memory.owners, keys, askers, params.convoy_s, squares)
         near = np.take_along_axis(near, (-1 - rows).clip(0)[..., None], axis=1)
         near[rows >= 0] = np.insert(memory.tree.tags[rows[rows >= 0]], 0, number, axis=1)
@@ -81,11 +85,13 @@ def _hits(
 
 def _likeliest(hits: pd.DataFrame, candidates: int) -> pd.DataFrame:
     """For each trip, the moments at which its likeliest originals moved most like it."""
-    hits = hits.reset_index(drop=True)
-    votes = hits.groupby(_PAIR, sort=False)["vote"].agg(["sum", "idxmax"])
-    pairs = hits.loc[votes["idxmax"]].assign(votes=votes["sum"].to_numpy())
-    pairs = pairs.iloc[np.lexsort((pairs["other_s"], pairs["at_s"], -pairs["votes"]))]
-    return pairs.groupby("trip").head(candidates)
+    pair, vote = hits.groupby(_PAIR, sort=False).ngroup().to_numpy(), hits["vote"].to_numpy()
+    votes, best = np.bincount(pair, vote), pd.Series(vote).groupby(pair).idxmax().to_numpy(int)
+    # A pair that is far behind its trip's likeliest is not worth the sorting.
+    trip = hits["trip"].to_numpy()[best]
+    ahead = np.flatnonzero(votes >= BEHIND * pd.Series(votes).groupby(trip).transform("max"))
+    ranked = best[ahead[order_by(trip[ahead], -1.0 * votes[ahead])]]
+    return hits.iloc[ranked].groupby("trip").head(candidates)
 
 
 def _aligned(

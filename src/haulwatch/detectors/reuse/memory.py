@@ -30,10 +30,8 @@ class Memory:
     @classmethod
     def of(cls, fixes: Trips) -> Self:
         """From comparable trips."""
-        packed = Packed.of(fixes)
-        tags, keys = packed.keys(fixes["unobserved"], INDEX_EVERY_S)
-        points = keys.clip(-(2**15), 2**15 - 1).astype(np.int16)
-        return cls(described(fixes), packed.fixes, Tree(points, tags, kdtree.build(points, tags)))
+        sizes, rows, points, tags = zip(*map(_indexed, fixes.in_pieces()), strict=True)
+        return cls(described(fixes), np.concatenate(rows), _tree(sizes, points, tags))
 
     @classmethod
     def merged(cls, parts: Sequence[Path], folder: Path) -> None:
@@ -44,15 +42,8 @@ class Memory:
             for part in parts:
                 fixes.write((part / "fixes.bin").read_bytes())
                 tables.append(pd.read_parquet(part / "trips.parquet"))
-        points = np.concatenate([np.load(part / "points.npy") for part in parts])
-        firsts = arrays.offsets_from_sizes(np.array([len(table) for table in tables]))
-        tags = np.concatenate(
-            [
-                np.load(p / "tags.npy") + np.array([k, 0], np.int32)
-                for p, k in zip(parts, firsts, strict=False)
-            ]
-        )
-        tree = Tree(points, tags, kdtree.build(points, tags))
+        points, tags = ([np.load(p / f"{name}.npy") for p in parts] for name in ("points", "tags"))
+        tree = _tree(list(map(len, tables)), points, tags)
         cls(pd.concat(tables, ignore_index=True), folder / "fixes.bin", tree).write(folder)
 
     def write(self, folder: Path) -> None:
@@ -99,3 +90,17 @@ class Memory:
         if isinstance(self.fixes, Path):
             return np.asarray(np.memmap(self.fixes, np.int32, "r")).reshape(-1, 3)
         return self.fixes
+
+
+def _indexed(fixes: Trips) -> tuple[int, Ints, Ints, Ints]:
+    packed = Packed.of(fixes)
+    tags, keys = packed.keys(fixes["unobserved"], INDEX_EVERY_S)
+    return len(fixes), packed.fixes, keys.clip(-(2**15), 2**15 - 1).astype(np.int16), tags
+
+
+def _tree(sizes: Sequence[int], points: Sequence[Ints], tags: Sequence[Ints]) -> Tree:
+    """Of several parts, each of which numbers its so many tracks from 0."""
+    for first, own in zip(arrays.offsets_from_sizes(np.array(sizes)), tags, strict=False):
+        own[:, 0] += first
+    all_points, all_tags = np.concatenate(points), np.concatenate(tags)
+    return Tree(all_points, all_tags, kdtree.build(all_points, all_tags))

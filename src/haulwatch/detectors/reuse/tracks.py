@@ -79,8 +79,7 @@ class Packed:
 
 def comparable(trips: Trips, min_step_s: float) -> tuple[Bools, Trips]:
     """Which trips have enough of a track to compare, and those trips, thinned."""
-    fixes = trips.with_only("time_s", "lat", "lon", "device_fault", "unobserved")
-    fixes = fixes.trusted().thinned(min_step_s)
+    fixes = trips.trusted().thinned(min_step_s)
     usable = (fixes.sizes >= MIN_FIXES) & (fixes.table["driving_s"] >= KEY_TIMES_S[-1]).to_numpy()
     return usable, fixes.take(usable)
 

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from haulwatch import arrays
 from haulwatch.arrays import Array, Bools, Floats, Ints
-from haulwatch.detectors.route.routes import LaneFrame, lanes_of
+from haulwatch.detectors.route.routes import LaneFrame, lanes_of, narrowed
 from haulwatch.tracks.trips import Trips
 
 SCALES = (1, 3)
@@ -31,6 +31,12 @@ class Paths:
     @cached_property
     def owner(self) -> Ints:
         return arrays.run_numbers(self.offsets)
+
+    @cached_property
+    def visits(self) -> tuple[Ints, csr_array]:
+        """The keys of the cells, and how many points each route has in each."""
+        cells, places = np.unique(self.keys(), return_inverse=True)
+        return cells, _counts(self.owner, places, (len(self), len(cells)))
 
     def take(self, rows: Ints | Bools) -> Self:
         sizes = np.diff(self.offsets)[rows]
@@ -90,9 +96,10 @@ def paths_of(
     """The observed part of each route on a known lane, its trip, and the fix of each point."""
     none = np.empty(0, np.int64)
     parts: list[tuple[Array, ...]] = [(np.empty((0, 2)), none, none, none)]
+    narrow = narrowed(trusted)
     for lane, rows in lanes_of(trusted).items():
         if frame := frames.get(lane):
-            some = trusted.take(rows)
+            some = narrow.take(rows)
             routes = frame.resample(some, 3 * cells_per_trip)
             seen = ~some["unobserved"][routes.fix] | arrays.run_starts(some.owner[routes.fix])
             fix = routes.fix[seen]
@@ -116,23 +123,19 @@ def paths_of(
 
 def likeness(paths: Paths, others: Paths) -> Floats:
     """For each pair, the lesser share of one route that lies in or beside the other's cells."""
+    (our_cells, ours), (their_cells, theirs) = paths.visits, others.visits
     around = np.array([(column << 20) + row for column in (-1, 0, 1) for row in (-1, 0, 1)])
-    known = np.unique(others.keys()[:, None] + around)
+    nearby = our_cells[:, None] + around
+    place = np.searchsorted(their_cells, nearby)
+    found = np.append(their_cells, -1)[place] == nearby
+    beside = _counts(np.nonzero(found)[0], place[found], (len(our_cells), len(their_cells)))
+    in_theirs = (ours @ (beside @ theirs.T > 0)).toarray() / np.diff(paths.offsets)[:, None]
+    in_ours = ((ours @ beside > 0) @ theirs.T).toarray() / np.diff(others.offsets)
+    return np.asarray(np.minimum(in_theirs, in_ours))
 
-    def cells(some: Paths, reach: Ints) -> csr_array:
-        keys, owner = (some.keys()[:, None] + reach).ravel(), np.repeat(some.owner, len(reach))
-        place = np.searchsorted(known, keys)
-        found = np.append(known, -1)[place] == keys
-        return csr_array(
-            (np.ones(found.sum(), np.float32), (owner[found], place[found])),
-            (len(some), len(known)),
-        )
 
-    ours = (cells(paths, around[4:5]) @ (cells(others, around) > 0).T).toarray()
-    theirs = ((cells(paths, around) > 0) @ cells(others, around[4:5]).T).toarray()
-    return np.asarray(
-        np.minimum(ours / np.diff(paths.offsets)[:, None], theirs / np.diff(others.offsets))
-    )
+def _counts(rows: Ints, columns: Ints, shape: tuple[int, int]) -> csr_array:
+    return csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape)
 
 
 def detoured(paths: Paths, rng: np.random.Generator) -> Paths:

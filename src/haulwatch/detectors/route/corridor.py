@@ -16,7 +16,6 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from haulwatch import arrays
 from haulwatch.algorithms import corridors
 from haulwatch.arrays import Floats
-from haulwatch.cutting.lanes import ENDS
 from haulwatch.detectors import storage
 from haulwatch.detectors.protocol import (
     CannotLearnError,
@@ -30,6 +29,7 @@ from haulwatch.detectors.route.routes import (
     Company,
     LaneFrame,
     Routes,
+    ends_of,
     lanes_of,
     scores_by_lane,
 )
@@ -77,7 +77,7 @@ class CorridorParams(DetectorParams):
 class _Lane:
     frame: LaneFrame
     company: Company
-    routes: Floats
+    routes: corridors.Corridor
     usual_km: float
     usual_winding: float
     variety: Floats
@@ -87,7 +87,7 @@ class _Lane:
     def fit(cls, trusted: Trips, params: CorridorParams) -> Self:
         frame = LaneFrame.fit(trusted.table, params.points, params.min_spacing_m)
         tracks = frame.resample(trusted, 3 * params.points).tracks
-        routes = corridors.side_by_side(
+        routes = corridors.Corridor.of(
             corridors.with_directions(tracks, params.direction * frame.spacing_m), tracks.offsets
         )
         lengths = trusted.table["distance_km"].median(), float(np.quantile(_winding(trusted), 0.75))
@@ -97,12 +97,17 @@ class _Lane:
     def apart_m(
         self, trusted: Trips, params: CorridorParams, by_place: bool = False
     ) -> tuple[Routes, Floats]:
-        """For each point, the distance to each other trip's route, nearest first."""
+        """For each point, the distance to each other trip's route, nearest first.
+
+        Unless `by_place`, direction counts too, and only those that a score needs are exact.
+        """
         routes = self.frame.resample(trusted, 4 * params.points)
-        axes = np.array([1, 1, not by_place, not by_place], np.float32)
         points = corridors.with_directions(routes.tracks, params.direction * self.frame.spacing_m)
-        apart_m = corridors.distances_to_each(points * axes, self.routes * axes[:, None, None])
-        for trip, reference in zip(*self.company.itself(trusted.table), strict=True):
+        own, references = self.company.itself(trusted.table)
+        needed = self.rank(max(params.usual_share, params.main_share)) + 1
+        exact = self.routes.size if by_place else needed + np.bincount(own).max(initial=0)
+        apart_m = corridors.distances_to_each(points, self.routes, int(exact), not by_place)
+        for trip, reference in zip(own, references, strict=True):
             apart_m[routes.tracks.offsets[trip] : routes.tracks.offsets[trip + 1], reference] = (
                 np.inf
             )
@@ -110,7 +115,7 @@ class _Lane:
         return routes, apart_m
 
     def rank(self, share: float) -> int:
-        return min(max(round(share * self.routes.shape[2]) - 1, 0), self.routes.shape[2] - 2)
+        return min(max(round(share * self.routes.size) - 1, 0), self.routes.size - 2)
 
     def straying(self, trusted: Trips, params: CorridorParams) -> Floats:
         routes, apart_m = self.apart_m(trusted, params)
@@ -188,11 +193,11 @@ class Corridor(Detector):
     @classmethod
     def load(cls, folder: Path, params: CorridorParams) -> Self:
         lanes = storage.read_state(folder)
+        for lane in lanes.values():
+            lane["routes"] = corridors.Corridor(*lane["routes"])
         return cls(params, {int(k): storage.rebuilt(_Lane, lane) for k, lane in lanes.items()})
 
 
 def _winding(trips: Trips) -> Floats:
     """The length over the distance between the ends, which differs a little within a lane."""
-    return np.asarray(
-        trips.table["distance_km"] * 1000 / distance_m(*trips.table[ENDS].to_numpy().T)
-    )
+    return np.asarray(trips.table["distance_km"].to_numpy() * 1000 / distance_m(*ends_of(trips)))

@@ -34,7 +34,7 @@ class Fold:
         origins = np.full(len(paths), -1) if origins is None else origins
         own = ((origins >= 0) & ~self.anomalous[origins])[paths.owner]
         alike = likeness(paths, self.known) * (origins[:, None] != np.arange(len(self.known)))
-        normal = np.sort(alike * ~self.anomalous, axis=1)
+        normal = np.sort((alike * ~self.anomalous).astype(np.float32), axis=1)
         nearest = np.column_stack(
             [normal[:, -1], normal[:, -5:].mean(axis=1), (alike * self.anomalous).max(axis=1)]
         )

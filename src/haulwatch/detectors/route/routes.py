@@ -1,7 +1,7 @@
 """Trips as routes: points at even distances, in metres, with time and stops taken out."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -83,7 +83,7 @@ class LaneFrame:
 
     def _slack_m(self, trusted: Trips, fix: Ints, along_m: Floats, ahead_m: Floats) -> Floats:
         """A trip that starts or ends beside the lane has to get there. One unseen may have bent."""
-        own = trusted.table[ENDS].to_numpy().T
+        own = ends_of(trusted)
         origin_m = distance_m(*own[:2], *self.ends[:2])[trusted.owner[fix]]
         dest_m = distance_m(*own[2:], *self.ends[2:])[trusted.owner[fix]]
         unseen_m = trusted["step_m"][fix] / 2 * trusted["unobserved"][fix]
@@ -122,11 +122,23 @@ def scores_by_lane(
 ) -> Scores:
     """Each lane's scorer is given the trusted fixes of its trips, so many `at_once`."""
     trusted, values = trips.trusted(), not_judged(len(trips))
+    narrow = narrowed(trusted)
     for lane, rows in lanes_of(trusted).items():
         if lane in scorers:
             for some in np.array_split(rows, len(rows) // at_once + 1):
-                values[some] = scorers[lane](trusted.take(some))
+                values[some] = scorers[lane](narrow.take(some))
     return scores_or_obstacles(values, trusted)
+
+
+def narrowed(trips: Trips) -> Trips:
+    """With only what routes need of the table, which is then quick to split by lane."""
+    return replace(
+        trips, table=trips.table[[*ENDS, "distance_km", "vehicle_id", "start", "end"]].copy()
+    )
+
+
+def ends_of(trips: Trips) -> Floats:
+    return np.array([trips.table[name].to_numpy() for name in ENDS])
 
 
 def scores_or_obstacles(values: Floats, trusted: Trips) -> Scores:
@@ -155,7 +167,7 @@ def obstacles(trusted: Trips) -> Array:
 def _shuttles(trusted: Trips) -> Bools:
     """Trips that stop at their destination, and later at their origin again."""
     stops = trusted.where(trusted["stopped"] | trusted["unobserved"])
-    ends = trusted.table[ENDS].to_numpy()[stops.owner].T
+    ends = ends_of(trusted)[:, stops.owner]
     near_m = AT_END_SHARE * distance_m(*ends)
     at_origin = distance_m(stops["lat"], stops["lon"], *ends[:2]) < near_m
     arrivals = np.cumsum(distance_m(stops["lat"], stops["lon"], *ends[2:]) < near_m)
