@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test format workspace
+.PHONY: demo test wheel format workspace
 
 demo: .venv/.installed
 	$(BIN)/haulwatch demo
@@ -12,6 +12,10 @@ test: .venv/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Build the wheel, and run it from outside the checkout.
+wheel: .venv/.installed
+	$(BIN)/python .ci/check_wheel.py
 
 format: .venv/.installed
 	$(BIN)/ruff check --fix-only --quiet .

@@ -9,8 +9,8 @@ from haulwatch.model import Model
 from haulwatch.params import resolve
 from haulwatch.report.tables import read_csv
 from haulwatch.workspace import documents, layout
-from haulwatch.workspace.register import Register
 from haulwatch.workspace.scaffold import create
+from haulwatch.workspace.store.register import Register
 
 
 def new_workspace(root: Path, *settings, model: Model | None = None, git=False) -> Path:

@@ -63,9 +63,7 @@ def main(count=5000):
     print(f"{count:,} trips. tslearn and LOF: {peer_s:.0f} s, scaled from {rows_s:.1f} s.")
     print(f"dtw_lof: {ours_s:.2f} s, {peer_s / ours_s:.0f} times as fast, AUC {aucs[0]:.3f}.")
     whole_s = matrix_s + lof_s
-    print(
-        f"Our matrix and LOF: {whole_s:.1f} s, {peer_s / whole_s:.0f} times, AUC {aucs[1]:.3f}."
-    )
+    print(f"Our matrix and LOF: {whole_s:.1f} s, {peer_s / whole_s:.0f} times, AUC {aucs[1]:.3f}.")
 
 
 if __name__ == "__main__":

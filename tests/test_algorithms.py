@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from sklearn.decomposition import sparse_encode
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.svm import OneClassSVM
 
@@ -218,8 +219,6 @@ def test_training_stops_early_and_keeps_its_best_epoch():
 
 
 def test_sparse_reconstruction_agrees_with_scikit_learn():
-    from sklearn.decomposition import sparse_encode
-
     rng = np.random.default_rng(0)
     signals, atoms = rng.normal(size=(6, 40)) / 6, rng.normal(size=(25, 40)) / 6
     code = sparse_encode(signals, atoms, algorithm="lasso_cd", alpha=0.05)

@@ -20,8 +20,9 @@ from haulwatch.report import workbook
 from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.settings import SimulationParams
 from haulwatch.verdicts.contest import Contest, PromotionParams
-from haulwatch.workspace import journal, layout, operations, runner
-from haulwatch.workspace.register import Register
+from haulwatch.workspace import layout, operations, runner
+from haulwatch.workspace.store import journal
+from haulwatch.workspace.store.register import Register
 
 
 @pytest.fixture(autouse=True)

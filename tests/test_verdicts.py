@@ -103,3 +103,16 @@ def test_a_fleet_with_no_trips():
     result = haulwatch.train(parked).score(parked)
     assert result.trips.empty
     assert result.findings.empty
+
+
+def test_the_networks_do_not_accuse_another_fleet(model):
+    near = samples.drive(vehicle="new").assign(lat=lambda f: f["lat"] + 0.4)
+    far = near.assign(
+        vehicle_id="foreign",
+        lon=lambda f: f["lon"] - 100,
+        time=lambda f: f["time"] - pd.Timedelta(days=1),
+    )
+    trips = model.score(pd.concat([near, far])).trips.set_index("vehicle_id")
+    assert trips["score_bilstm_svdd"].notna().to_dict() == {"new": True, "foreign": False}
+    assert trips["verdict"]["foreign"] == "clear"
+    assert "new to the model" in trips["note"]["foreign"]

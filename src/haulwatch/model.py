@@ -19,6 +19,7 @@ from haulwatch.errors import InputError, require_known_format
 from haulwatch.params import LEARNED, Params, Settings, resolve
 from haulwatch.quality.filling import Fills
 from haulwatch.tracks.trips import Trips
+from haulwatch.verdicts.familiarity import Familiar
 from haulwatch.verdicts.fusion import Fusion
 from haulwatch.verdicts.judging import Panel
 
@@ -31,9 +32,11 @@ class Groundwork(BaseModel):
 
     lanes: Lanes
     fills: Fills
+    familiar: Familiar
 
     def apply(self, trips: Trips) -> Trips:
-        return self.fills.apply(trips).with_table(lane=self.lanes.assign(trips.table))
+        lane, stranger = self.lanes.assign(trips.table), self.familiar.strangers(trips.table)
+        return self.fills.apply(trips).with_table(lane=lane, stranger=stranger)
 
 
 class Manifest(BaseModel):

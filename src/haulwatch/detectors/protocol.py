@@ -77,6 +77,8 @@ class Detector(Protocol):
     """Optional columns that it cannot do without."""
     learns_from_anomalies: ClassVar[bool] = False
     """Whether its history includes the trips that deviate or are labelled anomalous."""
+    knows_one_fleet: ClassVar[bool] = False
+    """Whether it would take the ordinary driving of another fleet for an anomaly."""
     leaves_itself_out: ClassVar[bool] = False
     """Whether it scores a trip that it trained on as it would a new one.
 

@@ -24,6 +24,7 @@ from haulwatch.tracks.columns import READINGS
 from haulwatch.tracks.labels import attach
 from haulwatch.tracks.trips import Trips, lottery
 from haulwatch.tuning import release_memory
+from haulwatch.verdicts.familiarity import Familiar
 from haulwatch.verdicts.fusion import Fusion
 
 log = logging.getLogger(__name__)
@@ -53,7 +54,9 @@ def filter_deviations(folders: Folders, params: Params) -> None:
     history = Trips.read(folders.deviations)
     release_memory()
     groundwork = Groundwork(
-        lanes=Lanes.fit(history.table, params.lanes), fills=Fills.fit(history, params.filling)
+        lanes=Lanes.fit(history.table, params.lanes),
+        fills=Fills.fit(history, params.filling),
+        familiar=Familiar.fit(folders.store.table),
     )
     data_hash, history = _digest(history), groundwork.apply(history)
     unknown, everything = np.full(len(history), np.nan), np.ones(len(history), bool)

@@ -21,7 +21,8 @@ def attach(table: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     found = labels.assign(position=position).dropna(subset="position").sort_values("label")
     found = found.drop_duplicates("position", keep="last").astype({"position": int, "label": float})
     return (
-        found.set_index("position").rename(columns={"trip_id": "labelled_as"})[["label", "kind", "labelled_as"]]
+        found.set_index("position")
+        .rename(columns={"trip_id": "labelled_as"})[["label", "kind", "labelled_as"]]
         .reindex(range(len(table)))
         .set_axis(table.index)
     )

@@ -9,7 +9,7 @@ import pandas as pd
 
 from haulwatch.arrays import Floats
 from haulwatch.detectors.fleet import Fleet
-from haulwatch.detectors.protocol import Detector
+from haulwatch.detectors.protocol import Detector, Scores
 from haulwatch.detectors.table import DETECTORS
 from haulwatch.tracks.trips import Trips
 from haulwatch.verdicts import findings
@@ -18,6 +18,7 @@ from haulwatch.verdicts.fusion import Fusion
 from haulwatch.verdicts.thresholds import VerdictParams, score_of
 
 WILD_JUMPS, WILD_SHARE = 4, 0.05
+STRANGER = "both its vehicle and its region are new to the model"
 EXCUSED_MARGIN = -0.7
 """Such a trip ranks just above the ordinary ones."""
 
@@ -38,7 +39,7 @@ class Panel:
     def judge(self, trips: Trips, zone: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The table of the trips with their verdicts, and their findings."""
         table = trips.table
-        scores = {name: detector.score(trips) for name, detector in self.detectors.items()}
+        scores = {name: self._scores(name, trips) for name in self.detectors}
         raw = pd.DataFrame(
             {name: s.values for name, s in scores.items()}, table.index, list(DETECTORS), float
         )
@@ -60,6 +61,15 @@ class Panel:
         judged = judged.assign(verdict=verdict, score=score_of(margin.to_numpy()))
         judged["note"] = (gaps.fillna("") + _notes(remarks)).str.strip()
         return judged, findings.as_frame(findings.merged(self._findings(trips, margins, own)), zone)
+
+    def _scores(self, name: str, trips: Trips) -> Scores:
+        """A detector that knows only one fleet has no say on the trips of another."""
+        scores = self.detectors[name].score(trips)
+        if not self.detectors[name].knows_one_fleet:
+            return scores
+        stranger = trips.table["stranger"].to_numpy()
+        remarks = np.where(stranger, f"abstained, as {STRANGER}", scores.remarks)
+        return Scores(np.where(stranger, np.nan, scores.values), remarks)
 
     def _findings(
         self, trips: Trips, margins: pd.DataFrame, own: pd.DataFrame

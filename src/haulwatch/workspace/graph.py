@@ -18,7 +18,7 @@ from haulwatch.section import unknown_name
 from haulwatch.stages import concluding, ingesting, learning, preparing
 from haulwatch.stages.folders import Folders
 from haulwatch.walking import walk
-from haulwatch.workspace import history, layout
+from haulwatch.workspace import layout
 from haulwatch.workspace.layout import (
     EVALUATION,
     GPS,
@@ -32,6 +32,7 @@ from haulwatch.workspace.layout import (
     VERSION,
     WAYBILLS,
 )
+from haulwatch.workspace.store import history
 
 DATA = Folders(layout.DATA)
 

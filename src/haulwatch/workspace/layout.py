@@ -1,8 +1,11 @@
 """The places in a workspace, relative to its root."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
+
+from filelock import FileLock
 
 from haulwatch.errors import InputError
 
@@ -37,6 +40,9 @@ HISTORY = DATA / "history.txt"
 """Names the last batch. Stages depend on this, since the store need not exist."""
 
 
+log = logging.getLogger(__name__)
+
+
 def require_workspace(root: Path) -> None:
     if not (root / GRAPH).is_file() or not (root / DATA).is_dir():
         raise InputError(f"{root}: is not a workspace. Make one with `haulwatch init DIR`.")
@@ -50,8 +56,8 @@ def has_store(root: Path = Path()) -> bool:
 @contextmanager
 def entered(root: Path) -> Iterator[None]:
     """Work in a workspace, once no other command does."""
-    from filelock import FileLock
-
     require_workspace(root)
+    log.info("Waiting for any other command in this workspace")
     with FileLock(root.absolute() / DATA / ".lock"), chdir(root):
+        log.info("Starting")
         yield

@@ -6,8 +6,8 @@ Heavy imports wait, since most scheduled updates find nothing to do.
 from collections.abc import Callable
 from pathlib import Path
 
-from haulwatch.workspace.inbox import Inbox
 from haulwatch.workspace.layout import entered
+from haulwatch.workspace.store.inbox import Inbox
 
 
 def update(root: Path, announce: Callable[[list[str]], None]) -> list[str]:

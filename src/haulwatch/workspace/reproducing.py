@@ -10,8 +10,9 @@ from haulwatch.report import terminal
 from haulwatch.scratch import scratch
 from haulwatch.stages.concluding import conclude
 from haulwatch.stages.folders import Folders
-from haulwatch.workspace import history, journal, layout
-from haulwatch.workspace.store import Store
+from haulwatch.workspace import layout
+from haulwatch.workspace.store import history, journal
+from haulwatch.workspace.store.batches import Store
 from haulwatch.workspace.updating import serving_params
 
 

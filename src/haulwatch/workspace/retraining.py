@@ -16,9 +16,10 @@ from haulwatch.stages.folders import Folders
 from haulwatch.tracks.labels import attach
 from haulwatch.tracks.store import TripStore
 from haulwatch.verdicts.contest import Contest
-from haulwatch.workspace import history, layout, runner, scaffold
-from haulwatch.workspace.inbox import Inbox
-from haulwatch.workspace.register import Register
+from haulwatch.workspace import layout, runner, scaffold
+from haulwatch.workspace.store import history
+from haulwatch.workspace.store.inbox import Inbox
+from haulwatch.workspace.store.register import Register
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,9 @@ from pathlib import Path
 from haulwatch.errors import InputError
 from haulwatch.params import from_file, resolve
 from haulwatch.publishing import write_text
-from haulwatch.workspace import documents, history, layout
+from haulwatch.workspace import documents, layout
 from haulwatch.workspace.runner import dvc
+from haulwatch.workspace.store import history
 
 _DVC_CONFIG = """\
 [core]

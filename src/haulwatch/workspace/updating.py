@@ -26,12 +26,14 @@ from haulwatch.report.language import Language
 from haulwatch.report.results import Results
 from haulwatch.scratch import scratch
 from haulwatch.stages.folders import Folders
-from haulwatch.workspace import day_files, history, journal, layout, runner, scaffold
-from haulwatch.workspace.inbox import Inbox
-from haulwatch.workspace.register import Register
-from haulwatch.workspace.revising import MEMORIES, Revision
-from haulwatch.workspace.state import State
-from haulwatch.workspace.store import Store
+from haulwatch.workspace import layout, runner, scaffold
+from haulwatch.workspace.revising import day_files
+from haulwatch.workspace.revising.revision import MEMORIES, Revision
+from haulwatch.workspace.revising.state import State
+from haulwatch.workspace.store import history, journal
+from haulwatch.workspace.store.batches import Store
+from haulwatch.workspace.store.inbox import Inbox
+from haulwatch.workspace.store.register import Register
 
 Announce = Callable[[list[str]], None]
 _KEPT_FOLDERS = (day_files.FIXES, day_files.ASIDE, MEMORIES)
@@ -123,6 +125,8 @@ def _publish(
         if state.progress.batch < len(store) or state.progress.doubted:
             Revision(state, store, model, params, staging, outdated).run(work)
         log.info("Writing the results")
+        # Each model numbers its lanes anew.
+        state.trips["lane"] = model.manifest.groundwork.lanes.assign(state.trips)
         results = Results.of(
             state.trips,
             state.findings,

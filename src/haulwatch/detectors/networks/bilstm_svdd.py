@@ -139,6 +139,7 @@ class _Predictor:
 class BilstmSvdd(Detector):
     name: ClassVar[str] = "bilstm_svdd"
     Params: ClassVar[type[DetectorParams]] = BilstmSvddParams
+    knows_one_fleet: ClassVar[bool] = True
 
     params: BilstmSvddParams
     predictor: _Predictor

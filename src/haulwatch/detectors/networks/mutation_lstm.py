@@ -92,6 +92,7 @@ class Predictions:
 class MutationLstm(Detector):
     name: ClassVar[str] = "mutation_lstm"
     Params: ClassVar[type[DetectorParams]] = MutationLstmParams
+    knows_one_fleet: ClassVar[bool] = True
 
     params: MutationLstmParams
     predictor: "GatedLstm"

@@ -97,6 +97,7 @@ class _Text:
 class SdaeSparse(Detector):
     name: ClassVar[str] = "sdae_sparse"
     Params: ClassVar[type[DetectorParams]] = SdaeSparseParams
+    knows_one_fleet: ClassVar[bool] = True
     learns_from_anomalies: ClassVar[bool] = True
 
     params: SdaeSparseParams

@@ -87,6 +87,7 @@ class _Look:
 class Texture(Detector):
     name: ClassVar[str] = "texture"
     Params: ClassVar[type[DetectorParams]] = TextureParams
+    knows_one_fleet: ClassVar[bool] = True
 
     params: TextureParams
     network: "Mlp"

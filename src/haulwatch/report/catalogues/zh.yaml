@@ -242,6 +242,7 @@ results:
   date: 日期
   distance: 里程
   amount: 金额
+  both its vehicle and its region are new to the model: 车辆和所在地区都是模型没有见过的
   it has too few fixes: 定位点太少
   it has too few moving fixes in a row: 连续行驶的定位点太少
   it is too short, or too sparse, to show a manner of driving: 行程太短或定位太稀，看不出驾驶方式

@@ -53,6 +53,8 @@ const caseView = {
     $("ground").hidden = !lines.some((line) => line.framed);
     $("readings").hidden = !fixes.length;
     $("legend").replaceChildren(...keys.map(([style, text]) => element("span", element(`i.key.${style}`), text)));
+    const shades = keys.filter(([style]) => ["stop", "unseen"].includes(style));
+    $("shades").replaceChildren(...shades.map(([style, text]) => element("span", element(`i.shade.${style}`), text)));
     $("reported-key").hidden = fixes.every((fix) => Number.isNaN(fix.speed));
     const undrawn = trip.fixes ? say("This trip ranks too low to be drawn here. fixes.parquet has its fixes.") : "";
     $("readout").textContent = fixes.length ? say("Point at the map or the chart to read a fix.") : undrawn;
@@ -165,8 +167,7 @@ function drawing(trip, all) {
     runs(fixes, (fix, k) => k && test(fix, fixes[k - 1])).map(({ first, last }) => fixes.slice(first - 1, last + 1).map(placeOf));
   const isFlagged = (fix, before) => trip.findings.some((f) => isWithin(fix, f) && isWithin(before, f));
 
-  // Lanes are numbered anew by each model.
-  const usual = trip.model === DATA.model ? (DATA.routes[trip.lane] ?? []) : [];
+  const usual = DATA.routes[trip.lane] ?? [];
   usual.forEach((route, k) => line("usual", say("Usual routes"), route, { width: 9, framed: k === 0 && fixes.length > 0 }));
   for (const { original } of trip.findings.filter((finding) => finding.original)) {
     line("original", say("Original"), JSON.parse(original), { width: 9 });

@@ -53,9 +53,9 @@ function startLanes() {
     framed: true,
   }));
   // A third of the way along, so that a lane and its way back have their names apart.
-  const pins = drawn.slice(-12).map((row) => {
+  const pins = drawn.map((row) => {
     const route = DATA.routes[row.lane][0];
-    return { place: route[Math.floor(route.length / 3)], radius: 2, fill: colour("ink"), label: laneName(row.lane) };
+    return { place: route[Math.floor(route.length / 3)], radius: 1, fill: colour("ink"), label: laneName(row.lane) };
   });
   const map = new TrackMap($("lanes-map"));
   map.show(lines, pins);

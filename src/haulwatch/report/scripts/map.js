@@ -64,7 +64,7 @@ class TrackMap {
       const low = [0, 1].map((axis) => Math.min(...boxes.map((box) => box[axis])));
       const high = [2, 3].map((axis) => Math.max(...boxes.map((box) => box[axis])));
       this.centre = low.map((value, axis) => (value + high[axis]) / 2);
-      this.scale = Math.min(...size.map((pixels, axis) => (pixels - 72) / (high[axis] - low[axis] + 2e-5)));
+      this.scale = Math.min(...size.map((pixels, axis) => (pixels - [130, 72][axis]) / (high[axis] - low[axis] + 2e-5)));
     }
     this.draw();
   }
@@ -91,9 +91,10 @@ class TrackMap {
     if (!this.canvas.clientWidth) return;
     Object.assign(this, freshCanvas(this.canvas));
     if (DATA.tiles) this.drawTiles();
-    else TrackMap.roads.forEach((road) => this.drawLine({ shape: road, colour: "#d5dbe1", width: 1 }));
+    else TrackMap.roads.forEach((road) => this.drawLine({ shape: road, colour: "#dde2e8", width: 1 }));
     this.lines.forEach((line) => this.drawLine(line));
     this.pins.forEach((pin) => this.drawPin(pin));
+    this.drawNames();
     if (this.cursor) this.drawPin({ place: this.cursor, radius: 6, fill: colour("ink"), edge: "white" });
     this.drawScale();
   }
@@ -116,7 +117,7 @@ class TrackMap {
     pen.stroke();
   }
 
-  drawPin({ place, radius, fill, edge, label, diamond, below }) {
+  drawPin({ place, radius, fill, edge, diamond }) {
     const [pen, [x, y]] = [this.pen, this.pixel(project(place))];
     pen.beginPath();
     if (diamond) [[0, -1], [1, 0], [0, 1], [-1, 0]].forEach(([a, b]) => pen.lineTo(x + a * radius, y + b * radius));
@@ -125,11 +126,22 @@ class TrackMap {
     Object.assign(pen, { fillStyle: fill, strokeStyle: edge ?? fill, lineWidth: 2 }).setLineDash([]);
     pen.fill();
     pen.stroke();
-    if (label) this.drawLabel(label, x, y + (below ? radius + 14 : -radius - 6), "center");
+  }
+
+  // The last pin's first. One that would cover another waits for a closer zoom.
+  drawNames() {
+    const drawn = [];
+    for (const { place, radius, label, below } of this.pins.filter((pin) => pin.label).reverse()) {
+      const [x, middle] = this.pixel(project(place));
+      const [y, half] = [middle + (below ? radius + 14 : -radius - 6), this.pen.measureText(label).width / 2 + 2];
+      if (drawn.some((other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 13)) continue;
+      drawn.push({ x, y, half });
+      this.drawLabel(label, x, y, "center");
+    }
   }
 
   drawLabel(text, x, y, textAlign) {
-    Object.assign(this.pen, { fillStyle: colour("ink"), strokeStyle: "white", lineWidth: 3, textAlign });
+    Object.assign(this.pen, { fillStyle: colour("ink"), strokeStyle: "white", lineWidth: 4, textAlign });
     this.pen.strokeText(text, x, y);
     this.pen.fillText(text, x, y);
   }

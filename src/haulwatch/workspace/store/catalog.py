@@ -14,8 +14,8 @@ from haulwatch.quality.rules import rolled_over_days
 from haulwatch.tracks import partitions
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.spans import DAY_S, Spans, from_times, on_line
-from haulwatch.workspace import store as stored
-from haulwatch.workspace.store import Store
+from haulwatch.workspace.store import batches
+from haulwatch.workspace.store.batches import Store
 
 CONTEXT_ROWS = 50
 """However long a tracker slept, so many fixes on each side are cut together with new ones."""
@@ -43,10 +43,10 @@ class Catalog:
 
     def extended(self, store: Store) -> Self:
         bills = [self.waybill_rows] * bool(len(self.waybill_rows))
-        bills += store.frames(stored.WAYBILLS, self.number)
+        bills += store.frames(batches.WAYBILLS, self.number)
         return type(self)(
             len(store),
-            pd.concat([self.days, *store.frames(stored.DAYS, self.number)], ignore_index=True),
+            pd.concat([self.days, *store.frames(batches.DAYS, self.number)], ignore_index=True),
             pd.concat(bills, ignore_index=True) if bills else self.waybill_rows,
         )
 

@@ -21,7 +21,7 @@ from haulwatch.readers.source import Source
 from haulwatch.stages import ingesting
 from haulwatch.stages.folders import Folders
 from haulwatch.workspace import layout
-from haulwatch.workspace.register import Register
+from haulwatch.workspace.store.register import Register
 
 Kind = Literal["gps", "waybills"]
 RECORD, FIXES, DAYS, WAYBILLS = "batch.json", "fixes", "days.parquet", "waybills.parquet"

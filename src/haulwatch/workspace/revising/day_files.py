@@ -18,8 +18,8 @@ from haulwatch.report.results import with_file_names
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.spans import DAY_S, Spans
 from haulwatch.workspace import layout
-from haulwatch.workspace.state import HIDDEN
-from haulwatch.workspace.store import Store
+from haulwatch.workspace.revising.state import HIDDEN
+from haulwatch.workspace.store.batches import Store
 
 FIXES = Path("fixes.parquet")
 ASIDE = HIDDEN / "set_aside"

@@ -8,8 +8,8 @@ from pathlib import Path
 from haulwatch.params import Params
 from haulwatch.readers.files import NOT_DATA
 from haulwatch.workspace import layout
-from haulwatch.workspace.inbox import Inbox, digest_of
-from haulwatch.workspace.store import File, Kind, Store, Withdrawal
+from haulwatch.workspace.store.batches import File, Kind, Store, Withdrawal
+from haulwatch.workspace.store.inbox import Inbox, digest_of
 
 SETTLED_ROWS = 1000
 """So many rows show a file's units and date order. A shorter beginning is read again."""

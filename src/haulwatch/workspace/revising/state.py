@@ -11,9 +11,10 @@ from pydantic import BaseModel
 from haulwatch.errors import require_known_format
 from haulwatch.tracks.clock import TIME
 from haulwatch.verdicts import findings
-from haulwatch.workspace import journal, layout
-from haulwatch.workspace.catalog import Catalog
-from haulwatch.workspace.register import FORMAT_VERSION
+from haulwatch.workspace import layout
+from haulwatch.workspace.store import journal
+from haulwatch.workspace.store.catalog import Catalog
+from haulwatch.workspace.store.register import FORMAT_VERSION
 
 HIDDEN = Path(".state")
 _TABLES = ("trips", "findings", "announced", "devices", "silences", "sketches")

@@ -25,11 +25,11 @@ from haulwatch.stages.folders import Folders
 from haulwatch.tracks import partitions
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.columns import FIXES
-from haulwatch.workspace import store as stored
-from haulwatch.workspace.arrivals import Arrival
-from haulwatch.workspace.catalog import count_days
-from haulwatch.workspace.inbox import Inbox
-from haulwatch.workspace.store import Batch, File, Kind, Store
+from haulwatch.workspace.store import batches
+from haulwatch.workspace.store.arrivals import Arrival
+from haulwatch.workspace.store.batches import Batch, File, Kind, Store
+from haulwatch.workspace.store.catalog import count_days
+from haulwatch.workspace.store.inbox import Inbox
 
 ROW_GROUP = 32_768
 """A batch is sorted by time, so that an update reads only the groups of the days it needs."""
@@ -84,13 +84,13 @@ class _Attempt:
         return not broken
 
     def write(self, folders: Folders, folder: Path) -> None:
-        (folder / stored.FIXES).mkdir(parents=True)
+        (folder / batches.FIXES).mkdir(parents=True)
         portions = enumerate(partitions.portions(folders.ingested / "fixes"))
-        days = pd.concat(mapped(partial(_store_portion, folder / stored.FIXES), portions))
-        days.assign(batch=self.batch.number).to_parquet(folder / stored.DAYS, index=False)
+        days = pd.concat(mapped(partial(_store_portion, folder / batches.FIXES), portions))
+        days.assign(batch=self.batch.number).to_parquet(folder / batches.DAYS, index=False)
         if self.waybills:
-            pd.concat(self.waybills).to_parquet(folder / stored.WAYBILLS, index=False)
-        (folder / stored.RECORD).write_text(self.batch.model_dump_json(indent=1), "utf-8")
+            pd.concat(self.waybills).to_parquet(folder / batches.WAYBILLS, index=False)
+        (folder / batches.RECORD).write_text(self.batch.model_dump_json(indent=1), "utf-8")
 
     def _rows(self, arrival: Arrival) -> Iterator[pa.Table]:
         file, has_given_rows = arrival.file.model_copy(), False

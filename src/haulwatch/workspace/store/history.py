@@ -14,11 +14,11 @@ from haulwatch.scratch import scratch
 from haulwatch.stages import preparing
 from haulwatch.stages.folders import Folders
 from haulwatch.workspace import layout
-from haulwatch.workspace.arrivals import arrivals
-from haulwatch.workspace.inbox import Inbox
-from haulwatch.workspace.intake import write_batch
-from haulwatch.workspace.register import Register
-from haulwatch.workspace.store import Store
+from haulwatch.workspace.store.arrivals import arrivals
+from haulwatch.workspace.store.batches import Store
+from haulwatch.workspace.store.inbox import Inbox
+from haulwatch.workspace.store.intake import write_batch
+from haulwatch.workspace.store.register import Register
 
 log = logging.getLogger(__name__)
 

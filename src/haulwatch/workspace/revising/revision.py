@@ -23,10 +23,12 @@ from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.spans import Spans, from_times
 from haulwatch.tracks.store import Portion, TripStore
 from haulwatch.verdicts.judging import Panel
-from haulwatch.workspace import day_files, journal, layout
-from haulwatch.workspace.state import HIDDEN, State
-from haulwatch.workspace.store import Store
-from haulwatch.workspace.window import Window, trip_spans
+from haulwatch.workspace import layout
+from haulwatch.workspace.revising import day_files
+from haulwatch.workspace.revising.state import HIDDEN, State
+from haulwatch.workspace.revising.window import Window, trip_spans
+from haulwatch.workspace.store import journal
+from haulwatch.workspace.store.batches import Store
 
 MEMORIES = HIDDEN / "memory"
 LARGEST_MERGE = 30_000_000

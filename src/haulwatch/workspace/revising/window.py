@@ -22,8 +22,8 @@ from haulwatch.stages.folders import Folders
 from haulwatch.tracks.clock import from_seconds, seconds
 from haulwatch.tracks.spans import Spans, from_times
 from haulwatch.tracks.store import TripStore
-from haulwatch.workspace.catalog import Catalog
-from haulwatch.workspace.store import Store
+from haulwatch.workspace.store.batches import Store
+from haulwatch.workspace.store.catalog import Catalog
 
 
 @dataclass(frozen=True)
