@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from haulwatch.arrays import Array, Bools, Floats, run_starts
+from haulwatch.tracks.clock import seconds
 
 DAY_S = 86400
 
@@ -44,8 +45,8 @@ class Spans:
         starts, ends = (on_line(codes, rows[name].to_numpy()) for name in ("start_s", "end_s"))
         return np.searchsorted(self.starts, ends) > np.searchsorted(self.ends, starts, "right")
 
-    def hold(self, vehicles: pd.Series, time_s: Floats) -> Bools:
-        places = on_line(self._codes(vehicles), time_s)
+    def hold(self, fixes: pd.DataFrame) -> Bools:
+        places = on_line(self._codes(fixes["vehicle_id"]), seconds(fixes["time"]))
         begun, ended = (np.searchsorted(side, places, "right") for side in (self.starts, self.ends))
         return np.asarray(begun > ended)
 

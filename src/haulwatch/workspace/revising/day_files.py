@@ -15,7 +15,6 @@ import pyarrow.parquet as pq
 from haulwatch.arrays import Bools
 from haulwatch.report import fixes_file, tables
 from haulwatch.report.results import with_file_names
-from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.spans import DAY_S, Spans
 from haulwatch.workspace import layout
 from haulwatch.workspace.revising.state import HIDDEN
@@ -61,8 +60,8 @@ def replace_set_aside(
     old = [pd.read_parquet(layout.RESULTS / day / "rows.parquet") for day in days]
     rows = pd.concat(
         [
-            *(frame[~_holds(frame, core)] for frame in old),
-            new[_holds(new, core) | new["time"].isna()],
+            *(frame[~core.hold(frame)] for frame in old),
+            new[core.hold(new) | new["time"].isna()],
         ]
     )
     rows = rows[store.stands("gps", rows["source"].to_numpy(), rows["row"].to_numpy())]
@@ -97,12 +96,8 @@ def _touched(folder: Path, spans: Spans) -> list[Path]:
     return [folder / name for name, met in zip(names, anybody.meet(days), strict=True) if met]
 
 
-def _holds(rows: pd.DataFrame, spans: Spans) -> Bools:
-    return spans.hold(rows["vehicle_id"], seconds(rows["time"]))
-
-
 def _held(rows: pa.Table, spans: Spans) -> Bools:
-    return _holds(rows.select(["vehicle_id", "time"]).to_pandas(), spans)
+    return spans.hold(rows.select(["vehicle_id", "time"]).to_pandas())
 
 
 def _dates(rows: pa.Table) -> pa.Array:

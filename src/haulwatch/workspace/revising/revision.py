@@ -26,7 +26,7 @@ from haulwatch.verdicts.judging import Panel
 from haulwatch.workspace import layout
 from haulwatch.workspace.revising import day_files
 from haulwatch.workspace.revising.state import HIDDEN, State
-from haulwatch.workspace.revising.window import Window, trip_spans
+from haulwatch.workspace.revising.window import Recutting, Window, trip_spans
 from haulwatch.workspace.store import journal
 from haulwatch.workspace.store.batches import Store
 
@@ -50,10 +50,9 @@ class Revision:
         state, progress, last = self.state, self.state.progress, self.state.catalog
         state.catalog = last.extended(self.store)
         progress.revision, progress.batch = progress.revision + 1, len(self.store)
-        catalogs, folders = (last, state.catalog), Folders(work / "window")
-        window = Window.cut(
-            self.store, catalogs, state.trips, set(progress.doubted), folders, self.params
-        )
+        folders = Folders(work / "window")
+        recutting = Recutting(self.store, last, state.catalog, state.trips, folders, self.params)
+        window = recutting.window(set(progress.doubted))
         cut = window.store.only(window.store.table["in_core"])
         versions = pd.concat(spread(self.params, _versions, cut.portions()))
         cut = replace(cut, table=cut.table.drop(columns="in_core").assign(version=versions))

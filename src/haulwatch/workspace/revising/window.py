@@ -7,14 +7,14 @@ may be cut short by its edge, and are dropped.
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from haulwatch.arrays import Bools
+from haulwatch.arrays import Array, Bools
 from haulwatch.cutting.table import name
 from haulwatch.params import Params
 from haulwatch.stages import ingesting, preparing
@@ -35,65 +35,87 @@ class Window:
     outside: Bools
     """For each earlier trip, whether it lies beyond the core."""
 
-    @classmethod
-    def cut(
-        cls,
-        store: Store,
-        catalogs: tuple[Catalog, Catalog],
-        earlier: pd.DataFrame,
-        again: set[str],
-        folders: Folders,
-        params: Params,
-    ) -> Self:
-        """`catalogs` are the last one and the new one. Trips named in `again` are taken in too."""
-        last, catalog = catalogs
-        waybills = catalog.waybills(store)
-        amended = _amended(last.waybills(store), waybills)
-        changes = [catalog.changed_days(last, store), _bill_spans(amended, params)]
-        bill_ids = set(amended["waybill_id"])
-        known = trip_spans(earlier, params)
 
-        def in_core(table: pd.DataFrame, spans: pd.DataFrame) -> Bools:
-            bills = table.get("bill_waybill_id", pd.Series(index=table.index, dtype="str"))
-            return np.asarray(core.meet(spans) | bills.isin(bill_ids))
+@dataclass(frozen=True)
+class Recutting:
+    store: Store
+    last: Catalog
+    catalog: Catalog
+    earlier: pd.DataFrame
+    """The trips as of the `last` catalog."""
+    folders: Folders
+    params: Params
 
-        needed: list[pd.DataFrame] = []
+    def window(self, again: set[str]) -> Window:
+        """The trips named in `again` are taken into the core too."""
+        known, needed = trip_spans(self.earlier, self.params), list[pd.DataFrame]()
+        changes = self.catalog.changed_days(self.last, self.store), self._spans(self._amended)
         while True:
-            core = catalog.widened(
-                Spans.of(*changes, known[earlier["trip_id"].isin(again)]), params
-            )
-            outside = ~in_core(earlier, known) & ~earlier["trip_id"].isin(again).to_numpy()
-            loaded = catalog.widened(Spans.of(core.frame, known[~outside], *needed), params)
-            near = waybills
-            if waybills is not None:
-                wanted = loaded.meet(_bill_spans(waybills, params))
-                near = waybills[wanted | waybills["waybill_id"].isin(bill_ids)].reset_index(
-                    drop=True
-                )
-            table = _cut(
-                _rows(store, catalog, last.number, loaded), near, store, catalog, folders, params
-            )
-            spans = trip_spans(table, params)
-            inside = in_core(table, spans)
+            asked = self.earlier["trip_id"].isin(again).to_numpy()
+            core = self._widened(*changes, known[asked])
+            outside = ~self._in_core(self.earlier, core) & ~asked
+            loaded = self._widened(core.frame, known[~outside], *needed)
+            table = self._cut(loaded)
+            inside = self._in_core(table, core)
+            ids, renamed = _named(table[inside], self.earlier[outside])
+            needed.append(trip_spans(table[inside], self.params))
+            if not renamed and loaded.cover(self._widened(needed[-1])):
+                table.loc[inside, "trip_id"] = ids
+                store = TripStore(self.folders.trips, table.assign(in_core=inside))
+                return Window(self.folders, core, store, outside)
+            again = again | renamed
 
-            # A given id that comes a second time changes the name of its first trip too.
-            ids = name(
-                pd.concat(
-                    [
-                        t[["given_id", "vehicle_id", "start"]]
-                        for t in (earlier[outside], table[inside])
-                    ],
-                    ignore_index=True,
-                )
-            )["trip_id"].to_numpy()
-            kept_ids = earlier["trip_id"][outside]
-            renamed = set(kept_ids[kept_ids != ids[: len(kept_ids)]])
-            if not renamed and loaded.cover(catalog.widened(Spans.of(spans[inside]), params)):
-                table.loc[inside, "trip_id"] = ids[len(kept_ids) :]
-                return cls(
-                    folders, core, TripStore(folders.trips, table.assign(in_core=inside)), outside
-                )
-            again, needed = again | renamed, [*needed, spans[inside]]
+    @cached_property
+    def _waybills(self) -> pd.DataFrame | None:
+        return self.catalog.waybills(self.store)
+
+    @cached_property
+    def _amended(self) -> pd.DataFrame:
+        """Both versions of each waybill that is new, changed or gone."""
+        both = [
+            bills for bills in (self.last.waybills(self.store), self._waybills) if bills is not None
+        ]
+        if not both:
+            return pd.DataFrame(
+                columns=["waybill_id", "vehicle_id", "depart_s", "arrive_s"], dtype="str"
+            )
+        return pd.concat(both, ignore_index=True).drop_duplicates(keep=False)
+
+    def _spans(self, waybills: pd.DataFrame) -> pd.DataFrame:
+        signed = waybills[["depart_s", "arrive_s"]].to_numpy(float).T
+        slack_s = self.params.hauls.sign_off_s
+        return from_times(
+            waybills["vehicle_id"], np.fmin(*signed) - slack_s, np.fmax(*signed) + slack_s + 1
+        )
+
+    def _widened(self, *spans: pd.DataFrame) -> Spans:
+        return self.catalog.widened(Spans.of(*spans), self.params)
+
+    def _in_core(self, table: pd.DataFrame, core: Spans) -> Bools:
+        """A waybill with no times lies nowhere, and is known by its id."""
+        bills = table.get("bill_waybill_id", pd.Series(index=table.index, dtype="str"))
+        amended = bills.isin(self._amended["waybill_id"])
+        return np.asarray(core.meet(trip_spans(table, self.params)) | amended)
+
+    def _cut(self, loaded: Spans) -> pd.DataFrame:
+        if (bills := self._waybills) is not None:
+            amended = bills["waybill_id"].isin(self._amended["waybill_id"])
+            bills = bills[loaded.meet(self._spans(bills)) | amended].reset_index(drop=True)
+        folders, params = self.folders, self.params
+        shutil.rmtree(folders.root, ignore_errors=True)
+        ingesting.ingest_rows(self._rows(loaded), bills, self.store.quality(), folders, params)
+        preparing.validate_and_cut(folders, params, self.catalog.dates)
+        return folders.store.table
+
+    def _rows(self, loaded: Spans) -> Iterator[pa.Table]:
+        """All rows of the new batches, and the earlier ones that lie in the spans."""
+        for number, days in self.last.days[loaded.meet(self.last.days)].groupby("batch"):
+            start, end = from_seconds(np.array([days["start_s"].min(), days["end_s"].max()]))
+            where = (pc.field("time") >= start) & (pc.field("time") < end)
+            for rows in self.store.rows(int(str(number)), where):
+                yield rows.filter(loaded.hold(rows.select(["vehicle_id", "time"]).to_pandas()))
+        for number in range(self.last.number, len(self.store)):
+            yield from self.store.rows(number + 1)
 
 
 def trip_spans(table: pd.DataFrame, params: Params) -> pd.DataFrame:
@@ -109,45 +131,13 @@ def trip_spans(table: pd.DataFrame, params: Params) -> pd.DataFrame:
     return from_times(table["vehicle_id"], np.fmin.reduce(times), np.fmax.reduce(times) + 1)
 
 
-def _bill_spans(waybills: pd.DataFrame, params: Params) -> pd.DataFrame:
-    signed, slack_s = waybills[["depart_s", "arrive_s"]].to_numpy(float).T, params.hauls.sign_off_s
-    return from_times(
-        waybills["vehicle_id"], np.fmin(*signed) - slack_s, np.fmax(*signed) + slack_s + 1
+def _named(new: pd.DataFrame, kept: pd.DataFrame) -> tuple[Array, set[str]]:
+    """The ids of the new trips, and the kept ones whose ids would change.
+
+    A given id that comes a second time changes the name of its first trip too.
+    """
+    both = pd.concat(
+        [t[["given_id", "vehicle_id", "start"]] for t in (kept, new)], ignore_index=True
     )
-
-
-def _amended(before: pd.DataFrame | None, after: pd.DataFrame | None) -> pd.DataFrame:
-    """Both versions of each waybill that is new, changed or gone."""
-    both = [waybills for waybills in (before, after) if waybills is not None]
-    if not both:
-        return pd.DataFrame(
-            columns=["waybill_id", "vehicle_id", "depart_s", "arrive_s"], dtype="str"
-        )
-    return pd.concat(both, ignore_index=True).drop_duplicates(keep=False)
-
-
-def _rows(store: Store, catalog: Catalog, known: int, loaded: Spans) -> Iterator[pa.Table]:
-    """All rows of the batches after `known`, and the earlier ones that lie in the spans."""
-    days = catalog.days[catalog.days["batch"] <= known]
-    for number, own in days[loaded.meet(days)].groupby("batch"):
-        start, end = from_seconds(np.array([own["start_s"].min(), own["end_s"].max()]))
-        where = (pc.field("time") >= start) & (pc.field("time") < end)
-        for rows in store.rows(int(str(number)), where):
-            keys = rows.select(["vehicle_id", "time"]).to_pandas()
-            yield rows.filter(loaded.hold(keys["vehicle_id"], seconds(keys["time"])))
-    for number in range(known, len(store)):
-        yield from store.rows(number + 1)
-
-
-def _cut(
-    rows: Iterator[pa.Table],
-    waybills: pd.DataFrame | None,
-    store: Store,
-    catalog: Catalog,
-    folders: Folders,
-    params: Params,
-) -> pd.DataFrame:
-    shutil.rmtree(folders.root, ignore_errors=True)
-    ingesting.ingest_rows(rows, waybills, store.quality(), folders, params)
-    preparing.validate_and_cut(folders, params, catalog.dates)
-    return folders.store.table
+    old_ids, new_ids = np.split(name(both)["trip_id"].to_numpy(), [len(kept)])
+    return new_ids, set(kept["trip_id"][kept["trip_id"] != old_ids])
