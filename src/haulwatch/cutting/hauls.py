@@ -12,6 +12,7 @@ from haulwatch.cutting.sites import Haul, HaulParams, VehicleTrack
 from haulwatch.readers.vocabulary import squash
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
+from haulwatch.tracks.ids import among
 
 FAST_KMH = 90
 """In a straight line, with no stop: what no truck beats between the sites of two waybills."""
@@ -99,7 +100,7 @@ def _regrouped(fixes: pd.DataFrame, members: dict[int, Ints], ids: pd.Series) ->
     covered[rows] = True
     # A given trip keeps its row unless it is the waybill's own.
     mostly = pd.Series(covered).groupby(fixes["trip"]).transform("mean") >= 0.5
-    trip = fixes["trip"].mask(mostly & (fixes["trip_id"].isna() | fixes["trip_id"].isin(ids)), -1)
+    trip = fixes["trip"].mask(mostly & (fixes["trip_id"].isna() | among(fixes["trip_id"], ids)), -1)
     own = (trip.to_numpy()[rows] < 0) & ~pd.Index(rows).duplicated()
     hauled = fixes.iloc[rows].assign(trip=numbers, trip_id=ids.loc[numbers].array, borrowed=~own)
     rest = fixes.assign(trip=trip, borrowed=False)[~(covered & (trip < 0))]

@@ -16,6 +16,7 @@ from haulwatch.report.language import Language
 from haulwatch.report.results import Results
 from haulwatch.report.tables import iso_times
 from haulwatch.tracks.clock import seconds
+from haulwatch.tracks.ids import among
 
 MAX_GROUPS = 1000
 """Of vehicles, and of lanes."""
@@ -39,7 +40,7 @@ def page_data(
     notes, texts = pd.factorize(listed.get("note", pd.Series("", listed.index)))
     trips = listed.assign(note=notes).round(dict.fromkeys(listed.filter(like="part_"), 2))
     if evidence is not None:
-        evidence = evidence[evidence["trip_id"].isin(listed["trip_id"])].drop(columns="stretch")
+        evidence = evidence[among(evidence["trip_id"], listed["trip_id"])].drop(columns="stretch")
         evidence["original"] = evidence["original"].where(evidence["trip_id"].isin(shown))
     labels = results.labels
     return {

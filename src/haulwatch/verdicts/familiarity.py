@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from haulwatch.arrays import Bools
 from haulwatch.tracks.geodesy import cartesian_m
+from haulwatch.tracks.ids import among
 
 NEAR_M = 50_000
 
@@ -26,7 +27,7 @@ class Familiar(BaseModel):
 
     def strangers(self, table: pd.DataFrame) -> Bools:
         """Trips of another fleet, by all appearances: an unknown vehicle, far from known places."""
-        strange = ~table["vehicle_id"].isin(self.vehicles).to_numpy()
+        strange = ~among(table["vehicle_id"], self.vehicles)
         tree = KDTree(cartesian_m(*np.reshape(self.places, (-1, 2)).T))
         for end in _ENDS:
             places = cartesian_m(*table[[f"{end}_lat", f"{end}_lon"]].fillna(0).to_numpy(float).T)

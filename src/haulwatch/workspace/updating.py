@@ -26,6 +26,7 @@ from haulwatch.report.language import Language
 from haulwatch.report.results import Results
 from haulwatch.scratch import scratch
 from haulwatch.stages.folders import Folders
+from haulwatch.tracks.ids import among
 from haulwatch.workspace import layout, runner, scaffold
 from haulwatch.workspace.revising import day_files
 from haulwatch.workspace.revising.revision import MEMORIES, Revision
@@ -137,9 +138,9 @@ def _publish(
             params,
             model.manifest.groundwork.fills,
         )
-        drawn = state.sketches[state.sketches["trip_id"].isin(results.table["trip_id"])]
+        drawn = state.sketches[among(state.sketches["trip_id"], results.table["trip_id"])]
         worth = sketches.by_urgency(results.table).head(sketches.SPARE * params.report.max_maps)
-        state.sketches = drawn[drawn["trip_id"].isin(worth["trip_id"])]
+        state.sketches = drawn[among(drawn["trip_id"], worth["trip_id"])]
         shown = dict(zip(*(column.tolist() for _, column in state.sketches.items()), strict=True))
         writing.write(results, shown, model, params.report, staging)
         day_files.join_set_aside(state.progress.set_aside, staging)

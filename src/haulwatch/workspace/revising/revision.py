@@ -20,6 +20,7 @@ from haulwatch.stages import concluding, scoring
 from haulwatch.stages.folders import Folders
 from haulwatch.stages.workers import spread
 from haulwatch.tracks.clock import seconds
+from haulwatch.tracks.ids import among
 from haulwatch.tracks.spans import Spans, from_times
 from haulwatch.tracks.store import Portion, TripStore
 from haulwatch.verdicts.judging import Panel
@@ -75,7 +76,7 @@ class Revision:
         silences = scoring.remember(changed, self.model, self.params, self.staging / MEMORIES / new)
         memories[new] = int(changed.table["fixes"].sum())
         standing = pd.concat([kept, changed.table])
-        earlier = state.silences[state.silences["trip_id"].isin(kept["trip_id"])]
+        earlier = state.silences[among(state.silences["trip_id"], kept["trip_id"])]
         silences = pd.concat([earlier, silences], ignore_index=True)
         opened = [Memory.open(self._place(MEMORIES / name)) for name in memories]
         fleet = Fleet(
@@ -108,13 +109,13 @@ class Revision:
         state, progress = self.state, self.state.progress
         judged, found = scoring.judge(due, self.model, fleet, self.params)
         judged = judged.assign(batch=progress.batch, revision=progress.revision)
-        kept = state.trips[~gone & ~state.trips["trip_id"].isin(judged["trip_id"])]
+        kept = state.trips[~gone & ~among(state.trips["trip_id"], judged["trip_id"])]
         state.trips = pd.concat([kept, judged] if len(kept) else [judged], ignore_index=True)
-        standing = state.findings[state.findings["trip_id"].isin(kept["trip_id"])]
+        standing = state.findings[among(state.findings["trip_id"], kept["trip_id"])]
         found = journal.identified(found, judged, state.announced, standing["finding_id"])
         state.findings = pd.concat([standing, found], ignore_index=True)
         state.announced = journal.with_new(state.announced, found, progress.revision)
-        state.sketches = state.sketches[state.sketches["trip_id"].isin(kept["trip_id"])]
+        state.sketches = state.sketches[among(state.sketches["trip_id"], kept["trip_id"])]
         return sketches.wanted(judged, found, sketches.SPARE * self.params.report.max_maps)
 
     def _replace_fixes(

@@ -7,6 +7,7 @@ from haulwatch.publishing import commit
 from haulwatch.report import tables
 from haulwatch.scratch import scratch
 from haulwatch.tracks.clock import seconds
+from haulwatch.tracks.ids import among
 from haulwatch.verdicts.findings import COLUMNS, finding_id
 from haulwatch.workspace import layout
 
@@ -51,7 +52,7 @@ def identified(
     """
     spans = trips[["trip_id", "start", "end"]]
     ours = found[["trip_id", "vehicle_id", "kind"]].reset_index().merge(spans, on="trip_id")
-    free = announced[~announced["finding_id"].isin(taken)]
+    free = announced[~among(announced["finding_id"], taken)]
     pairs = ours.merge(free, on=["vehicle_id", "kind"], suffixes=("", "_was"))
     ends_s, starts_s = (
         [seconds(pairs[name]), seconds(pairs[f"{name}_was"])] for name in ("end", "start")
@@ -75,5 +76,5 @@ def identified(
 
 
 def with_new(announced: pd.DataFrame, found: pd.DataFrame, revision: int) -> pd.DataFrame:
-    new = found[~found["finding_id"].isin(announced["finding_id"])]
+    new = found[~among(found["finding_id"], announced["finding_id"])]
     return pd.concat([announced, new[_FINDING].assign(revision=revision)], ignore_index=True)
