@@ -33,18 +33,22 @@ def device() -> torch.device:
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Reproducible torch, with the caller's own state left as it was.
-
-    One thread, because sums then do not depend on the cores, and networks this small gain little.
-    """
-    threads = torch.get_num_threads()
-    with torch.random.fork_rng(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
+    """Reproducible torch, with the caller's own state left as it was."""
+    deterministic = torch.backends.cudnn.flags(enabled=True, deterministic=True)
+    with torch.random.fork_rng(), deterministic, _one_thread():
         torch.manual_seed(seed)
-        torch.set_num_threads(1)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(threads)
+        yield
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Networks this small gain little from more, and crawl when torch's threads share a core."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def fit(
@@ -90,7 +94,7 @@ def infer(network: nn.Module, *inputs: Array) -> Array:
     count, batch = len(inputs[0]), max(1, INFERENCE_VALUES // math.prod(inputs[0].shape[1:]))
     if not count:  # One made-up row shows the shape of the output.
         inputs = tuple(np.ones((1, *values.shape[1:]), values.dtype) for values in inputs)
-    with torch.inference_mode():
+    with torch.inference_mode(), _one_thread():
         outputs = (
             network(*_tensors([values[start : start + batch] for values in inputs]))
             for start in range(0, len(inputs[0]), batch)
