@@ -21,7 +21,7 @@ input:
 
 # When a row, or a whole file, is unusable.
 validation:
-  # A file with a larger share of unusable rows is refused. Duplicates do not count.
+  # A file with a larger share of unusable rows is refused. Its repeats do not count.
   max_unusable_share: 0.5
   # Two rows for one instant are duplicates within this distance, and conflict beyond it.
   same_place_m: 25.0

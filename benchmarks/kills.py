@@ -96,7 +96,7 @@ def run(folder, update_kills, retrain_kills, seed=0, model=None):
         print(f"{number + 1}: killed {command} after {after_s:.1f} s", flush=True)
         check_that_all_opens(root)
         # Most kills are followed by another before any run has completed.
-        if rng.random() < 0.4:
+        if command == "update" and rng.random() < 0.4:
             printed, took_s = complete(root, command)
             said, takes_s[command] = said + printed, max(took_s, takes_s[command])
     for number, rows in enumerate(exports):

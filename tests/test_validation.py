@@ -63,6 +63,12 @@ def test_duplicates_do_not_break_a_feed():
     assert_is_b(haulwatch.check(pd.concat([b()] * 5)), duplicate=16)
 
 
+def test_a_second_export_of_the_same_rows_is_not_broken_by_one_bad_row(tmp_path):
+    write(tmp_path / "a.csv", B_CSV)
+    write(tmp_path / "b.csv", B_CSV + "T1,2026-03-02T08:01:30Z,0,0")
+    assert_is_b(haulwatch.check(tmp_path), **{"duplicate": 4, "no fix": 1})
+
+
 @pytest.mark.parametrize(
     ("fixes", "cause"),
     [

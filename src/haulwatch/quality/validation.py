@@ -29,7 +29,7 @@ class ValidationParams(Section):
     """When a row, or a whole file, is unusable."""
 
     max_unusable_share: float = Field(0.5, ge=0, le=1)
-    """A file with a larger share of unusable rows is refused. Duplicates do not count."""
+    """A file with a larger share of unusable rows is refused. Its repeats do not count."""
     same_place_m: NonNegativeFloat = 25
     """Two rows for one instant are duplicates within this distance, and conflict beyond it."""
 
@@ -100,7 +100,9 @@ def broken_feeds(
 ) -> dict[int, str]:
     """What is wrong with each source most of whose rows are unusable."""
     unusable = set_aside[set_aside["reason"] != DUPLICATE]
-    repeats = set_aside["source"][set_aside["reason"] == DUPLICATE].value_counts()
+    # A file that repeats itself is no sounder for that. One that overlaps another is no worse.
+    again = set_aside.duplicated(["source", "vehicle_id", "time"])
+    repeats = set_aside["source"][again & (set_aside["reason"] == DUPLICATE)].value_counts()
     complaints = {}
     for key, rows in unusable.groupby("source").indices.items():
         number = int(str(key))
