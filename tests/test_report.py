@@ -168,6 +168,17 @@ def test_chinese_on_a_phone_says_what_it_left_out(browser, tmp_path):
         expect(page.locator("#case")).to_be_hidden()
 
 
+def test_tiles_are_fetched_only_from_the_server_that_was_named(browser, tmp_path):
+    out = scored(tmp_path, {"report": {"tiles": "http://127.0.0.1:9/{z}/{x}/{y}.png"}})
+    with browser.new_page() as page:
+        page.route(
+            "http://127.0.0.1:9/**",
+            lambda route: route.fulfill(path=SOURCE.parents[1] / "docs/report.png"),
+        )
+        with page.expect_response(re.compile(r":9/\d+/\d+/\d+\.png")):
+            page.goto((out / "report.html").as_uri())
+
+
 def test_a_report_without_a_model_opens_on_the_data(browser, out, tmp_path):
     commands.check([out.parent / "gps.csv"], None, tmp_path, {})
     with opened(browser, tmp_path) as page:
@@ -188,6 +199,14 @@ def test_the_workbook_keeps_ids_as_text(out):
         queue = book.read("xl/worksheets/sheet1.xml")
     assert b"<autoFilter" in queue
     assert b"<f>" not in queue
+
+
+def test_an_id_that_looks_like_the_workbook_s_own_markup_stays_text(tmp_path):
+    drive(vehicle="<r><t>x</t></r>").drop(range(90, 150)).to_csv(tmp_path / "gps.csv")
+    off = {name: {"enabled": False} for name in samples.QUICK}
+    commands.run([tmp_path / "gps.csv"], None, tmp_path / "out", None, off)
+    queue = pd.read_excel(tmp_path / "out" / "review.xlsx", engine="calamine")
+    assert queue["Vehicle"].tolist() == ["<r><t>x</t></r>"]
 
 
 def test_the_geojson_has_each_stretch_as_lon_and_lat(out):

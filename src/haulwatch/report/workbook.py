@@ -1,6 +1,7 @@
 """`review.xlsx`: the queue, the findings and the data's quality, ready to filter."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ _COLUMNS = {
     "drift_share": ("Device faults", 15, "0.0%"),
 }
 """The heading, width and format of each column that a sheet may have."""
+_OPTIONS = {"in_memory": True, "nan_inf_to_errors": True}
 _EPOCH = pd.Timestamp("1899-12-30")
 
 
@@ -58,7 +60,7 @@ def write(results: Results, params: ReportParams, path: Path) -> None:
         "Data quality": pd.DataFrame(_summary(results, len(queue), say), columns=["item", "count"]),
         "Devices": results.devices.head(MAX_DEVICE_DAYS),
     }
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+    with path.open("wb") as file, xlsxwriter.Workbook(file, _OPTIONS) as book:
         for name, frame in sheets.items():
             _add_sheet(book, say(name), frame.filter(list(_COLUMNS)), say)
 
@@ -88,9 +90,16 @@ def _add_sheet(book: Any, name: str, frame: pd.DataFrame, say: Language) -> None
         sheet.write_string(0, place, say(title), heading)
         if isinstance(values.dtype, pd.DatetimeTZDtype):
             values = (values.dt.tz_localize(None) - _EPOCH) / pd.Timedelta(days=1)
-        put = sheet.write_string if spelling == "@" else sheet.write_number
+        put = partial(_write_text, sheet) if spelling == "@" else sheet.write_number
         rows = np.flatnonzero(values.notna()) + 1
         for row, value in zip(rows.tolist(), values.dropna().tolist(), strict=True):
             put(row, place, value)
     sheet.freeze_panes(1, 1)
     sheet.autofilter(0, 0, len(frame), frame.shape[1] - 1)
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
+    if text.startswith("<r>"):  # XlsxWriter would take it for its own XML, unless it is in pieces.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    else:
+        sheet.write_string(row, column, text)
