@@ -1,7 +1,6 @@
 """`review.xlsx`: the queue, the findings and the data's quality, ready to filter."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -90,16 +89,9 @@ def _add_sheet(book: Any, name: str, frame: pd.DataFrame, say: Language) -> None
         sheet.write_string(0, place, say(title), heading)
         if isinstance(values.dtype, pd.DatetimeTZDtype):
             values = (values.dt.tz_localize(None) - _EPOCH) / pd.Timedelta(days=1)
-        put = partial(_write_text, sheet) if spelling == "@" else sheet.write_number
+        put = sheet.write_string if spelling == "@" else sheet.write_number
         rows = np.flatnonzero(values.notna()) + 1
         for row, value in zip(rows.tolist(), values.dropna().tolist(), strict=True):
             put(row, place, value)
     sheet.freeze_panes(1, 1)
     sheet.autofilter(0, 0, len(frame), frame.shape[1] - 1)
-
-
-def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
-    if text.startswith("<r>"):  # XlsxWriter would take it for its own XML, unless it is in pieces.
-        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-    else:
-        sheet.write_string(row, column, text)
