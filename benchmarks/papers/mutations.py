@@ -3,8 +3,6 @@
 Every threshold flags 3% of the training trucks' own records.
 """
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from sklearn.cluster import DBSCAN
@@ -105,7 +103,7 @@ def against_baselines(train, test, change, share):
     known = detector.predict(train)
     # A changed fix shows in the step out of it too. The two after that are neither kind.
     marks = {"hit": hit | np.roll(hit, 1), "aftermath": np.roll(hit, 2) | np.roll(hit, 3)}
-    new = detector.predict(replace(test, fixes=test.fixes | changed | marks))
+    new = detector.predict(test.with_fixes(**changed | marks))
     truth = new.fixes["hit"]
     counted = truth | ~new.fixes["aftermath"]
     methods = {
