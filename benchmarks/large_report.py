@@ -24,7 +24,7 @@ def main(cache):
         out, long = Path(work) / "out", Path(work) / "long.csv"
         # At this rate most trips fill a sketch.
         fleets.write_csv(fleets.trucks(2_500_000, 50_000, step_s=8, anomalous_share=0.2), long)
-        gps = [long, fleets.made("tiny-vehicles", cache)]
+        gps = [long, *(fleets.made(name, cache) for name in ("tiny-vehicles", "3M"))]
         commands.score(gps, None, cache / "11M.model", out, {})
         trips, findings = (len(pd.read_csv(out / f"{name}.csv")) for name in ("trips", "findings"))
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
@@ -32,7 +32,7 @@ def main(cache):
         page.goto((out / "report.html").as_uri())
         page.wait_for_selector("#case[data-trip]")
         shown_s = time.perf_counter() - began
-        page.wait_for_selector("body[data-roads]")
+        page.wait_for_selector("body[data-roads]", state="attached")
         megabytes = (out / "report.html").stat().st_size / 1e6
         print(f"{trips:,} trips, {findings:,} findings: {megabytes:.1f} MB")
         print(

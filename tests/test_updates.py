@@ -21,6 +21,7 @@ from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.settings import SimulationParams
 from haulwatch.verdicts.contest import Contest, PromotionParams
 from haulwatch.workspace import layout, operations, runner
+from haulwatch.workspace.graph import run_stage
 from haulwatch.workspace.store import journal
 from haulwatch.workspace.store.register import Register
 
@@ -184,6 +185,8 @@ def test_a_broken_file_is_recorded_and_the_others_go_on(root):
     write(root / layout.GPS / "empty.csv", "")
     write(root / layout.GPS / "coming.csv.part", "time,lat,lon\n")
     assert "No fixes yet" in operations.update(root, print)[-1]
+    with layout.entered(root), pytest.raises(InputError, match=r"no usable fixes.*is empty"):
+        run_stage("ingest")
     swapped = b(vehicle="T3").rename(columns={"lat": "lon", "lon": "lat"})
     update(root, good=b(), swapped=swapped)
     assert [cause.split(": ")[0] for cause in quality(root)["refused_files"]] == [

@@ -48,6 +48,9 @@ def ingest(folders: Folders, params: Params) -> None:
     with scratch(layout.DATA) as work:
         if _next_batch(Inbox.look()[0], store, params, work / "batch", []):
             store = store.plus(work / "batch")
+        if not store.quality().rows_read:
+            refusals = " ".join(store.quality().refused_files[-1:])
+            raise InputError(f"{layout.GPS}: holds no usable fixes. {refusals}")
         store.ingest(folders, params)
 
 
