@@ -25,9 +25,10 @@ log = logging.getLogger(__name__)
 def remember(store: TripStore, model: Model, params: Params, folder: Path) -> pd.DataFrame:
     """Write a memory of the trips, for the checks on pairs, and return their silences."""
     log.info("Indexing tracks")
-    parts = [folder.with_name(f"{folder.name}.{k}") for k in range(len(store.portions()))]
+    portions = store.portions()
+    parts = [folder.with_name(f"{folder.name}.{k}") for k in range(len(portions))]
     work = partial(_remember, model.min_step_s)
-    silences = pd.concat(spread(params, work, zip(store.portions(), parts, strict=True)))
+    silences = pd.concat(spread(params, work, zip(portions, parts, strict=True)))
     Memory.merged(parts, folder)
     list(mapped(shutil.rmtree, parts))
     return silences

@@ -138,9 +138,8 @@ def _publish(
             params,
             model.manifest.groundwork.fills,
         )
-        drawn = state.sketches[among(state.sketches["trip_id"], results.table["trip_id"])]
         worth = sketches.by_urgency(results.table).head(sketches.SPARE * params.report.max_maps)
-        state.sketches = drawn[among(drawn["trip_id"], worth["trip_id"])]
+        state.sketches = state.sketches[among(state.sketches["trip_id"], worth["trip_id"])]
         shown = dict(zip(*(column.tolist() for _, column in state.sketches.items()), strict=True))
         writing.write(results, shown, model, params.report, staging)
         day_files.join_set_aside(state.progress.set_aside, staging)
