@@ -15,6 +15,8 @@ from pathlib import Path
 
 import httpx
 from prefect.context import SettingsContext, get_settings_context
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
 from prefect.settings import Settings, get_current_settings
 
 from haulwatch.errors import InputError
@@ -93,9 +95,16 @@ def _running(port: int, log: Path) -> Iterator[None]:
             time.sleep(0.2)
         yield
     finally:
+        _deliver()
         with suppress(subprocess.TimeoutExpired):
             server.communicate(timeout=STOP_S)
         server.kill()
+
+
+def _deliver() -> None:
+    """Prefect sends logs and task states in the background, and would lose them with the server."""
+    APILogWorker.drain_all(timeout=STOP_S)
+    EventsWorker.drain_all(timeout=STOP_S)
 
 
 def _answers(port: int) -> bool:
