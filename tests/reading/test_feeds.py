@@ -200,3 +200,57 @@ def test_a_folder_of_mixed_formats(tmp_path):
     write(tmp_path / "d.xlsx", "not a workbook")
     with pytest.raises(InputError, match=r"d\.xlsx: cannot be read"):
         read(tmp_path)
+
+
+def gpx_track(name, minutes, lon=114, extra=""):
+    points = "".join(
+        f'<trkpt lat="{30 + m / 100}" lon="{lon}"><time>2026-03-02T08:{m:02d}:00Z</time>{extra}</trkpt>'
+        for m in minutes
+    )
+    return f"<trk><name>{name}</name><trkseg>{points}</trkseg></trk>"
+
+
+@pytest.mark.parametrize(
+    ("second", "vehicles"),
+    [
+        (gpx_track("京B2", range(5), lon=115), {"京A1", "京B2"}),
+        (gpx_track("", range(5), lon=115), {"京A1", "T1 2"}),
+        (gpx_track("A copy", range(5)), {"T1"}),
+        (gpx_track("After a leap", range(5, 9), lon=115), {"T1"}),
+    ],
+)
+def test_gpx_tracks_are_vehicles_only_if_they_are_apart_at_once(tmp_path, second, vehicles):
+    gpx = f'\n<?xml version="1.0" encoding="GBK"?><gpx>{gpx_track("京A1", range(5))}{second}</gpx>'
+    (tmp_path / "T1.gpx").write_bytes(gpx.encode("gbk"))
+    assert set(read(tmp_path / "T1.gpx", encoding="gbk")["vehicle_id"]) == vehicles
+
+
+@pytest.mark.parametrize("speed", [18.5, 66.6])
+def test_a_gpx_extension_adds_readings_in_any_unit_and_overrides_nothing(tmp_path, speed):
+    extra = f"<ele>7</ele><extensions><x:a><x:speed>{speed}</x:speed><x:time>12</x:time><x:ele>9</x:ele></x:a></extensions>"
+    path = write(tmp_path / "T1.gpx", f"<gpx>{gpx_track('', range(6), extra=extra)}</gpx>")
+    assert first(path, "time", "altitude_m", "speed_kmh") == [START, 7, pytest.approx(66.6)]
+
+
+def test_a_gpx_point_may_have_had_no_fix(tmp_path):
+    tracks = (gpx_track("", [k], extra=f"<fix>{fix}</fix>") for k, fix in enumerate(["none", "3d"]))
+    path = write(tmp_path / "T1.gpx", f"<gpx>{''.join(tracks)}</gpx>")
+    assert read(path)["valid"].tolist() == [0, 1]
+
+
+def test_a_workbook_as_other_programs_write_it(tmp_path):
+    """With the 1904 calendar, a time cut to seven decimals, and a hidden sheet of lists."""
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx", {"date_1904": True}) as book:
+        fixes, lists = book.add_worksheet(), book.add_worksheet("Lists")
+        fixes.write_row(0, 0, ["lat", "lon", "time"])
+        fixes.write_row(1, 0, [30, 114])
+        fixes.write(1, 2, 44621.3333333, book.add_format({"num_format": "yyyy-mm-dd hh:mm"}))
+        lists.write_row(0, 0, ["vehicle_id", "time"])
+        lists.hide()
+    assert read(tmp_path / "t.xlsx")["time"].tolist() == [START]
+
+
+def test_a_workbook_with_a_password_is_named_as_such(tmp_path):
+    (tmp_path / "t.xlsx").write_bytes(bytes.fromhex("d0cf11e0a1b11ae1") + bytes(512))
+    with pytest.raises(InputError, match="has a password"):
+        read(tmp_path / "t.xlsx")

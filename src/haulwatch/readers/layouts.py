@@ -2,11 +2,12 @@
 
 import csv
 from dataclasses import dataclass
+from pathlib import Path
 
 import chardet
 
 from haulwatch.errors import InputError
-from haulwatch.readers import limits
+from haulwatch.readers import limits, sheet
 from haulwatch.readers.headers import Wanted
 
 SEPARATORS = ",;\t| "
@@ -28,6 +29,20 @@ def encoding_of(head: bytes, wanted: Wanted) -> str:
     if not encoding:
         raise InputError("is not text. Does its name end in the right extension?")
     return encoding
+
+
+def whole_text(path: Path, wanted: Wanted) -> str:
+    """For a format that ends up in memory whole."""
+    limits.check_document(path.stat().st_size)
+    raw = bytearray()
+    for piece in sheet.unpacked(path):
+        raw += piece
+        limits.check_document(len(raw))
+    head = bytes(raw[: limits.MB])
+    text = raw.decode(encoding_of(head, wanted)).lstrip("\ufeff") if raw else ""
+    if not text.strip():
+        raise sheet.empty_file()
+    return text
 
 
 def find_layout(lines: list[str], wanted: Wanted) -> Layout:

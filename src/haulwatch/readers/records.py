@@ -13,8 +13,8 @@ import numpy as np
 from haulwatch.errors import InputError
 from haulwatch.readers import limits, sheet
 from haulwatch.readers.headers import Wanted
-from haulwatch.readers.layouts import encoding_of
-from haulwatch.readers.sheet import Block, Sheet, empty_file
+from haulwatch.readers.layouts import whole_text
+from haulwatch.readers.sheet import Block, Sheet
 
 # Numbers stay text, so that long ids keep their digits.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
@@ -22,11 +22,7 @@ _ALL_BUT_BRACKETS = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[^\[\]{}"]++')
 
 
 def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
-    raw = b"".join(sheet.document(path))
-    text = raw.decode(encoding_of(raw[: limits.MB], wanted)).lstrip("\ufeff") if raw else ""
-    if not text.strip():
-        raise empty_file()
-    records, malformed = _parse(text, wanted)
+    records, malformed = _parse(whole_text(path, wanted), wanted)
     header = list({key: None for record in records.values() for key in record})
     limits.check_columns(len(header))
     if not header:

@@ -58,11 +58,3 @@ def unpacked(path: Path) -> Iterator[bytes]:
             size += len(piece)
             limits.check_packing(size, packed)
             yield piece
-
-
-def document(path: Path) -> Iterator[bytes]:
-    """As `unpacked`, for a format that ends up in memory whole."""
-    limits.check_document(path.stat().st_size)
-    for count, piece in enumerate(unpacked(path)):
-        limits.check_document(count * limits.LINE_BYTES)
-        yield piece

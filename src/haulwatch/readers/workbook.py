@@ -3,30 +3,36 @@
 import re
 import zipfile
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from haulwatch.errors import InputError
-from haulwatch.readers import limits
+from haulwatch.readers import limits, sheet
 from haulwatch.readers.headers import Wanted
 from haulwatch.readers.sheet import Block, Sheet, empty_file
 
 _UNNAMED = re.compile(r"(sheet|工作表|tabelle|feuil|hoja|planilha|foglio|blad)\s*\d*", re.I)
 _FILLED_COLUMN = re.compile(rb' r="([A-Z]{1,4})\d+"[^<>/]*>')
 _FILLED_ROW = re.compile(rb' r="[A-Z]{1,4}(\d{1,9})"[^<>/]*>')
+_SLACK = timedelta(milliseconds=9)
+"""A time is stored in days, and some programs write too few digits to hit the whole second."""
+_OLE_SIGNATURE = bytes.fromhex("d0cf11e0a1b11ae1")
 
 
 def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
+    if next(sheet.unpacked(path)).startswith(_OLE_SIGNATURE):
+        raise InputError("has a password, or is an old .xls. Save it as .xlsx with no password.")
     _check_size(path)
     with CalamineWorkbook.from_path(path) as book:
         tabs = {
             name: _rows(book.get_sheet_by_name(name, load_merged_cells=True))
             for name in book.sheet_names
         }
+        hidden = {t.name for t in book.sheets_metadata if t.visible != SheetVisibleEnum.Visible}
     heads = {
         name: [[_text(cell) for cell in row] for row in rows[: limits.TITLE_ROWS + 1]]
         for name, rows in tabs.items()
@@ -36,7 +42,8 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
         raise empty_file()
     layouts = {name: wanted.locate(head) for name, head in heads.items()}
     # A sheet that names two of the columns is meant to be data, and must not be passed over.
-    tables = [name for name in heads if wanted.fit(layouts[name][1]) >= (False, 2)] or list(heads)
+    # A hidden one more likely feeds a drop-down list.
+    tables = [n for n in heads if wanted.fit(layouts[n][1]) >= (n in hidden, 2)] or list(heads)
     notes = tuple(
         f"Sheet {name!r} holds no table and was not read." for name in heads if name not in tables
     )
@@ -69,6 +76,8 @@ def _text(cell: object) -> str:
         return f"{cell:.0f}" if abs(cell) < 1e15 else f"{cell:.15e}"
     if isinstance(cell, timedelta):
         return str(cell / timedelta(days=1))
+    if isinstance(cell, datetime) and (near := cell + _SLACK).microsecond < 2 * _SLACK.microseconds:
+        return str(near.replace(microsecond=0))
     return str(cell)
 
 
