@@ -1,4 +1,4 @@
-"""What all our networks share: the device, seeding, a loop with early stopping, and inference."""
+"""What all our networks share: seeding, the GPU, a loop with early stopping, and inference."""
 
 import copy
 import math
@@ -27,17 +27,26 @@ class Schedule:
     weight_decay: float = 0.0
 
 
-def device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Reproducible torch, with the caller's own state left as it was."""
-    deterministic = torch.backends.cudnn.flags(enabled=True, deterministic=True)
-    with torch.random.fork_rng(), deterministic, _one_thread():
-        torch.manual_seed(seed)
+    with torch.random.fork_rng(devices=[]), _one_thread():
+        torch.default_generator.manual_seed(seed)
         yield
+
+
+@contextmanager
+def on_any_gpu(network: nn.Module) -> Iterator[None]:
+    """Inside `seeded`, for training only: a model gives the same scores on every machine."""
+    if not torch.cuda.is_available():
+        yield
+        return
+    deterministic = torch.backends.cudnn.flags(enabled=True, deterministic=True)
+    with torch.random.fork_rng(devices=[torch.cuda.current_device()]), deterministic:
+        torch.cuda.manual_seed(torch.initial_seed())
+        network.cuda()
+        yield
+        network.cpu()
 
 
 @contextmanager
@@ -61,8 +70,9 @@ def fit(
 
     `loss` is given one batch of each array. An eighth of the examples are kept for validation.
     """
-    network.to(device())
-    tensors, order = _tensors(examples), torch.randperm(len(examples[0]))
+    device = next(network.parameters()).device
+    tensors = [torch.as_tensor(values, device=device) for values in examples]
+    order = torch.randperm(len(examples[0]))
     kept = len(order) // 8 + 1
     train, held_out = order[kept:], [tensor[order[:kept]] for tensor in tensors]
     optimiser = torch.optim.Adam(
@@ -90,25 +100,21 @@ def fit(
 
 
 def infer(network: nn.Module, *inputs: Array) -> Array:
-    network.to(device()).eval()
+    network.eval()
     count, batch = len(inputs[0]), max(1, INFERENCE_VALUES // math.prod(inputs[0].shape[1:]))
     if not count:  # One made-up row shows the shape of the output.
         inputs = tuple(np.ones((1, *values.shape[1:]), values.dtype) for values in inputs)
     with torch.inference_mode(), _one_thread():
         outputs = (
-            network(*_tensors([values[start : start + batch] for values in inputs]))
+            network(*(torch.as_tensor(values[start : start + batch]) for values in inputs))
             for start in range(0, len(inputs[0]), batch)
         )
-        return np.concatenate([output.cpu().numpy() for output in outputs])[:count]
+        return np.concatenate([output.numpy() for output in outputs])[:count]
 
 
 def weights_of(network: nn.Module) -> dict[str, Array]:
-    return {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+    return {name: tensor.numpy() for name, tensor in network.state_dict().items()}
 
 
 def set_weights(network: nn.Module, weights: dict[str, Array]) -> None:
     network.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
-
-
-def _tensors(values: Sequence[Array]) -> list[Tensor]:
-    return [torch.as_tensor(array, device=device()) for array in values]

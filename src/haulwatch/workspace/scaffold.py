@@ -93,9 +93,8 @@ def _init_dvc(root: Path, git: bool | None) -> None:
 def _link_launcher(launcher: Path) -> None:
     if script := shutil.which("haulwatch", path=sysconfig.get_path("scripts")):
         launcher.unlink(missing_ok=True)
-        with suppress(
-            OSError
-        ):  # Windows needs a privilege for links, and finds the command anyway.
+        # Windows needs a privilege for links, and finds the command anyway.
+        with suppress(OSError):
             launcher.symlink_to(script)
 
 

@@ -163,12 +163,8 @@ class BilstmSvdd(Detector):
         schedule = training.Schedule(params.learning_rate, params.max_epochs, params.patience)
         with training.seeded(seed):
             network = _network(params)
-            training.fit(
-                network,
-                network.loss,
-                examples,
-                schedule,
-            )
+            with training.on_any_gpu(network):
+                training.fit(network, network.loss, examples, schedule)
         predictor = _Predictor(network, step_s, unknown)
         points = rng.permutation(predictor.residuals(history, params.window).points)[:SVDD_POINTS]
         return cls(params, predictor, Svdd.fit(points, params.outside_share, params.gamma))
