@@ -17,7 +17,6 @@ from haulwatch.quality.filling import Fills
 from haulwatch.quality.summary import Quality
 from haulwatch.report import fixes_file, sketches, tables, writing
 from haulwatch.report.results import Results
-from haulwatch.scratch import scratch
 from haulwatch.stages import scoring
 from haulwatch.stages.folders import Folders
 from haulwatch.stages.workers import spread
@@ -45,10 +44,8 @@ def conclude(
     """
     store = folders.store
     if model:
-        with scratch(folders.root) as work:
-            fleet = scoring.fleet_of(store, model, params, work / "memory")
-            due = store.only(store.table["trip_id"] == only) if only else store
-            table, findings = scoring.judge(due, model, fleet, params)
+        due = store.only(store.table["trip_id"] == only) if only else store
+        table, findings = scoring.judge_among(store, due, model, params)
         fills = model.manifest.groundwork.fills
     else:
         table, findings, fills = store.table, None, _own_fills(store, params)

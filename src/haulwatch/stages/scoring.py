@@ -14,6 +14,7 @@ from haulwatch.detectors.reuse.memory import Memory
 from haulwatch.model import Groundwork, Model
 from haulwatch.overlap import mapped
 from haulwatch.params import Params
+from haulwatch.scratch import scratch
 from haulwatch.stages.workers import spread
 from haulwatch.tracks.store import Portion, TripStore
 from haulwatch.tuning import release_memory
@@ -34,9 +35,13 @@ def remember(store: TripStore, model: Model, params: Params, folder: Path) -> pd
     return silences
 
 
-def fleet_of(store: TripStore, model: Model, params: Params, folder: Path) -> Fleet:
-    silences = remember(store, model, params, folder)
-    return Fleet([Memory.open(folder)], Outages.of(store.table, silences))
+def judge_among(
+    store: TripStore, due: TripStore, model: Model, params: Params
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """As `judge`, where the whole store is the fleet."""
+    with scratch(store.folder.parent) as work:
+        outages = Outages.of(store.table, remember(store, model, params, work / "memory"))
+        return judge(due, model, Fleet([Memory.open(work / "memory")], outages), params)
 
 
 def judge(
@@ -49,6 +54,7 @@ def judge(
     # The portions already fill the cores.
     with threadpool_limits(1):
         tables, findings = zip(*spread(params, work, store.portions()), strict=True)
+    release_memory()
     table = pd.concat(tables).assign(model=model.manifest.model_id)
     return table, pd.concat(findings, ignore_index=True)
 

@@ -9,7 +9,6 @@ from haulwatch.errors import InputError
 from haulwatch.model import Model
 from haulwatch.params import Params, from_file, resolve
 from haulwatch.report import terminal
-from haulwatch.scratch import scratch
 from haulwatch.simulation.planting import planted
 from haulwatch.stages import learning, scoring
 from haulwatch.stages.folders import Folders
@@ -80,9 +79,5 @@ def _contest(serving: Model, new: Model, params: Params) -> Contest:
 
 
 def _flags(store: TripStore, models: dict[str, Model], params: Params) -> pd.DataFrame:
-    flags = {}
-    for name, model in models.items():
-        with scratch(layout.DATA) as work:
-            fleet = scoring.fleet_of(store, model, params, work / "memory")
-            flags[name] = scoring.judge(store, model, fleet, params)[0]["verdict"] == "suspicious"
-    return pd.DataFrame(flags)
+    tables = {name: scoring.judge_among(store, store, m, params)[0] for name, m in models.items()}
+    return pd.DataFrame({name: table["verdict"] == "suspicious" for name, table in tables.items()})

@@ -49,8 +49,9 @@ def update(inbox: Inbox, announce: Announce) -> list[str]:
     store = history.take_in(inbox, own, notes)
     scaffold.adopt_store()
     quality = store.quality()
+    quality.refused_files += notes
     if not quality.rows_read:
-        waiting = [*quality.refused_files, *notes, f"No fixes yet. Put GPS files in {layout.GPS}."]
+        waiting = [*quality.refused_files, f"No fixes yet. Put GPS files in {layout.GPS}."]
         inbox.stamp(math.inf, waiting)
         return waiting
 
@@ -63,7 +64,7 @@ def update(inbox: Inbox, announce: Announce) -> list[str]:
         state = State.fresh()
         state.progress.cutting = _cutting(params)
     while True:
-        results = _publish(state, store, model, params, labels, notes)
+        results = _publish(state, store, model, params, labels, quality)
         _announce(state, params, announce)
         if not state.progress.doubted:
             break
@@ -114,7 +115,7 @@ def _publish(
     model: Model,
     params: Params,
     labels: pd.DataFrame | None,
-    notes: list[str],
+    quality: Quality,
 ) -> Results:
     outdated: list[Path] = [] if state.progress.batch else list(_KEPT_FOLDERS)
 
@@ -131,7 +132,7 @@ def _publish(
         results = Results.of(
             state.trips,
             state.findings,
-            _quality(state, store, params, notes),
+            _completed(quality, state, store, params),
             pd.DataFrame(columns=SET_ASIDE),
             state.devices,
             labels,
@@ -147,12 +148,11 @@ def _publish(
     return results
 
 
-def _quality(state: State, store: Store, params: Params, notes: list[str]) -> Quality:
-    quality = store.quality()
+def _completed(quality: Quality, state: State, store: Store, params: Params) -> Quality:
+    """The store knows what was read. What became of it is in the state."""
     reasons: Counter[str] = sum(map(Counter, state.progress.set_aside.values()), Counter())
     quality.rows_set_aside = dict(reasons.most_common())
     quality.rows_kept = quality.rows_read - reasons.total()
-    quality.refused_files += notes
     arrived = max(b.received for b in store.batches if any(s.rows for s in b.sources["gps"]))
     quality.watch = Watch.of(state.trips, state.devices, arrived, datetime.now(UTC), params.watch)
     return quality

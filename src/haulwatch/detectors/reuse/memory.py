@@ -17,7 +17,6 @@ from haulwatch.detectors.reuse.tracks import Packed, described
 from haulwatch.tracks.trips import Trips
 
 INDEX_EVERY_S = 47
-_TRACKS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -77,19 +76,20 @@ class Memory:
 
     def tracks(self, trips: Ints) -> Packed:
         """Of at least one trip."""
-        sizes = self.table["size"].to_numpy()
-        starts = arrays.offsets_from_sizes(sizes)
-        # A mapped file counts as memory in use for as long as it is open.
-        parts = [
-            self._rows()[arrays.ranges(starts[some], sizes[some])]
-            for some in np.array_split(trips, len(trips) // _TRACKS_AT_ONCE + 1)
-        ]
-        return Packed(np.concatenate(parts), arrays.offsets_from_sizes(sizes[trips]))
+        starts, sizes = self._offsets[trips], self._offsets[trips + 1] - self._offsets[trips]
+        offsets = arrays.offsets_from_sizes(sizes)
+        if not isinstance(self.fixes, Path):
+            return Packed(self.fixes[arrays.ranges(starts, sizes)], offsets)
+        rows = np.empty((offsets[-1], 3), np.int32)
+        with self.fixes.open("rb") as file:
+            for start, track in zip(starts, np.split(rows, offsets[1:-1]), strict=True):
+                file.seek(start * rows.strides[0])
+                file.readinto(track.data)
+        return Packed(rows, offsets)
 
-    def _rows(self) -> Ints:
-        if isinstance(self.fixes, Path):
-            return np.asarray(np.memmap(self.fixes, np.int32, "r")).reshape(-1, 3)
-        return self.fixes
+    @cached_property
+    def _offsets(self) -> Ints:
+        return arrays.offsets_from_sizes(self.table["size"].to_numpy())
 
 
 def _indexed(fixes: Trips) -> tuple[int, Ints, Ints, Ints]:
