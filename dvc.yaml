@@ -22,52 +22,52 @@ stages:
     outs: [data/trips]
   filter_deviations:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage filter_deviations
-    deps: [data/trips, src/haulwatch]
+    deps: [data/trips, data/inbox, src/haulwatch]
     params: [filling, lanes, training, dtw_lof]
     outs: [data/deviations, data/detectors/dtw_lof]
   train_bilstm_svdd:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_bilstm_svdd
-    deps: [data/deviations, data/inbox, src/haulwatch]
+    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
     params: [training, bilstm_svdd]
     outs: [data/detectors/bilstm_svdd]
   train_grid_rnn:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_grid_rnn
-    deps: [data/deviations, data/inbox, src/haulwatch]
+    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
     params: [training, grid_rnn]
     outs: [data/detectors/grid_rnn]
   train_mutation_lstm:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_mutation_lstm
-    deps: [data/deviations, data/inbox, src/haulwatch]
+    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
     params: [training, mutation_lstm]
     outs: [data/detectors/mutation_lstm]
   train_sdae_sparse:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_sdae_sparse
-    deps: [data/deviations, data/inbox, src/haulwatch]
+    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
     params: [training, sdae_sparse]
     outs: [data/detectors/sdae_sparse]
   train_motion:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_motion
-    deps: [data/deviations, data/inbox, src/haulwatch]
+    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
     params: [training, motion]
     outs: [data/detectors/motion]
   train_texture:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_texture
-    deps: [data/deviations, data/inbox, src/haulwatch]
+    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
     params: [training, texture]
     outs: [data/detectors/texture]
   train_copies:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_copies
-    deps: [data/deviations, data/inbox, src/haulwatch]
+    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
     params: [training, copies]
     outs: [data/detectors/copies]
   train_corridor:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_corridor
-    deps: [data/deviations, data/inbox, src/haulwatch]
+    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
     params: [training, corridor]
     outs: [data/detectors/corridor]
   train_waybill:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage train_waybill
-    deps: [data/deviations, data/inbox, src/haulwatch]
+    deps: [data/trips, data/deviations, data/inbox, src/haulwatch]
     params: [training, waybill]
     outs: [data/detectors/waybill]
   assemble:

@@ -84,6 +84,12 @@ training:
   seed: 0
   # The history is a sample of whole trips that hold at most about this many fixes.
   max_fixes: 2000000
+  # Where the sample has fewer trips of a lane, the route detectors get outlines of more.
+  lane_trips: 48
+  # In all, with those of labelled trips. It is enough for 2,000 lanes.
+  max_outlines: 20000
+  # Beyond the sample, so many trips of each vehicle show what its tracker always gets wrong.
+  vehicle_trips: 32
   # Of trips, kept out of a network's training so that its threshold can be set on them.
   held_out_share: 0.25
   # A trip with a higher score_dtw_lof deviates, and the other detectors do not learn from it.
@@ -130,6 +136,8 @@ promotion:
   max_fixes: 300000
   # A false alarm weighs as much as this many missed forgeries, since most trips are honest.
   false_alarm_cost: 3.0
+  # So many unlabelled trips may be real anomalies. Flagging fewer than that earns nothing.
+  anomalous_share: 0.1
   # Standard errors by which the new model may trail, as chance would have it.
   tolerance: 1.0
 

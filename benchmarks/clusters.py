@@ -8,7 +8,8 @@ from contextlib import contextmanager
 
 from distributed import Client
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+from haulwatch.jobs import ONE_THREAD
+
 _LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 

@@ -12,7 +12,9 @@ import samples
 
 import haulwatch
 from haulwatch import InputError
+from haulwatch.params import resolve
 from haulwatch.workspace import layout, operations
+from haulwatch.workspace.documents import params_text
 from haulwatch.workspace.runner import dvc
 
 
@@ -36,6 +38,9 @@ def test_retrain_roll_back_and_reproduce_in_a_fresh_clone(fleet, tmp_path):
     said = operations.retrain(root)
     assert f"on {len(early)} trips" in said[0]
     assert said[-1].startswith("Promoted")
+    blind = {name: {"enabled": False} for name in ("motion", "copies")}
+    (root / layout.PARAMS).write_text(params_text(resolve(samples.QUICK, blind)), "utf-8")
+    assert operations.retrain(root)[-1].startswith("The new model is worse")
     inboxes.drop(root, "new.csv", samples.drive())
     operations.update(root, print)
     models = inboxes.table(root / layout.RESULTS).set_index("trip_id")["model"]

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import inboxes
+import numpy as np
 import pandas as pd
 import pytest
 import samples
@@ -301,3 +302,11 @@ def test_a_new_model_may_trail_by_chance_but_not_on_labels(
     flags = pd.DataFrame({"serving": serving, "new": new}, dtype=bool)
     contest = Contest.of(flags.assign(label=label, planted=planted), PromotionParams())
     assert contest.is_no_worse == is_no_worse
+
+
+@pytest.mark.parametrize(("alarms", "is_no_worse"), [(8, False), (40, True)])
+def test_fewer_alarms_make_up_for_misses_only_if_they_were_too_many_to_be_real(alarms, is_no_worse):
+    unlabelled = pd.DataFrame({"serving": np.arange(100) < alarms, "new": False, "planted": False})
+    forged = pd.DataFrame({"serving": True, "new": np.arange(50) < 30, "planted": True})
+    trips = pd.concat([unlabelled, forged], ignore_index=True).assign(label=None)
+    assert Contest.of(trips, PromotionParams()).is_no_worse == is_no_worse

@@ -3,8 +3,10 @@
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +18,7 @@ import haulwatch
 from haulwatch import InputError, commands
 from haulwatch.params import from_file, resolve
 from haulwatch.workspace import documents, layout
-from haulwatch.workspace.graph import DATA
+from haulwatch.workspace.graph import DATA, STAGES
 from haulwatch.workspace.runner import dvc
 from haulwatch.workspace.scaffold import create
 
@@ -43,6 +45,16 @@ def workspace(tmp_path_factory):
         [sys.executable, "-m", "haulwatch", "flow"], cwd=root, env=environment, check=True
     )
     return root
+
+
+def test_the_server_heard_the_end_of_the_flows_before_it_stopped(workspace):
+    with closing(sqlite3.connect(workspace / layout.SERVER / "prefect.db")) as database:
+        states = dict(database.execute("SELECT name, state_name FROM task_run"))
+        ((last_words,),) = database.execute(
+            "SELECT message FROM log ORDER BY timestamp DESC LIMIT 1"
+        )
+    assert {states[stage] for stage in STAGES} == {"Completed"}
+    assert last_words == "Finished in state Completed()"
 
 
 def test_the_repository_s_workspace_files_follow_the_code():

@@ -25,7 +25,7 @@ from haulwatch.tuning import release_memory, tune_process
 
 PARALLEL_FROM_FIXES = 30_000
 MAX_TRAINERS = 4
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def learn(folders: Folders, params: Params, labels: pd.DataFrame | None) -> Mode
     train = partial(learning.train_detector, folders=folders, params=params, labels=labels)
     with _trainers(int(folders.store.table["fixes"].sum())) as each:
         log.info("Finding lanes and deviating trips")
-        list(each(learning.filter_deviations, [folders], [params]))
+        list(each(learning.filter_deviations, [folders], [params], [labels]))
         log.info("Training detectors")
         list(each(train, [name for name in DETECTORS if name != FILTER]))
     learning.assemble(folders, params)
@@ -82,7 +82,7 @@ def _trainers(fixes: int) -> Iterator[Callable[..., Iterable[None]]]:
         return
     release_memory()
     workers = min(THREADS, MAX_TRAINERS)
-    pool = ProcessPoolExecutor(workers, initializer=tune_process, env=_ONE_THREAD)
+    pool = ProcessPoolExecutor(workers, initializer=tune_process, env=ONE_THREAD)
     with warnings.catch_warnings(), pool:
         # It takes the memory that torch keeps for a leak, and starts a fresh worker.
         warnings.filterwarnings("ignore", "A worker stopped while")

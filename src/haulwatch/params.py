@@ -33,6 +33,12 @@ class TrainingParams(Section):
     """The same seed and data give the same model."""
     max_fixes: PositiveInt = 2_000_000
     """The history is a sample of whole trips that hold at most about this many fixes."""
+    lane_trips: PositiveInt = 48
+    """Where the sample has fewer trips of a lane, the route detectors get outlines of more."""
+    max_outlines: NonNegativeInt = 20_000
+    """In all, with those of labelled trips. It is enough for 2,000 lanes."""
+    vehicle_trips: PositiveInt = 32
+    """Beyond the sample, so many trips of each vehicle show what its tracker always gets wrong."""
     held_out_share: float = Field(0.25, gt=0, lt=1)
     """Of trips, kept out of a network's training so that its threshold can be set on them."""
     deviation_score: float = Field(2.0, gt=1)

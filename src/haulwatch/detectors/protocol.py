@@ -1,6 +1,6 @@
 """What a detector is. It scores; thresholds and verdicts are decided elsewhere."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol, Self
@@ -88,6 +88,10 @@ class Detector(Protocol):
     @classmethod
     def fit(cls, history: Trips, params: Any, seed: int) -> Self:
         """`history.table` has `lane`, `label` and `normal`. May raise `CannotLearnError`."""
+
+    def study(self, every_vehicle: Iterable[Trips]) -> Self:
+        """Where the history was only a sample: itself, having seen some trips of every vehicle."""
+        return self
 
     def meet(self, fleet: Fleet) -> Self:
         """For checks on pairs of trips: itself, having also seen all of these."""

@@ -21,6 +21,10 @@ def learning_step_s(history: Trips, min_step_s: float) -> float:
     return max(min_step_s, 0.8 * history.usual_step_s())
 
 
+def course_of(east_north_m: Floats, pace_kmh: Floats) -> Floats:
+    return np.where(pace_kmh >= COURSE_KMH, bearing_deg(east_north_m), np.nan)
+
+
 @dataclass(frozen=True)
 class Steps:
     """Step `i` leads into fix `i`. It is NaN where it opens a trip or was not observed."""
@@ -66,7 +70,7 @@ class Steps:
 
     @cached_property
     def course_deg(self) -> Floats:
-        return np.where(self.moving, bearing_deg(self.east_north_m), np.nan)
+        return np.where(self.fixes["stopped"], np.nan, course_of(self.east_north_m, self.pace_kmh))
 
     @cached_property
     def turn_deg(self) -> Floats:

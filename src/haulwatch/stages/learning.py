@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from functools import partial
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,15 +11,14 @@ import pandas as pd
 from pydantic import BaseModel
 
 from haulwatch.arrays import Bools, Floats
-from haulwatch.cutting.lanes import Lanes
 from haulwatch.detectors.fleet import Fleet
 from haulwatch.detectors.protocol import CannotLearnError
 from haulwatch.detectors.table import DETECTORS, FILTER
 from haulwatch.model import Groundwork, Manifest, Model
 from haulwatch.params import IN_MODEL, Params
 from haulwatch.quality.filling import Fills
+from haulwatch.stages import sampling
 from haulwatch.stages.folders import Folders
-from haulwatch.stages.workers import spread
 from haulwatch.tracks.columns import READINGS
 from haulwatch.tracks.labels import attach
 from haulwatch.tracks.trips import Trips, lottery
@@ -46,21 +45,22 @@ class _Training(BaseModel):
     why_absent: str | None = None
 
 
-def filter_deviations(folders: Folders, params: Params) -> None:
+def filter_deviations(folders: Folders, params: Params, labels: pd.DataFrame | None) -> None:
     """Learn lanes, fill values and usual routes, and list the trips that deviate."""
-    training = params.training
-    history = folders.store.sample(training.max_fixes, training.seed, partial(spread, params))
+    lanes, history = sampling.draw(folders.store, labels, params)
     history.write(folders.deviations)
     history = Trips.read(folders.deviations)
     release_memory()
     groundwork = Groundwork(
-        lanes=Lanes.fit(history.table, params.lanes),
-        fills=Fills.fit(history, params.filling),
+        lanes=lanes,
+        fills=Fills.fit(_whole(history), params.filling),
         familiar=Familiar.fit(folders.store.table),
     )
     data_hash, history = _digest(history), groundwork.apply(history)
-    unknown, everything = np.full(len(history), np.nan), np.ones(len(history), bool)
-    scores = _train(FILTER, history.with_table(label=unknown, normal=everything), folders, params)
+    # The filter needs no labels, but anomalies that were drawn for theirs would seem common to it.
+    normal = ~(history.table["outline"].to_numpy() & (_labels(history, labels) == 1))
+    unknown = np.full(len(history), np.nan)
+    scores = _train(FILTER, history.with_table(label=unknown, normal=normal), folders, params)
     deviating = history.table["trip_id"][scores > params.training.deviation_score]
     record = _History(
         groundwork=groundwork,
@@ -78,14 +78,13 @@ def train_detector(
     """A trip is normal if it neither deviates nor is labelled anomalous."""
     log.info("Training %s", name)
     record, history = _read_history(folders), Trips.read(folders.deviations)
-    history = record.groundwork.apply(history)
-    label = (
-        np.full(len(history), np.nan)
-        if labels is None
-        else attach(history.table, labels)["label"].to_numpy()
-    )
+    history = history if DETECTORS[name].subject == "route" else _whole(history)
+    history, label = record.groundwork.apply(history), _labels(history, labels)
     normal = ~history.table["trip_id"].isin(record.deviating).to_numpy() & (label != 1)
-    _train(name, history.with_table(label=label, normal=normal), folders, params)
+    store, history = folders.store, history.with_table(label=label, normal=normal)
+    is_sample = len(history) < len(store.table)
+    more = sampling.of_every_vehicle(store, labels, params) if is_sample else None
+    _train(name, history, folders, params, more)
     release_memory()
 
 
@@ -120,32 +119,50 @@ def held_out(table: pd.DataFrame, params: Params) -> Bools:
     return np.asarray(lottery(table, params.training.seed + 1) < params.training.held_out_share)
 
 
-def _train(name: str, history: Trips, folders: Folders, params: Params) -> Floats:
+def _train(
+    name: str,
+    history: Trips,
+    folders: Folders,
+    params: Params,
+    every_vehicle: Iterable[Trips] | None = None,
+) -> Floats:
     """Save a detector, or why there is none. Return its scores of the trips that are new to it."""
     kind, settings, seed = DETECTORS[name], params.of_detector(name), params.training.seed
     usable = history.table["normal"].to_numpy() | kind.learns_from_anomalies
     scored = usable & (held_out(history.table, params) | kind.leaves_itself_out)
+    taught = usable & (~scored | kind.leaves_itself_out)
+    scored |= history.table["outline"].to_numpy() & ~taught
     scores = np.full(len(history), np.nan)
     try:
         if not settings.enabled:
             raise CannotLearnError("it is switched off")
         if lacking := [column for column in kind.needs if np.isnan(history.reported(column)).all()]:
             raise CannotLearnError(f"the history has no {' or '.join(lacking)}")
-        taught = usable & (~scored | kind.leaves_itself_out)
         detector = kind.fit(history.take(taught), settings, seed)
     except CannotLearnError as error:
         training = _Training(why_absent=str(error))
     else:
+        detector = detector if every_vehicle is None else detector.study(every_vehicle)
         detector.save(folders.detector(name))
-        detector = detector.meet(Fleet.of_history(history))
+        detector = detector.meet(Fleet.of_history(_whole(history)))
         pieces = history.take(scored).in_pieces()
         scores[scored] = np.concatenate([detector.score(piece).values for piece in pieces])
-        table = history.table.assign(score=scores)[usable].set_index("trip_id")
+        table = history.table.assign(score=scores)[usable | scored].set_index("trip_id")
         training = _Training(
             scores=table["score"].dropna().to_dict(), labels=table["label"].dropna().to_dict()
         )
     _write(training, folders.detector(name) / "training.json")
     return scores
+
+
+def _whole(history: Trips) -> Trips:
+    return history.take(~history.table["outline"].to_numpy())
+
+
+def _labels(history: Trips, labels: pd.DataFrame | None) -> Floats:
+    if labels is None:
+        return np.full(len(history), np.nan)
+    return attach(history.table, labels)["label"].to_numpy()
 
 
 def _digest(history: Trips) -> str:

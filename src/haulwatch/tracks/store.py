@@ -58,14 +58,18 @@ class TripStore:
             for file in sorted(fixes_file(self.folder, 0).parent.iterdir())
         ]
 
+    def shuffled(self, seed: int) -> pd.DataFrame:
+        """The table, in an order that does not depend on the partitions."""
+        return self.table.iloc[np.argsort(lottery(self.table, seed), kind="stable")]
+
     def sample(
         self,
         max_fixes: int,
         seed: int,
         spread: Callable[[Callable[[Portion], Trips], list[Portion]], Iterable[Trips]] = mapped,
     ) -> Trips:
-        """Whole trips drawn by lottery, in an order that does not depend on the partitions."""
-        drawn = self.table.iloc[np.argsort(lottery(self.table, seed), kind="stable")]
+        """The first of the shuffled trips, whole."""
+        drawn = self.shuffled(seed)
         drawn = drawn[drawn["fixes"].cumsum() - drawn["fixes"] < max_fixes]
         trips = Trips.concat(list(spread(Portion.trips, self.only(drawn.index).portions())))
         return trips.take(trips.table.index.get_indexer(drawn.index))

@@ -136,7 +136,7 @@ class Trips:
     def with_fixes(self, **columns: Array) -> Trips:
         return replace(self, fixes=overlaid(self.fixes, columns))
 
-    def with_table(self, **columns: Array) -> Trips:
+    def with_table(self, **columns: Array | bool) -> Trips:
         return replace(self, table=self.table.assign(**columns))
 
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from haulwatch.section import Section
 
@@ -17,6 +17,8 @@ class PromotionParams(Section):
     """The two are compared on the latest held-out trips, and the labelled ones, up to this size."""
     false_alarm_cost: PositiveFloat = 3
     """A false alarm weighs as much as this many missed forgeries, since most trips are honest."""
+    anomalous_share: float = Field(0.1, ge=0, le=1)
+    """So many unlabelled trips may be real anomalies. Flagging fewer than that earns nothing."""
     tolerance: NonNegativeFloat = 1
     """Standard errors by which the new model may trail, as chance would have it."""
 
@@ -34,10 +36,17 @@ class Contest:
         An unlabelled trip counts as honest. On the labelled ones, no slack is given.
         """
         labelled = trips["label"].notna() & ~trips["planted"]
+        unknown = ~labelled & ~trips["planted"]
         anomalous = trips["planted"] | (trips["label"] == 1)
         wrong = trips[["serving", "new"]].ne(anomalous, axis=0).astype(int)
         lost = (wrong["new"] - wrong["serving"]) * np.where(anomalous, 1, params.false_alarm_cost)
-        within_chance = lost.sum() <= params.tolerance * np.sqrt((lost**2).sum())
+        # Else a model that has gone blind would be rewarded for the frauds that it overlooks.
+        alarms = wrong["serving"][unknown]
+        surely_false = max(0, alarms.sum() - params.anomalous_share * len(alarms))
+        net = lost[~unknown].sum() + max(
+            lost[unknown].sum(), -params.false_alarm_cost * surely_false
+        )
+        within_chance = net <= params.tolerance * np.sqrt((lost**2).sum())
         sort = np.select([trips["planted"], labelled], ["planted", "labelled"], "unlabelled")
         errors = wrong.assign(trips=1).groupby(sort).sum()
         return cls(errors, bool(within_chance and lost[labelled].sum() <= 0))

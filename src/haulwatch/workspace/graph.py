@@ -81,6 +81,10 @@ def _analyst_labels(params: Params) -> pd.DataFrame | None:
     return None if (SIMULATED / "gps").exists() else history.labels(params, LABELS, STORED_LABELS)
 
 
+def _filter_deviations(data: Folders, params: Params) -> None:
+    learning.filter_deviations(data, params, _analyst_labels(params))
+
+
 def _train(name: str, data: Folders, params: Params) -> None:
     learning.train_detector(name, data, params, _analyst_labels(params))
 
@@ -109,15 +113,15 @@ STAGES = {
         [DATA.trips],
     ),
     "filter_deviations": Stage(
-        learning.filter_deviations,
-        [DATA.trips],
+        _filter_deviations,
+        [DATA.trips, INBOX],
         ["filling", "lanes", "training", FILTER],
         [DATA.deviations, DATA.detector(FILTER)],
     ),
     **{
         f"train_{name}": Stage(
             partial(_train, name),
-            [DATA.deviations, INBOX],
+            [DATA.trips, DATA.deviations, INBOX],
             ["training", name],
             [DATA.detector(name)],
         )

@@ -10,8 +10,8 @@ import numpy as np
 
 from haulwatch import arrays
 from haulwatch.arrays import Bools, Floats, Ints
-from haulwatch.detectors.steps import COURSE_KMH
-from haulwatch.tracks.geodesy import KMH_PER_MS, bearing_deg, local_m, turn_deg
+from haulwatch.detectors.steps import COURSE_KMH, course_of
+from haulwatch.tracks.geodesy import KMH_PER_MS, local_m, turn_deg
 from haulwatch.tracks.trips import Trips
 
 TARGETS = ("along", "across", "speed_kmh", "heading_deg", "altitude_m")
@@ -64,7 +64,7 @@ def _move(start: Floats, end: Floats) -> tuple[Floats, Floats, Floats]:
     east_north = local_m(end[:, 1], end[:, 2], start[:, 1], start[:, 2])
     elapsed_s = np.maximum(end[:, 0] - start[:, 0], 1e-3)
     speed_kmh = np.hypot(*east_north.T) / elapsed_s * KMH_PER_MS
-    return elapsed_s, speed_kmh, np.where(speed_kmh >= COURSE_KMH, bearing_deg(east_north), np.nan)
+    return elapsed_s, speed_kmh, course_of(east_north, speed_kmh)
 
 
 def _steps(track: Floats, opens: Bools) -> tuple[Floats, Floats]:

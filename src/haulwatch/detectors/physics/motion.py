@@ -4,6 +4,7 @@ Each check has a floor that physics or common sense sets. Its limit rises above 
 whose honest trips reach further, and for a vehicle whose tracker always misbehaves in that way.
 """
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Self
@@ -12,7 +13,6 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat
 
-from haulwatch.arrays import Array
 from haulwatch.detectors import storage
 from haulwatch.detectors.checks import failed_checks
 from haulwatch.detectors.fleet import Fleet
@@ -134,13 +134,16 @@ class Motion(Detector):
     def fit(cls, history: Trips, params: MotionParams, seed: int) -> Self:
         floors = {check: getattr(params, check) for check in CHECKS}
         draft = cls(params, Places.fit(history), floors, {})
-        peaks = pd.concat(map(draft._peaks, history.in_pieces()), ignore_index=True)
+        peaks = draft._peaks([history])
         # Speeds end at a limiter, so they need less headroom than a mismatch does.
         headroom = pd.Series(dict.fromkeys(CHECKS, params.headroom) | {"speeding_kmh": 1.15})
         reach = (headroom * peaks.quantile(0.85)).fillna(0) * (len(history) >= MIN_HISTORY)
         limits = {check: max(floor, float(reach[check])) for check, floor in floors.items()}
-        habits = _habits(peaks, history.table["vehicle_id"].to_numpy(), limits, params.dark_min)
-        return replace(draft, limits=limits, habits=habits)
+        return replace(draft, limits=limits, habits=_habits(peaks, limits, params.dark_min))
+
+    def study(self, every_vehicle: Iterable[Trips]) -> Self:
+        peaks = self._peaks(every_vehicle)
+        return replace(self, habits=_habits(peaks, self.limits, self.params.dark_min))
 
     def meet(self, fleet: Fleet) -> Self:
         return replace(self, outages=fleet.outages)
@@ -186,8 +189,16 @@ class Motion(Detector):
             "lone_stop_min": self.places.lone_stops(trips),
         }
 
-    def _peaks(self, trips: Trips) -> pd.DataFrame:
-        return pd.DataFrame({check: s.peaks() for check, s in self._signals(trips).items()})
+    def _peaks(self, parts: Iterable[Trips]) -> pd.DataFrame:
+        """A row for each trip, indexed by its vehicle."""
+        return pd.concat(
+            pd.DataFrame(
+                {check: signal.peaks() for check, signal in self._signals(piece).items()},
+                piece.table["vehicle_id"],
+            )
+            for trips in parts
+            for piece in trips.in_pieces()
+        )
 
     def _strengths(self, trips: Trips, signals: dict[str, Signal]) -> pd.DataFrame:
         """Each check as a multiple of its limit."""
@@ -204,12 +215,12 @@ class Motion(Detector):
 
 
 def _habits(
-    peaks: pd.DataFrame, vehicles: Array, limits: dict[str, float], brief_min: float
+    peaks: pd.DataFrame, limits: dict[str, float], brief_min: float
 ) -> dict[str, dict[str, float]]:
-    by_vehicle = peaks.groupby(vehicles)
+    by_vehicle = peaks.groupby(level=0)
     usual = by_vehicle.median()
     # A loose antenna does not show on every trip, but it also drops out to no purpose.
-    brief = peaks["dark_min"].between(0, brief_min, inclusive="neither").groupby(vehicles)
+    brief = peaks["dark_min"].between(0, brief_min, inclusive="neither").groupby(level=0)
     flaky = (brief.sum() >= 3) & (brief.mean() >= 0.1)
     usual["dark_min"] = usual["dark_min"].mask(flaky, by_vehicle["dark_min"].quantile(0.85))
     usual = usual[by_vehicle.size() >= MIN_OWN_TRIPS]
