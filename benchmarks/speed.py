@@ -59,7 +59,7 @@ def surveyed(gps):
     for frame in reader.frames([gps]):
         first += [frame[["vehicle_id", "time", "lat", "lon"]]] * (rows < PEER_ROWS)
         rows += len(frame)
-    return rows, pd.concat(first)[:PEER_ROWS]
+    return rows, pd.concat(first, ignore_index=True)[:PEER_ROWS]
 
 
 def job(name, gps, work, model):
