@@ -86,7 +86,7 @@ training:
   max_fixes: 2000000
   # Where the sample has fewer trips of a lane, the route detectors get outlines of more.
   lane_trips: 48
-  # In all, with those of labelled trips. It is enough for 2,000 lanes.
+  # For all lanes together. It is enough for 2,000 of them.
   max_outlines: 20000
   # Beyond the sample, so many trips of each vehicle show what its tracker always gets wrong.
   vehicle_trips: 32

@@ -36,7 +36,7 @@ class TrainingParams(Section):
     lane_trips: PositiveInt = 48
     """Where the sample has fewer trips of a lane, the route detectors get outlines of more."""
     max_outlines: NonNegativeInt = 20_000
-    """In all, with those of labelled trips. It is enough for 2,000 lanes."""
+    """For all lanes together. It is enough for 2,000 of them."""
     vehicle_trips: PositiveInt = 32
     """Beyond the sample, so many trips of each vehicle show what its tracker always gets wrong."""
     held_out_share: float = Field(0.25, gt=0, lt=1)

@@ -59,11 +59,10 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
     notes = [
         f"Its {len(collector.points[tag]):,} {POINTS[tag]} were not read." for tag in found[1:]
     ]
-    if sum(bool(track.points) for track in collector.tracks) > 1 and _are_several_vehicles(
-        collector.tracks
-    ):
+    tracks = [track for track in collector.tracks if track.points]
+    if len(tracks) > 1 and _are_several_vehicles(tracks):
         notes.append("Its tracks are in different places at once, so each name is a vehicle.")
-        for number, track in enumerate(collector.tracks, start=1):
+        for number, track in enumerate(tracks, start=1):
             for point in track.points:
                 point["vehicle"] = track.name.strip() or f"{path.stem} {number}"
     tags = [tag for tag in HEADER if any(tag in point for point in points)]
@@ -78,17 +77,14 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
 
 def _are_several_vehicles(tracks: list[_Track]) -> bool:
     """A track may be a day, a copy or a vehicle. One vehicle cannot keep leaping between two."""
-    points = pd.DataFrame(
-        [p for track in tracks for p in track.points], None, ["time", "lat", "lon"]
-    )
+    points = pd.DataFrame([point for track in tracks for point in track.points])
     times = pd.to_datetime(points["time"].str.strip(), format="ISO8601", utc=True, errors="coerce")
     places = points[["lat", "lon"]].apply(pd.to_numeric, errors="coerce")
     numbers = np.repeat(range(len(tracks)), [len(track.points) for track in tracks])
     fixes = places.assign(time_s=seconds(times), track=numbers).dropna().sort_values("time_s")
     lat, lon, time_s, track = fixes[(fixes["lat"] != 0) | (fixes["lon"] != 0)].to_numpy().T
-    leaps = distance_m(lat[:-1], lon[:-1], lat[1:], lon[1:]) > NOISE_M + FASTEST_MS * np.diff(
-        time_s
-    )
+    reach_m = NOISE_M + FASTEST_MS * np.diff(time_s)
+    leaps = distance_m(lat[:-1], lon[:-1], lat[1:], lon[1:]) > reach_m
     return bool((leaps & (np.diff(track) != 0)).sum() >= len(tracks))
 
 
@@ -98,16 +94,17 @@ class _Collector:
         self.tracks: list[_Track] = []
         self._point: _Point | None = None
         self._open: list[str] = []
-        self._text = ""
+        self._text: list[str] = []
         self.parser = expat.ParserCreate()
         self.parser.buffer_text = True
         self.parser.StartElementHandler = self._start
         self.parser.EndElementHandler = self._end
-        self.parser.CharacterDataHandler = self._add_text
+        self.parser.CharacterDataHandler = self._text.append
         self.parser.EntityDeclHandler = self._refuse_entity
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
-        tag, self._text = name.rpartition(":")[2], ""
+        tag = name.rpartition(":")[2]
+        self._text.clear()
         self._open.append(tag)
         limits.check_nesting(len(self._open))
         if "extensions" in self._open:
@@ -121,21 +118,19 @@ class _Collector:
                 self.tracks[-1].points.append(self._point)
 
     def _end(self, name: str) -> None:
-        tag, point = self._open.pop(), self._point
+        tag, point, text = self._open.pop(), self._point, "".join(self._text)
+        self._text.clear()
         if "extensions" in self._open:
             if point is not None and tag in _EXTENSIONS:
-                point.setdefault(f"extension {_EXTENSIONS[tag]}", self._text)
+                point.setdefault(f"extension {_EXTENSIONS[tag]}", text)
         elif tag in POINTS:
             self._point = None
         elif tag == "name" and self._open[-1:] == ["trk"]:
-            self.tracks[-1].name = self._text
+            self.tracks[-1].name = text
         elif point is not None and tag == "fix":
-            point["valid"] = str(self._text.strip() != "none")
+            point["valid"] = str(text.strip() != "none")
         elif point is not None and tag in _ELEMENTS:
-            point[tag] = self._text
-
-    def _add_text(self, text: str) -> None:
-        self._text += text
+            point[tag] = text
 
     def _refuse_entity(self, name: str, *_: object) -> NoReturn:
         raise InputError(f"declares the XML entity {name!r}. Entities are not expanded; remove it.")

@@ -131,6 +131,7 @@ def _train(
     usable = history.table["normal"].to_numpy() | kind.learns_from_anomalies
     scored = usable & (held_out(history.table, params) | kind.leaves_itself_out)
     taught = usable & (~scored | kind.leaves_itself_out)
+    # Outlines of labelled anomalies teach the filter nothing, but the fusion needs their scores.
     scored |= history.table["outline"].to_numpy() & ~taught
     scores = np.full(len(history), np.nan)
     try:

@@ -1,8 +1,8 @@
 """The history that a model learns from. It does not grow with the fleet.
 
-All detectors get a sample of whole trips. Of a large fleet that holds too few trips of most lanes,
-and hardly any labelled one, so the route detectors get the *outlines* of those as well. It
-also holds too few of each vehicle, so a detector may study more of those, a portion at a time.
+All detectors get a sample of whole trips. In a large fleet it has too few trips of most lanes, and
+hardly any labelled one, so the route detectors also get the *outlines* of those. It has too few of
+each vehicle as well, so a detector may study more of them, a portion at a time.
 """
 
 from collections.abc import Iterator
@@ -20,8 +20,9 @@ from haulwatch.tracks.store import Portion, TripStore
 from haulwatch.tracks.trips import Trips
 
 LANE_FINDING_TRIPS = 200_000
+LABELLED_OUTLINES = 5000
 OUTLINE_FIXES = 160
-"""More than any route detector resamples a trip to."""
+"""More than any route detector resamples a typical trip to."""
 
 
 def draw(store: TripStore, labels: pd.DataFrame | None, params: Params) -> tuple[Lanes, Trips]:
@@ -29,17 +30,18 @@ def draw(store: TripStore, labels: pd.DataFrame | None, params: Params) -> tuple
     training, table = params.training, store.shuffled(params.training.seed)
     lanes = Lanes.fit(table.head(LANE_FINDING_TRIPS), params.lanes)
     whole = store.sample(training.max_fixes, training.seed, partial(spread, params))
-    parts = [whole.with_table(outline=False)]
-    table = table.assign(
-        lane=lanes.assign(table),
-        drawn=table.index.isin(whole.table.index),
-        labelled=labels is not None and attach(table, labels)["label"].notna(),
-    )
-    wanted = _to_outline(table[table["lane"] != NO_LANE], params)
-    if len(wanted):
-        outlines = Trips.concat(list(spread(params, _outlines, store.only(wanted).portions())))
-        parts.append(outlines.take(outlines.table.index.get_indexer(wanted)))
-    return lanes, Trips.concat(parts) if len(wanted) else parts[0]
+    whole = whole.with_table(outline=False)
+    table = table.assign(lane=lanes.assign(table), drawn=table.index.isin(whole.table.index))
+    table = table[table["lane"] != NO_LANE]
+    wanted = _lane_shares(table, params)
+    if labels is not None:
+        labelled = attach(store.table, labels)["label"].notna()[table.index]
+        wanted = wanted.union(table.index[labelled & ~table["drawn"]][:LABELLED_OUTLINES])
+    if not len(wanted):
+        return lanes, whole
+    outlines = Trips.concat(list(spread(params, _outlines, store.only(wanted).portions())))
+    order = outlines.table.index.get_indexer(table.index[table.index.isin(wanted)])
+    return lanes, Trips.concat([whole, outlines.take(order)])
 
 
 def of_every_vehicle(
@@ -52,15 +54,13 @@ def of_every_vehicle(
     yield from map(Portion.trips, store.only(wanted.index).portions())
 
 
-def _to_outline(table: pd.DataFrame, params: Params) -> pd.Index:
-    """Labelled trips, and an even share for each lane. If that is too many, the busiest lanes."""
+def _lane_shares(table: pd.DataFrame, params: Params) -> pd.Index:
+    """What each lane lacks of an even share. If that is too many, the busiest lanes come first."""
     by_lane, most = table.groupby("lane"), params.training.max_outlines
-    share = min(
-        max(most // max(len(by_lane), 1), params.lanes.min_trips), params.training.lane_trips
-    )
-    table = table.assign(size=by_lane["lane"].transform("size"))
-    table = table[~table["drawn"] & (table["labelled"] | (by_lane.cumcount() < share))]
-    return table.sort_values(["labelled", "size", "lane"], ascending=False).index[:most]
+    even = max(most // max(len(by_lane), 1), params.lanes.min_trips)
+    lacking = ~table["drawn"] & (by_lane.cumcount() < min(even, params.training.lane_trips))
+    table = table.assign(size=by_lane["lane"].transform("size"))[lacking]
+    return table.sort_values(["size", "lane"], ascending=False).index[:most]
 
 
 def _outlines(portion: Portion) -> Trips:

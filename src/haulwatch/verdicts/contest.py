@@ -43,9 +43,8 @@ class Contest:
         # Else a model that has gone blind would be rewarded for the frauds that it overlooks.
         alarms = wrong["serving"][unknown]
         surely_false = max(0, alarms.sum() - params.anomalous_share * len(alarms))
-        net = lost[~unknown].sum() + max(
-            lost[unknown].sum(), -params.false_alarm_cost * surely_false
-        )
+        most_gained = params.false_alarm_cost * surely_false
+        net = lost[~unknown].sum() + max(lost[unknown].sum(), -most_gained)
         within_chance = net <= params.tolerance * np.sqrt((lost**2).sum())
         sort = np.select([trips["planted"], labelled], ["planted", "labelled"], "unlabelled")
         errors = wrong.assign(trips=1).groupby(sort).sum()
