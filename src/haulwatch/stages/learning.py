@@ -21,7 +21,7 @@ from haulwatch.stages import sampling
 from haulwatch.stages.folders import Folders
 from haulwatch.tracks.columns import READINGS
 from haulwatch.tracks.labels import attach
-from haulwatch.tracks.trips import Trips, lottery
+from haulwatch.tracks.trips import TRAINING_PIECE, Trips, lottery
 from haulwatch.tuning import release_memory
 from haulwatch.verdicts.familiarity import Familiar
 from haulwatch.verdicts.fusion import Fusion
@@ -143,10 +143,11 @@ def _train(
     except CannotLearnError as error:
         training = _Training(why_absent=str(error))
     else:
+        release_memory()
         detector = detector if every_vehicle is None else detector.study(every_vehicle)
         detector.save(folders.detector(name))
         detector = detector.meet(Fleet.of_history(_whole(history)))
-        pieces = history.take(scored).in_pieces()
+        pieces = history.take(scored).in_pieces(TRAINING_PIECE)
         scores[scored] = np.concatenate([detector.score(piece).values for piece in pieces])
         table = history.table.assign(score=scores)[usable | scored].set_index("trip_id")
         training = _Training(

@@ -17,6 +17,9 @@ from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.columns import FILLABLE, bit
 from haulwatch.tracks.picking import overlaid, picked
 
+TRAINING_PIECE = 0.5
+"""In portions. A process that trains holds the history and torch as well."""
+
 
 @dataclass(frozen=True)
 class Trips:
@@ -103,9 +106,9 @@ class Trips:
             self.table.iloc[which], picked(self.fixes, rows), arrays.offsets_from_sizes(sizes)
         )
 
-    def in_pieces(self) -> Iterator[Trips]:
-        """Whole trips, about a portion's worth of fixes at a time."""
-        max_fixes = partitions.PORTION_ROWS
+    def in_pieces(self, portions: float = 1) -> Iterator[Trips]:
+        """Whole trips, about so many portions' worth of fixes at a time."""
+        max_fixes = round(portions * partitions.PORTION_ROWS)
         pieces = arrays.groups(self.offsets[:-1] // max_fixes).values()
         return map(self.take, pieces) if self.offsets[-1] > 1.5 * max_fixes else iter([self])
 

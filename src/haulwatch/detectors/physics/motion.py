@@ -22,7 +22,7 @@ from haulwatch.detectors.physics.places import Places
 from haulwatch.detectors.physics.signals import Signal
 from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Scores
 from haulwatch.detectors.steps import Steps
-from haulwatch.tracks.trips import Trips
+from haulwatch.tracks.trips import TRAINING_PIECE, Trips
 
 MIN_HISTORY = 20
 MIN_OWN_TRIPS = 4
@@ -197,7 +197,7 @@ class Motion(Detector):
                 piece.table["vehicle_id"],
             )
             for trips in parts
-            for piece in trips.in_pieces()
+            for piece in trips.in_pieces(TRAINING_PIECE)
         )
 
     def _strengths(self, trips: Trips, signals: dict[str, Signal]) -> pd.DataFrame:
