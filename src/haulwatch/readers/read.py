@@ -45,7 +45,7 @@ class Reader:
         if isinstance(data, pd.DataFrame):
             name = f"the frame of {self.schema.name}"
             yield from self._convert(
-                typed.from_frame(data), Wanted(self.schema, self.params), name, "vehicle"
+                typed.from_frame(data), Wanted(self.schema, self.params), name, "vehicle", False
             )
         else:
             paths, self.passed_over = files.expand(data, leave)
@@ -67,7 +67,7 @@ class Reader:
                 yield from self._convert(part, wanted, name, part.vehicle or files.bare(path).stem)
 
     def _convert(
-        self, sheet: Sheet, wanted: Wanted, name: str, vehicle: str
+        self, sheet: Sheet, wanted: Wanted, name: str, vehicle: str, from_file: bool = True
     ) -> Iterator[pd.DataFrame]:
         source = Source(name=name, notes=list(sheet.notes))
         self.sources.append(source)
@@ -75,6 +75,9 @@ class Reader:
             named = vehicle if self.schema.name == "fixes" else ""
             for frame in canonical.convert(sheet, wanted, source, named):
                 yield frame.assign(source=len(self.sources) - 1)
+        source.vehicle_from_path = bool(
+            named and not sheet.vehicle and "vehicle_id" not in source.columns and from_file
+        )
         if not source.rows:
             source.note("It has a header and no rows.")
 

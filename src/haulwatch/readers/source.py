@@ -14,6 +14,8 @@ class Source(BaseModel):
     """The header under which each field was found."""
     notes: list[str] = []
     """What was assumed, converted or left unread."""
+    vehicle_from_path: bool = False
+    """Whether the vehicle's id came from the file's name or its folders, and not its content."""
     zoned_example: str | None = None
     """A time that states its zone, if any does."""
     zoneless_example: str | None = None
