@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from haulwatch.errors import InputError
+from haulwatch.workspace.permissions import close_workspace
 
 PARAMS = Path("params.yaml")
 GRAPH = Path("dvc.yaml")
@@ -57,6 +58,7 @@ def has_store(root: Path = Path()) -> bool:
 def entered(root: Path) -> Iterator[None]:
     """Work in a workspace, once no other command does."""
     require_workspace(root)
+    close_workspace(root)
     log.info("Waiting for any other command in this workspace")
     with FileLock(root.absolute() / DATA / ".lock"), chdir(root):
         log.info("Starting")
