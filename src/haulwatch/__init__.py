@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from haulwatch import telemetry
+from haulwatch import caches, telemetry
 from haulwatch.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 __all__ = ["InputError", "Model", "Results", "check", "dtw_matrix", "load", "train"]
 
 telemetry.switch_off()
+caches.place_numba_cache()
 
 
 def __getattr__(name: str) -> Any:

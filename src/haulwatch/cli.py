@@ -13,6 +13,8 @@ import typer
 from typer import Argument, Option
 
 from haulwatch.errors import InputError
+from haulwatch.privacy import restrict_umask
+from haulwatch.stopping import tidy_on_signal
 from haulwatch.tuning import tune_process
 
 app = typer.Typer(
@@ -185,9 +187,11 @@ def init(
     ] = None,
 ) -> None:
     """Make a workspace, or bring one up to this version. Your settings and data are kept."""
+    from haulwatch.workspace.permissions import close_workspace
     from haulwatch.workspace.scaffold import create
 
     create(folder, git)
+    close_workspace(folder)
     _say(
         [
             f"Workspace: {folder}",
@@ -265,16 +269,19 @@ def flow(
 def stage(name: str) -> None:
     """Run one stage of dvc.yaml. DVC calls this."""
     from haulwatch.workspace.graph import run_stage
+    from haulwatch.workspace.permissions import close_workspace
 
+    close_workspace(Path())
     run_stage(name)
 
 
 def main() -> None:
     tune_process()
+    restrict_umask()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with _progress():
+        with tidy_on_signal(), _progress():
             app(prog_name="haulwatch")
     except (InputError, OSError) as error:
         _say([f"Error: {error}"], err=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 from joblib.externals.loky import ProcessPoolExecutor
 
+from haulwatch import stopping
 from haulwatch.detectors.table import DETECTORS, FILTER
 from haulwatch.errors import InputError
 from haulwatch.model import Model
@@ -82,11 +83,21 @@ def _trainers(fixes: int) -> Iterator[Callable[..., Iterable[None]]]:
         return
     release_memory()
     workers = min(THREADS, MAX_TRAINERS)
-    pool = ProcessPoolExecutor(workers, initializer=tune_process, env=ONE_THREAD)
+    environment = ONE_THREAD | stopping.child_environment()
+    pool = ProcessPoolExecutor(workers, initializer=_start_trainer, env=environment)
     with warnings.catch_warnings(), pool:
         # It takes the memory that torch keeps for a leak, and starts a fresh worker.
         warnings.filterwarnings("ignore", "A worker stopped while")
-        yield pool.map
+        try:
+            yield pool.map
+        except BaseException:
+            pool.shutdown(kill_workers=True)
+            raise
+
+
+def _start_trainer() -> None:
+    tune_process()
+    stopping.stop_with_parent()
 
 
 def _paths(data: Data | None) -> Sequence[Path]:

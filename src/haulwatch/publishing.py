@@ -2,6 +2,8 @@
 
 The new files first arrive in one step, as a hidden folder. From there they are moved into place.
 If that is interrupted, whoever comes next finishes it.
+
+The files are closed to the other users of the machine, whatever the umask of the process is.
 """
 
 import json
@@ -13,6 +15,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from haulwatch import privacy
 from haulwatch.errors import InputError
 from haulwatch.scratch import scratch
 
@@ -41,7 +44,7 @@ def publishing(
     with scratch(nearest) as work:
         (work / "files").mkdir()
         yield work / "files"
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(privacy.FOLDER_MODE, parents=True, exist_ok=True)
         with FileLock(folder / _LOCK):
             _move_in(folder)
             new, old = set(_names(work / "files")), set(written_in(folder, kind))
@@ -64,6 +67,7 @@ def commit(finished: Path, place: Path) -> None:
     for file in [finished] if finished.is_file() else map(finished.joinpath, _names(finished)):
         with file.open("r+b") as written:
             os.fsync(written.fileno())
+    privacy.close_tree(finished)
     place.parent.mkdir(parents=True, exist_ok=True)
     finished.replace(place)
 
@@ -96,7 +100,7 @@ def _move_in(folder: Path) -> None:
     for ledger in arrived.glob(".haulwatch-*.json"):
         kind = ledger.stem.removeprefix(".haulwatch-")
         for name in _names(arrived / "files"):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).parent.mkdir(privacy.FOLDER_MODE, parents=True, exist_ok=True)
             (arrived / "files" / name).replace(folder / name)
         for name in set(written_in(folder, kind)) - set(written_in(arrived, kind)):
             _remove(folder / name, folder)

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from haulwatch.stopping import tidy_on_signal
+
 PREFIX = ".haulwatch-scratch-"
 _GRACE_S = 5
 """A new folder has taken its lock by then."""
@@ -20,12 +22,13 @@ def scratch(parent: Path | None = None) -> Iterator[Path]:
     parent = (parent or Path(tempfile.gettempdir())).absolute()
     _sweep(parent)
     holder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent))
-    try:
-        with FileLock(holder / "lock"):
-            (holder / "work").mkdir()
-            yield holder / "work"
-    finally:
-        shutil.rmtree(holder, ignore_errors=True)
+    with tidy_on_signal(holder):
+        try:
+            with FileLock(holder / "lock"):
+                (holder / "work").mkdir()
+                yield holder / "work"
+        finally:
+            shutil.rmtree(holder, ignore_errors=True)
 
 
 def _sweep(parent: Path) -> None:

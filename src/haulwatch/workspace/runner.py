@@ -10,6 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from haulwatch import caches, privacy, stopping
 from haulwatch.errors import InputError
 from haulwatch.workspace import layout
 
@@ -23,15 +24,7 @@ class DvcError(OSError):
 
 def dvc(root: Path, *arguments: str) -> str:
     """Returns what it printed. A stage's complaint about its input comes back as `InputError`."""
-    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
-    done = subprocess.run(
-        [sys.executable, "-m", __name__, *arguments],
-        cwd=root,
-        env=os.environ | {"PATH": path, "PYTHONIOENCODING": "utf-8"},
-        capture_output=True,
-        encoding="utf-8",
-        check=False,
-    )
+    done = _run(root, arguments)
     if done.returncode == 0:
         return done.stdout
     complaint = re.search(r"^Error: (.*)", done.stderr, re.MULTILINE)
@@ -54,7 +47,43 @@ def track_store() -> list[str]:
     return []
 
 
+def _run(root: Path, arguments: tuple[str, ...]) -> subprocess.CompletedProcess[str]:
+    with subprocess.Popen(
+        [sys.executable, "-m", __name__, *arguments],
+        cwd=root,
+        env=_environment(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+    ) as process:
+        try:
+            printed, complaints = process.communicate()
+        except BaseException:
+            # SIGTERM lets it stop the stage that it runs. `subprocess.run` would kill only DVC.
+            process.terminate()
+            process.communicate()
+            raise
+    return subprocess.CompletedProcess(process.args, process.returncode, printed, complaints)
+
+
+def _environment() -> dict[str, str]:
+    # By default DVC keeps file names and pickles in /var/tmp/dvc, where every user can write.
+    defaults = {"DVC_SITE_CACHE_DIR": str(caches.private_folder() / "dvc")}
+    required = {
+        "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")]),
+        "PYTHONIOENCODING": "utf-8",
+    }
+    if os.name == "posix":
+        # DVC runs stages in the login shell, which is `nologin` for a service account.
+        required["SHELL"] = "/bin/sh"
+        # DVC needs a user name, and an account in a container may have none.
+        defaults["USER"] = str(os.getuid())
+    return defaults | dict(os.environ) | required | stopping.child_environment()
+
+
 if __name__ == "__main__":
-    # A DVC command that outlives a killed parent holds this, and the next one waits for it.
-    with FileLock(layout.DATA / ".dvc-lock"):
+    privacy.restrict_umask()
+    stopping.stop_with_parent()
+    # A DVC command whose parent was killed holds the lock until it has stopped its stage.
+    with stopping.tidy_on_signal(), FileLock(layout.DATA / ".dvc-lock"):
         runpy.run_module("dvc", run_name="__main__")
