@@ -28,6 +28,14 @@ def private_folder() -> Path:
     return Path(folder)
 
 
+def has_home(access: int = os.X_OK) -> bool:
+    """Return whether this account has a home folder that it may enter, or use as `access` says."""
+    try:
+        return Path.home().is_dir() and os.access(Path.home(), access)
+    except (OSError, RuntimeError):
+        return False
+
+
 def place_numba_cache() -> None:
     """Move numba's cache out of a read-only installation. Call this before defining a kernel."""
     package = Path(__file__).parent

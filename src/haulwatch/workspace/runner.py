@@ -73,6 +73,9 @@ def _environment() -> dict[str, str]:
         "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")]),
         "PYTHONIOENCODING": "utf-8",
     }
+    if not caches.has_home():
+        # DVC and git fail if they cannot look for the user's settings.
+        required["HOME"] = str(caches.private_folder())
     if os.name == "posix":
         # DVC runs stages in the login shell, which is `nologin` for a service account.
         required["SHELL"] = "/bin/sh"
