@@ -5,12 +5,15 @@ from pathlib import Path
 
 from haulwatch import publishing
 
+_SPARK_RECORDS = ("_SUCCESS", "_metadata", "_common_metadata", "_committed_", "_started_")
+_NOT_THE_USERS = (".", "~$", "__MACOSX", *_SPARK_RECORDS)
+
 
 def walk(folder: Path, ours: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """Files at any depth, apart from hidden ones, Excel's locks and Haulwatch's own output."""
     ours |= {folder / name for name in publishing.written_in(folder)}
     for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "~$", "__MACOSX", "_SUCCESS")) or path in ours:
+        if path.name.startswith(_NOT_THE_USERS) or path in ours:
             continue
         if not path.is_dir():
             yield path

@@ -2,7 +2,7 @@ import gzip
 
 import pandas as pd
 import pytest
-from samples import B_CSV, b, notes, read, write
+from samples import B_CSV, b, north, notes, read, write
 
 from haulwatch import InputError
 from haulwatch.readers import delimited
@@ -33,6 +33,7 @@ SAVED = {
     "upper case": B_CSV.upper(),
     "stray spaces": B_CSV.replace(",", " , "),
     "trailing separators": "\n".join([HEADER, *(row + "," for row in ROWS)]),
+    "cells padded with NUL": B_CSV.replace(",", "\0" * 5 + ","),
     "a margin column": "\n".join("," + line for line in B_CSV.splitlines()),
     "other names": B_CSV.replace(HEADER, "License Plate,GPS Time,Latitude (deg),LNG"),
     "hemispheres": B_CSV.replace(",114.00", "°N,114°00'00''E"),
@@ -63,6 +64,29 @@ def test_encodings(tmp_path, encoding, header, vehicle):
     assert_is_b(frame.assign(vehicle_id="T1"))
 
 
+@pytest.mark.parametrize(
+    ("vehicle", "encoding"),
+    [("京A00001", "gbk"), ("鲁B12345", "gbk"), ("豫A12345", "gbk"), ("Жигули-1", "cp1251")],
+)
+def test_an_id_is_never_garbled_by_a_weak_guess_at_the_encoding(tmp_path, vehicle, encoding):
+    text = north((200, 1), vehicle=vehicle).to_csv(index=False)
+    path = write(tmp_path / "b.csv", text, encoding)
+    with pytest.raises(InputError, match=r"input\.encoding"):
+        read(path)
+    assert set(read(path, encoding=encoding)["vehicle_id"]) == {vehicle}
+
+
+def test_a_weak_guess_does_no_harm_where_it_touches_no_id(tmp_path):
+    text = north((200, 1), street="MÜ").to_csv(index=False)
+    assert set(read(write(tmp_path / "b.csv", text, "cp1252"))["vehicle_id"]) == {"T1"}
+
+
+def test_a_long_gbk_file_under_chinese_headers(tmp_path):
+    text = north((5000, 0.1), vehicle="鲁B12345").to_csv(index=False)
+    path = write(tmp_path / "b.csv", text.replace(HEADER, "车牌号,定位时间,纬度,经度"), "gbk")
+    assert set(read(path)["vehicle_id"]) == {"鲁B12345"}
+
+
 def test_gzip_and_the_file_name_as_vehicle(tmp_path):
     path = tmp_path / "T1.csv.gz"
     path.write_bytes(gzip.compress(B_CSV.replace("vehicle_id,", "").replace("T1,", "").encode()))
@@ -71,7 +95,8 @@ def test_gzip_and_the_file_name_as_vehicle(tmp_path):
 
 
 def test_a_mapping_names_unknown_headers(tmp_path):
-    path = write(tmp_path / "b.csv", B_CSV.replace(HEADER, "lorry,seen,lat,lon"))
+    text = "\n".join(["lorry,seen,lat,lon,sent", *(f"{row},{row[3:23]}" for row in ROWS)])
+    path = write(tmp_path / "b.csv", text)
     with pytest.raises(InputError, match=r"b\.csv: no column for time .*input\.columns\.time"):
         read(path)
     assert_is_b(read(path, columns={"time": "Seen", "vehicle_id": "lorry"}))

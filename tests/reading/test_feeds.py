@@ -1,6 +1,7 @@
 """One small export for each kind of feed, and for each format."""
 
 import json
+import os
 from datetime import datetime
 
 import pandas as pd
@@ -47,12 +48,13 @@ def test_jt808(tmp_path):
 
 def test_traccar_json(tmp_path):
     record = {
-        "id": 1, "attributes": {"motion": True}, "deviceId": 12, "serverTime": "2026-03-02T09:00:00.000+00:00",
+        "id": 1, "attributes": {"vin": "V", "odometer": 5000}, "deviceId": 12, "serverTime": "2026-03-02T09:00:00.000+00:00",
         "deviceTime": "2026-03-02T08:30:00.000+00:00", "fixTime": "2026-03-02T08:00:00.000+00:00", "valid": False,
         "latitude": 30.0, "longitude": 114.0, "altitude": 5, "speed": 10, "course": 7,
     }  # fmt: skip
     path = write(tmp_path / "t.json", json.dumps([record]))
     assert first(path, "vehicle_id", "time", "speed_kmh", "valid") == ["12", START, 18.52, 0]
+    assert first(path, "odometer_km") == [5]
 
 
 def test_traccar_csv(tmp_path):
@@ -78,6 +80,73 @@ def test_traccar_workbook(tmp_path):
     ]
     assert "Sheet 'About' holds no table" in notes(both)
     assert first(workbook(tmp_path / "one.xlsx", Alpha=tab("Alpha")), "vehicle_id") == ["Alpha"]
+
+
+def test_traccar_csv_with_unquoted_addresses_and_rare_attributes(tmp_path):
+    header = (
+        "id,deviceId,fixTime,valid,latitude,longitude,speed,address,accuracy,alarm,odometer,vin"
+    )
+    tails = [
+        '1 Main St, "Old" Town, AT,0.0,,5000,VIN1',
+        ",0.0,,6000,",
+        "2 Main St, AT,0.0,,7000,",
+        "2 Main St, AT,0.0,sos,door,8000,",
+    ]
+    rows = [f"{k},12,2026-03-02 08:0{k}:00,true,30,114,0.0,{tail}" for k, tail in enumerate(tails)]
+    found = read(write(tmp_path / "t.csv", "\r\n".join([header, *rows])))
+    assert found[["vehicle_id", "lat"]].to_numpy().tolist() == [["12", 30]] * 4
+    assert found["odometer_km"].fillna(-1).tolist() == [5, 6, 7, -1]
+
+
+def traccar_days(tmp_path, days, period="", saved="2030-01-01"):
+    header = ["Valid", "Time", "Latitude", "Longitude", "Altitude", "Speed"]
+    rows = [[True, f"{day} 08:00:00", 30, 114, "12 m", "54.0 km/h"] for day in days]
+    path = workbook(tmp_path / "t.xlsx", Alpha=[["Period:", period], header, *rows])
+    os.utime(path, (pd.Timestamp(saved).timestamp(),) * 2)
+    return read(path)["time"].dt.strftime("%Y-%m-%d").tolist()
+
+
+@pytest.mark.parametrize(
+    ("printed", "evidence", "true"),
+    [
+        (
+            ["2025-12-27", "2026-12-28", "2026-01-01"],
+            {},
+            ["2025-12-27", "2025-12-28", "2026-01-01"],
+        ),
+        (["2026-12-31", "2026-01-01"], {}, ["2025-12-31", "2026-01-01"]),
+        (["2026-01-01", "2026-01-04"], {}, ["2026-01-01", "2026-01-04"]),
+        (["2026-01-02", "2027-01-04"], {}, ["2027-01-02", "2027-01-04"]),  # by ISO weeks
+        (["2025-12-20", "2025-12-30"], {}, ["2025-12-20", "2025-12-30"]),
+        (["2026-12-30"], {"saved": "2025-12-31"}, ["2025-12-30"]),
+        (["2026-12-30"], {"period": "2025-12-01 00:00:00 - 2026-12-31 00:00:00"}, ["2025-12-30"]),
+    ],
+)
+def test_traccars_week_year_is_put_right(tmp_path, printed, evidence, true):
+    assert traccar_days(tmp_path, printed, **evidence) == true
+
+
+def test_a_week_year_that_nothing_settles_is_refused(tmp_path):
+    with pytest.raises(InputError, match="is in 2025 or 2026"):
+        traccar_days(tmp_path, ["2026-12-30"])
+
+
+def test_a_workbook_that_counts_days_from_1904_in_plain_numbers(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx", {"date_1904": True}) as book:
+        tab = book.add_worksheet()
+        tab.write_row(0, 0, ["time", "lat", "lon", "odometer_km"])
+        tab.write_row(1, 0, [44621 + 1 / 3, 30, 114, 44621])
+    assert first(tmp_path / "t.xlsx", "time", "odometer_km") == [START, 44621]
+
+
+def test_int96_times_are_utc(tmp_path):
+    b().to_parquet(tmp_path / "t.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert first(tmp_path / "t.parquet", "time", timezone="Asia/Shanghai") == [START]
+
+
+def test_owntracks(tmp_path):
+    path = write(tmp_path / "t.csv", "tst,lat,lon,vel,cog\n1772438400,30,114,54,90")
+    assert first(path, "time", "speed_kmh", "heading_deg") == [START, 54, 90]
 
 
 def test_a_workbook_with_numeric_ids_and_plain_sheet_names(tmp_path):
@@ -174,13 +243,25 @@ def test_ministry_waybills(tmp_path):
             "despatchActualDateTime",
             "goodsReceiptDateTime",
             "totalMonetaryAmount",
+            "goodsItemGrossWeight",
+            "placeOfLoading",
         ],
-        ["0042", "京A12345", 20260302150000, 20260302160000, "20260302180000", 1800.5],
+        [
+            "0042",
+            "京A12345",
+            20260302150000,
+            20260302160000,
+            "20260302180000",
+            1800.5,
+            31000,
+            "南昌",
+        ],
     ]
     row = read(workbook(tmp_path / "w.xlsx", Sheet1=rows), WAYBILLS, timezone="Asia/Shanghai").iloc[
         0
     ]
     assert row[["waybill_id", "depart_time", "amount"]].tolist() == ["0042", START, 1800.5]
+    assert row[["weight_t", "origin_place"]].tolist() == [31, "南昌"]
     assert row["arrive_time"] - row["created_time"] == pd.Timedelta(hours=3)
 
 
@@ -230,6 +311,12 @@ def test_a_gpx_extension_adds_readings_in_any_unit_and_overrides_nothing(tmp_pat
     extra = f"<ele>7</ele><extensions><x:a><x:speed>{speed}</x:speed><x:time>12</x:time><x:ele>9</x:ele></x:a></extensions>"
     path = write(tmp_path / "T1.gpx", f"<gpx>{gpx_track('', range(6), extra=extra)}</gpx>")
     assert first(path, "time", "altitude_m", "speed_kmh") == [START, 7, pytest.approx(66.6)]
+
+
+def test_a_gpx_extensions_speed_is_in_metres_a_second(tmp_path):
+    extra = "<extensions><x:speed>10</x:speed></extensions>"
+    path = write(tmp_path / "T1.gpx", f"<gpx>{gpx_track('', range(2), extra=extra)}</gpx>")
+    assert first(path, "speed_kmh") == [36]
 
 
 def test_a_gpx_point_may_have_had_no_fix(tmp_path):

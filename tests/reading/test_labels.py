@@ -16,6 +16,7 @@ def labels(tmp_path, text, encoding="utf-8"):
     [
         ("trip_id,label\n007,1\n'=7,0\n", "utf-8"),
         ("Decisions\n\nTRIP ID ; Label ;note\n007;TRUE;x\n;;\n=7;no;\n8;;later\n", "utf-16"),
+        ("trip_id,label\n007,1\n=7,0\nTotal,1\nGrand total:,12\n合计,1\n", "utf-8"),
         ("行程编号\t是否异常\n007\t是\n=7\t否\n007\t1,0\n", "gbk"),
     ],
 )

@@ -3,6 +3,8 @@ import pytest
 from samples import read, write
 
 from haulwatch import InputError
+from haulwatch.readers.dates import DateReader
+from haulwatch.tracks.columns import WAYBILLS
 
 MOMENT = pd.Timestamp("2026-03-22 15:04:05", tz="UTC")
 
@@ -57,6 +59,39 @@ def test_the_order_of_day_and_month_is_never_guessed(tmp_path):
         times(tmp_path, "13/04/2026 08:00", "04/13/2026 08:00")
     assert times(tmp_path, "03/04/2026 08:00", date_order="mdy")[0].month == 3
     assert times(tmp_path, "03/04/2026 08:00", "13/04/2026 08:00")[0].month == 4
+
+
+def waybills(tmp_path, depart, arrive):
+    text = f"waybill_id,vehicle_id,depart_time,arrive_time\nW1,T1,{depart} 08:00,{arrive} 09:00"
+    row = read(write(tmp_path / "w.csv", text), WAYBILLS).iloc[0]
+    return f"{row['depart_time']:%b %d} to {row['arrive_time']:%b %d}"
+
+
+def test_a_date_that_fits_both_orders_settles_nothing(tmp_path):
+    assert waybills(tmp_path, "03/03/2026", "03/03/2026") == "Mar 03 to Mar 03"
+    assert waybills(tmp_path, "03/03/2026", "03/14/2026") == "Mar 03 to Mar 14"
+    with pytest.raises(InputError, match=r"input\.date_order"):
+        waybills(tmp_path, "03/03/2026", "03/04/2026")
+
+
+def test_a_later_column_settles_the_order_for_an_earlier_one(tmp_path):
+    assert waybills(tmp_path, "03/12/2026", "03/13/2026") == "Mar 12 to Mar 13"
+
+
+def test_the_order_is_not_settled_by_an_earlier_block_that_fits_both():
+    calendar = DateReader()
+    calendar.read(["03/03/2026"])
+    with pytest.raises(InputError, match=r"input\.date_order"):
+        calendar.read(["03/04/2026"])
+    calendar.read(["03/14/2026"])
+    assert calendar.read(["03/04/2026"])[0].month == 3
+
+
+@pytest.mark.parametrize(("day", "order"), [("260322", "ymd"), ("220326", "dmy")])
+def test_a_date_of_six_digits_needs_its_order(tmp_path, day, order):
+    with pytest.raises(InputError, match=r"input\.date_order"):
+        times(tmp_path, f"{day};150405.00", header="date;time")
+    assert times(tmp_path, f"{day};150405.00", header="date;time", date_order=order) == [MOMENT]
 
 
 def test_zones(tmp_path):

@@ -1,6 +1,6 @@
 """The one path from a sheet of cells to canonical columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 
 from haulwatch.arrays import Bools, Floats, Ints
 from haulwatch.errors import InputError
-from haulwatch.readers import dates, datums, numbers, scales, texts, times, zones
+from haulwatch.readers import datums, numbers, scales, texts, times, zones
+from haulwatch.readers.dates import DateReader
 from haulwatch.readers.headers import Heading, Wanted, feed_of
+from haulwatch.readers.inference import infer_columns
 from haulwatch.readers.pairs import split_pairs
-from haulwatch.readers.settings import DateOrder
 from haulwatch.readers.sheet import Block, Sheet
 from haulwatch.readers.source import Source
 from haulwatch.readers.vocabulary import UNITS, Unit, find_unit
@@ -22,7 +23,9 @@ from haulwatch.tracks.columns import Column, Schema
 
 MALFORMED = "malformed row"
 CLOCK_CHANGE = "time skipped or repeated by a clock change"
-MEASURED = {"speed_kmh": scales.speed_unit, "odometer_km": scales.odometer_unit}
+MEASURED = {"speed_kmh": scales.speed_units, "odometer_km": scales.odometer_units}
+UNSETTLED = Unit("unsettled", np.nan)
+"""Values in this unit come out blank."""
 
 
 def convert(sheet: Sheet, wanted: Wanted, source: Source, vehicle: str) -> Iterator[pd.DataFrame]:
@@ -31,11 +34,18 @@ def convert(sheet: Sheet, wanted: Wanted, source: Source, vehicle: str) -> Itera
     `reason` says why a row cannot be used, where only the reader can know.
     `detail` quotes a cell that could not be read.
     """
-    headings = wanted.require(sheet.header)
+    inferred = infer_columns(sheet, wanted)
+    headings = wanted.naming(inferred).require(sheet.header)
     source.columns = {name: heading.text for name, heading in headings.items()}
-    converter = _Converter(wanted, headings, feed_of(sheet.header).units, source, vehicle)
+    for name, text in inferred.items():
+        source.note(f"{name} is read from the column {text.strip()!r}, as its values show.")
+    feed = feed_of(sheet.header)
+    calendar = DateReader(wanted.params.date_order or feed.date_order)
+    converter = _Converter(wanted, headings, feed.units, source, vehicle, calendar)
     for block in sheet.blocks([heading.position for heading in headings.values()]):
         frame = converter.frame(block)
+        if not wanted.params.encoding:
+            texts.check_decoding(frame, sheet.encoding_is_doubtful)
         source.rows += len(frame)
         if len(frame):
             yield frame
@@ -57,7 +67,7 @@ class _Converter:
     usual_units: dict[str, str]
     source: Source
     vehicle: str
-    order: DateOrder | None = None
+    calendar: DateReader
     decimals: dict[str, str] = field(default_factory=dict)
     units: dict[str, Unit] = field(default_factory=dict)
 
@@ -65,6 +75,7 @@ class _Converter:
         cells, rows = self._cells(block)
         nothing = pd.array(pa.nulls(len(rows), pa.string()), dtype="str")
         frame = pd.DataFrame({"row": rows, "reason": nothing, "detail": nothing})
+        self._show_all_dates(cells)
         stated: dict[str, Floats] = {}
         for column in self.wanted.schema.columns:
             name = column.name
@@ -84,6 +95,8 @@ class _Converter:
                 values, stated[name] = numbers.read_numbers(
                     cells[name], name, self._decimal(name, cells)
                 )
+                if (letters := cells.get(f"{name}_hemisphere")) is not None:
+                    values = numbers.in_hemisphere(values, letters)
                 frame[name] = pd.Series(values, copy=False)
             self._report_unreadable(column, cells[name], frame)
         # Coordinates come first in a schema: other units are measured against them.
@@ -124,7 +137,7 @@ class _Converter:
         return pd.Series(index=range(count), dtype=TIME if column.kind == "time" else float)
 
     def _times(self, name: str, cells: pa.Array, frame: pd.DataFrame) -> pd.DatetimeIndex:
-        read = times.read_times(cells, self._date_order)
+        read = times.read_times(cells, self.calendar)
         utc, known = read.values, ~np.isnat(read.values)
         zoneless = known & ~read.zoned
         in_header_s = times.offset_s(self.headings[name].remark)
@@ -145,9 +158,12 @@ class _Converter:
             self.source.zoned_example = str(cells[known.argmax()])
         return pd.DatetimeIndex(utc, tz="UTC")
 
-    def _date_order(self, spelled: Sequence[str]) -> DateOrder | None:
-        self.order = self.order or self.wanted.params.date_order or dates.settle_order(spelled)
-        return self.order
+    def _show_all_dates(self, cells: dict[str, pa.Array]) -> None:
+        """A date in any column may settle the order of day and month for the other columns."""
+        names = [c.name for c in self.wanted.schema.columns if c.kind == "time" and c.name in cells]
+        if len(names) > 1:
+            spelled = [cells[name].cast(pa.string()) for name in names]
+            times.read_times(pa.concat_arrays(spelled), self.calendar)
 
     def _decimal(self, name: str, cells: dict[str, pa.Array]) -> str:
         """A column's own cells decide, else those of the other columns."""
@@ -188,10 +204,19 @@ class _Converter:
         if name.endswith(("lat", "lon")):
             unit = scales.coordinate_unit(name, frame[name].to_numpy())
             return unit or canonical, "since it holds whole numbers in the millions" * bool(unit)
-        if name in MEASURED and (unit := MEASURED[name](frame)):
-            return unit, "which agrees with the positions"
-        if unit := find_unit(name, self.usual_units.get(name, "")):
-            return unit, "as is usual for this feed"
+        fitting = MEASURED[name](frame) if name in MEASURED else []
+        if len(fitting) == 1:
+            return fitting[0], "which agrees with the positions"
+        usual = find_unit(name, self.usual_units.get(name, ""))
+        if fitting and usual not in fitting:
+            self.source.note(
+                f"The unit of {name} cannot be settled, as the positions fit each of "
+                f"{', '.join(unit.name for unit in fitting)}. Its values are left blank. "
+                f"Name the unit in input.units.{name}."
+            )
+            return UNSETTLED, ""
+        if usual:
+            return usual, "as is usual for this feed"
         return canonical, "by assumption. If that is wrong, set input.units" * (
             name != "heading_deg"
         )

@@ -4,6 +4,7 @@ import numpy as np
 from numpy import pi, sin
 
 from haulwatch.arrays import Floats
+from haulwatch.readers.mainland import in_mainland_china
 from haulwatch.readers.settings import Datum
 
 # GCJ-02 is defined on the Krasovsky ellipsoid.
@@ -12,10 +13,10 @@ _ECCENTRICITY_SQUARED = 0.00669342162296594323
 
 
 def to_wgs84(lat: Floats, lon: Floats, datum: Datum) -> tuple[Floats, Floats]:
-    """Positions outside China are not shifted in either datum, and come back as they are."""
+    """Positions outside mainland China are not shifted in either datum, and stay as they are."""
     if datum == "wgs84":
         return lat, lon
-    inside = (lat > 0.83) & (lat < 55.83) & (lon > 72.0) & (lon < 137.83)
+    inside = in_mainland_china(lat, lon)
     gcj_lat, gcj_lon = _from_bd09(lat, lon) if datum == "bd09" else (lat, lon)
     true_lat, true_lon = gcj_lat, gcj_lon
     for _ in range(3):  # The shift varies slowly, so this converges to under a centimetre.

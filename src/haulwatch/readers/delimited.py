@@ -17,7 +17,7 @@ import pyarrow.csv
 
 from haulwatch.errors import InputError
 from haulwatch.overlap import mapped
-from haulwatch.readers import limits, sheet
+from haulwatch.readers import limits, sheet, traccar
 from haulwatch.readers.headers import Wanted
 from haulwatch.readers.layouts import Layout, encoding_of, find_layout
 from haulwatch.readers.sheet import Block, Sheet, empty_file
@@ -37,8 +37,8 @@ class _Parsed:
 
 def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
     head = next(sheet.unpacked(path), b"")
-    encoding = encoding_of(head, wanted) if head else "utf-8"
-    text = head.decode(encoding, errors="replace").lstrip("\ufeff")
+    encoding, is_doubtful = encoding_of(head, wanted)
+    text = head.decode(encoding, errors="replace").lstrip("\ufeff").replace("\0", "")
     if not text.strip():
         raise empty_file()
     lines = list(islice(io.StringIO(text, newline=""), 2 * limits.TITLE_ROWS))
@@ -48,15 +48,20 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
     limits.check_columns(layout.width)
     above = len("".join(lines[: layout.lines_above]).encode())
     numeric = wanted.numeric_positions(layout.header) if wanted.params.decimal != "," else []
-    yield Sheet(
-        layout.header, partial(_blocks, _chunks(_utf8(path, encoding), above), layout, numeric)
-    )
+    chunks = _chunks(_utf8(path, encoding), above)
+    if layout.separator == "," and traccar.is_csv_header(layout.header):
+        chunks = map(partial(traccar.without_addresses, layout.header), chunks)
+        layout = replace(layout, width=len(layout.header), sample=())
+    blocks = partial(_blocks, chunks, layout, numeric)
+    yield Sheet(layout.header, blocks, layout.sample, encoding_is_doubtful=is_doubtful)
 
 
 def _utf8(path: Path, encoding: str) -> Iterator[bytes]:
+    """The text in pieces, without the NULs with which loggers pad their cells."""
     pieces = sheet.unpacked(path)
     if not encoding.startswith("utf-8"):
         pieces = (text.encode() for text in codecs.iterdecode(pieces, encoding))
+    pieces = (piece.replace(b"\0", b"") if b"\0" in piece else piece for piece in pieces)
     yield next(pieces, b"").removeprefix(codecs.BOM_UTF8)
     yield from pieces
 

@@ -20,6 +20,7 @@ FORMATS: dict[str, Format] = {
     ".parquet": typed.read,
     ".pq": typed.read,
     ".json": records.read,
+    ".geojson": records.read,
     ".jsonl": records.read,
     ".ndjson": records.read,
     ".gpx": gpx.read,

@@ -18,7 +18,8 @@ from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import distance_m
 
 POINTS = {"trkpt": "track points", "rtept": "route points", "wpt": "waypoints"}
-# The standard fixes the zone and the units, but not those of an extension.
+# The standard fixes the zone and the units. An extension's speed is in m/s too, unless the
+# positions show that an app wrote another unit.
 HEADER = {
     "lat": "lat",
     "lon": "lon",
@@ -26,7 +27,7 @@ HEADER = {
     "ele": "ele (m)",
     "speed": "speed (m/s)",
     "course": "course",
-    "extension speed": "speed",
+    "extension speed": "extensions.speed",
     "extension course": "course",
     "valid": "valid",
     "vehicle": "vehicle_id",
@@ -46,7 +47,8 @@ class _Track:
 
 def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
     collector = _Collector()
-    collector.parser.Parse(whole_text(path, wanted).lstrip(), True)
+    text, is_doubtful = whole_text(path, wanted)
+    collector.parser.Parse(text.lstrip(), True)
     found = [tag for tag, points in collector.points.items() if points]
     if not found:
         raise InputError("holds no GPX points.")
@@ -72,6 +74,7 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
         [HEADER[tag] for tag in tags],
         lambda positions: [Block.of_rows(rows, positions, range(1, len(rows) + 1))],
         notes=tuple(notes),
+        encoding_is_doubtful=is_doubtful,
     )
 
 

@@ -3,16 +3,19 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import takewhile
+from typing import Self
 
 from haulwatch.errors import InputError
 from haulwatch.readers.settings import SourceParams
-from haulwatch.readers.vocabulary import FEEDS, FIELDS, UNITS, Feed, squash
+from haulwatch.readers.vocabulary import FEEDS, FIELDS, UNITS, WRAPPERS, Feed, squash
 from haulwatch.tracks.columns import Schema
 
 PAIRS = ("lat_lon", "lon_lat", "position")
 """Fields that hold both coordinates in one cell."""
+HEMISPHERES = ("lat_hemisphere", "lon_hemisphere")
 _BRACKETS = re.compile(r"(.+?)[(\[【](.*)[)\]】]\s*")
 
 
@@ -34,18 +37,21 @@ class Wanted:
     def match(self, header: Sequence[str]) -> dict[str, Heading]:
         """The heading of each field that this row names."""
         fields = [column.name for column in self.schema.columns]
-        fields += ["date"] * ("time" in fields) + list(PAIRS) * ("lat" in fields)
-        mapped = feed_of(header).columns | self.params.columns
+        fields += ["date"] * ("time" in fields) + [*PAIRS, *HEMISPHERES] * ("lat" in fields)
+        feed = feed_of(header)
+        mapped = feed.columns | self.params.columns
         ranked = []
         for position, text in enumerate(header):
             name, remark = _split(text)
             for field in fields:
                 if field in mapped and squash(mapped[field]) == squash(text):
-                    ranked.append((-1, position, field, remark))
-                elif found := _spellings(field).get(name):
-                    ranked.append((found[0], position, field, found[1] or remark))
+                    ranked.append((-1, -1, position, field, remark))
+                elif text.lower() not in feed.ignored:
+                    for depth, inner in enumerate((name, *_unwrapped(text))):
+                        if found := _spellings(field).get(inner):
+                            ranked.append((depth, found[0], position, field, found[1] or remark))
         headings: dict[str, Heading] = {}
-        for _, position, field, remark in sorted(ranked):
+        for _, _, position, field, remark in sorted(ranked):
             if all(position != taken.position for taken in headings.values()):
                 headings.setdefault(field, Heading(position, header[position].strip(), remark))
         if "date" in headings and "time" not in headings:
@@ -54,9 +60,22 @@ class Wanted:
             return {field: heading for field, heading in headings.items() if field not in PAIRS}
         return headings
 
+    def naming(self, columns: dict[str, str]) -> Self:
+        """Return a copy that reads these fields from these headers, as `input.columns` would."""
+        named = {"columns": self.params.columns | columns}
+        return replace(self, params=self.params.model_copy(update=named))
+
     def numeric_positions(self, header: Sequence[str]) -> list[int]:
         numeric = {column.name for column in self.schema.columns if column.is_numeric}
         return [heading.position for name, heading in self.match(header).items() if name in numeric]
+
+    def date_positions(self, header: Sequence[str]) -> list[int]:
+        """The columns that hold dates, which a time of day beside a date column does not."""
+        headings = self.match(header)
+        if "date" in headings:
+            return [headings["date"].position]
+        names = {column.name for column in self.schema.columns if column.kind == "time"}
+        return [heading.position for name, heading in headings.items() if name in names]
 
     def missing(self, headings: dict[str, Heading]) -> list[str]:
         paired = ("lat", "lon") if any(pair in headings for pair in PAIRS) else ()
@@ -103,6 +122,14 @@ def _split(text: str) -> tuple[str, str]:
     text = unicodedata.normalize("NFKC", text[:200])
     bracketed = _BRACKETS.fullmatch(text)
     return (squash(bracketed[1]), bracketed[2].strip()) if bracketed else (squash(text), "")
+
+
+@lru_cache(maxsize=4096)
+def _unwrapped(text: str) -> tuple[str, ...]:
+    """The names left of a nested key such as `data.gps.speed` as its wrappers are taken off."""
+    keys = text[:200].split(".")
+    wrappers = list(takewhile(lambda key: squash(key) in WRAPPERS, keys[:-1]))
+    return tuple(_split(".".join(keys[depth + 1 :]))[0] for depth in range(len(wrappers)))
 
 
 @lru_cache

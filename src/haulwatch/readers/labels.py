@@ -5,13 +5,18 @@ import pandas as pd
 from haulwatch.errors import InputError
 from haulwatch.readers.read import Data, read_whole
 from haulwatch.readers.settings import InputParams
+from haulwatch.readers.vocabulary import TOTALS, squash
 from haulwatch.tracks.columns import LABELS
 
 
 def read_labels(data: Data, params: InputParams) -> pd.DataFrame:
-    """One row for each labelled trip. A blank label is undecided; an unreadable one is an error."""
+    """One row for each labelled trip. A blank label is undecided; an unreadable one is an error.
+
+    A row that a spreadsheet added to sum up the others is left out.
+    """
     shared = params.model_copy(update={"header": []})
     labels, sources = read_whole(data, LABELS, shared)
+    labels = labels[~labels["trip_id"].fillna("").map(squash).isin(TOTALS)]
     broken = labels["detail"].notna() | (labels["trip_id"].isna() & labels["label"].notna())
     if broken.any():
         first = labels[broken].iloc[0]

@@ -1,6 +1,8 @@
 """How a text file is laid out: its encoding, its separator and its header."""
 
 import csv
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +14,10 @@ from haulwatch.readers.headers import Wanted
 
 SEPARATORS = ",;\t| "
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
+SURE_ENOUGH = 0.005
+"""On tables of fixes, chardet gives cp1252 up to 0.003 where the text is in another encoding."""
+_PADDING = re.compile(rb"\0{2,}")
+"""Loggers pad their cells with NUL, which would make the file look binary."""
 
 
 @dataclass(frozen=True)
@@ -20,29 +26,37 @@ class Layout:
     header: list[str]
     lines_above: int
     width: int
+    sample: Sequence[Sequence[str]]
 
 
-def encoding_of(head: bytes, wanted: Wanted) -> str:
-    encoding = wanted.params.encoding or chardet.detect(
-        head, include_encodings=ENCODINGS, no_match_encoding="utf-8", compat_names=False
-    ).get("encoding")
-    if not encoding:
+def encoding_of(head: bytes, wanted: Wanted) -> tuple[str, bool]:
+    """Return the encoding, and whether it is only a doubtful guess."""
+    if wanted.params.encoding:
+        return wanted.params.encoding, False
+    guess = chardet.detect(
+        _PADDING.sub(b"", head),
+        include_encodings=ENCODINGS,
+        no_match_encoding="utf-8",
+        compat_names=False,
+    )
+    if not guess["encoding"]:
         raise InputError("is not text. Does its name end in the right extension?")
-    return encoding
+    # Nearly any bytes are valid cp1252. The other encodings fail on bytes that are not theirs.
+    return guess["encoding"], guess["encoding"] == "cp1252" and guess["confidence"] < SURE_ENOUGH
 
 
-def whole_text(path: Path, wanted: Wanted) -> str:
-    """For a format that ends up in memory whole."""
+def whole_text(path: Path, wanted: Wanted) -> tuple[str, bool]:
+    """Return the text of a file that is held in memory, and whether its encoding is doubtful."""
     limits.check_document(path.stat().st_size)
     raw = bytearray()
     for piece in sheet.unpacked(path):
         raw += piece
         limits.check_document(len(raw))
-    head = bytes(raw[: limits.MB])
-    text = raw.decode(encoding_of(head, wanted)).lstrip("\ufeff") if raw else ""
+    encoding, is_doubtful = encoding_of(bytes(raw[: limits.MB]), wanted)
+    text = raw.decode(encoding).lstrip("\ufeff")
     if not text.strip():
         raise sheet.empty_file()
-    return text
+    return text, is_doubtful
 
 
 def find_layout(lines: list[str], wanted: Wanted) -> Layout:
@@ -61,7 +75,8 @@ def find_layout(lines: list[str], wanted: Wanted) -> Layout:
         )
         widths = [len(row) for row in rows[above:] if any(row)] or [len(header)]
         usual = max(set(widths), key=widths.count)
-        layout = Layout(separator, header, ends[above - 1] if above else 0, max(usual, len(header)))
+        lines_above = ends[above - 1] if above else 0
+        layout = Layout(separator, header, lines_above, max(usual, len(header)), rows[above:])
         if above and wanted.fit(header)[0]:
             return layout
         candidates.append(

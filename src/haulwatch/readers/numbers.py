@@ -64,6 +64,12 @@ def read_numbers(cells: pa.Array, column: str, decimal: str) -> tuple[Floats, Fl
     return values, sizes
 
 
+def in_hemisphere(degrees: Floats, letters: pa.Array) -> Floats:
+    """Make the degrees negative where a column of their own says south or west."""
+    negative = pc.match_substring_regex(blanked(letters), "^[SWsw南西]").fill_null(False)
+    return np.where(np.asarray(negative), -np.abs(degrees), degrees)
+
+
 def plain_numbers(text: pa.Array) -> Floats:
     return _floats(pc.if_else(pc.match_substring_regex(text, PLAIN), text, None))
 

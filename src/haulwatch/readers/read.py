@@ -12,7 +12,7 @@ import pyarrow as pa
 from python_calamine import CalamineError
 
 from haulwatch.errors import InputError
-from haulwatch.readers import canonical, files, typed
+from haulwatch.readers import canonical, files, hive, typed
 from haulwatch.readers.headers import Wanted
 from haulwatch.readers.settings import InputParams
 from haulwatch.readers.sheet import Sheet, empty_file
@@ -44,9 +44,8 @@ class Reader:
         """`leave` names files that lie among the data but are read for something else."""
         if isinstance(data, pd.DataFrame):
             name = f"the frame of {self.schema.name}"
-            yield from self._convert(
-                typed.from_frame(data), Wanted(self.schema, self.params), name, "vehicle", False
-            )
+            wanted = Wanted(self.schema, self.params)
+            yield from self._convert(typed.from_frame(data), wanted, name, "vehicle")
         else:
             paths, self.passed_over = files.expand(data, leave)
             if not paths:
@@ -64,10 +63,17 @@ class Reader:
                 raise empty_file()
             for part in files.format_of(path)(path, wanted):
                 name = f"{path} [{part.tab}]" if part.tab else str(path)
-                yield from self._convert(part, wanted, name, part.vehicle or files.bare(path).stem)
+                in_folders = hive.folder_columns(path, part, wanted)
+                vehicle = part.vehicle or files.bare(path).stem
+                yield from self._convert(hive.with_columns(part, in_folders), wanted, name, vehicle)
+                source = self.sources[-1]
+                if column := source.columns.get("vehicle_id"):
+                    source.vehicle_from_path = column in in_folders
+                else:
+                    source.vehicle_from_path = self.schema.name == "fixes" and not part.vehicle
 
     def _convert(
-        self, sheet: Sheet, wanted: Wanted, name: str, vehicle: str, from_file: bool = True
+        self, sheet: Sheet, wanted: Wanted, name: str, vehicle: str
     ) -> Iterator[pd.DataFrame]:
         source = Source(name=name, notes=list(sheet.notes))
         self.sources.append(source)
@@ -75,9 +81,6 @@ class Reader:
             named = vehicle if self.schema.name == "fixes" else ""
             for frame in canonical.convert(sheet, wanted, source, named):
                 yield frame.assign(source=len(self.sources) - 1)
-        source.vehicle_from_path = bool(
-            named and not sheet.vehicle and "vehicle_id" not in source.columns and from_file
-        )
         if not source.rows:
             source.note("It has a header and no rows.")
 

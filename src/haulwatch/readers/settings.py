@@ -7,11 +7,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, field_serializer, field_validator
 
-from haulwatch.readers.vocabulary import FIELDS, UNITS, find_unit
+from haulwatch.readers.vocabulary import FIELDS, UNITS, DateOrder, find_unit
 from haulwatch.section import Section, unknown_name
 
 Datum = Literal["wgs84", "gcj02", "bd09"]
-DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 def _known_zone(name: str | None) -> str | None:

@@ -12,6 +12,7 @@ from haulwatch.errors import InputError
 from haulwatch.readers import limits
 
 BLOCK_ROWS = 500_000
+SAMPLE_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,19 @@ class Sheet:
     header: list[str]
     blocks: Callable[[list[int]], Iterable[Block]]
     """Given the positions of the wanted columns."""
+    sample: Sequence[Sequence[str | None]] = ()
+    """The first rows as text, which can show what a column with an unknown name holds."""
     tab: str = ""
     vehicle: str = ""
     """The vehicle, where the sheet's name gives it."""
     notes: tuple[str, ...] = ()
+    encoding_is_doubtful: bool = False
+    """Whether the text was decoded by a guess that is too weak to vouch for an id."""
+
+    def sampled(self, position: int) -> list[str]:
+        """One column of the sample, with "" for a blank cell. Empty rows are left out."""
+        rows = (row for row in self.sample if any(row))
+        return [(row[position] or "").strip() if position < len(row) else "" for row in rows]
 
 
 def empty_file() -> InputError:

@@ -1,6 +1,7 @@
 """Cells that hold ids and flags."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -10,6 +11,9 @@ from haulwatch.readers.vocabulary import BLANKS, FLAGS
 
 FORMULA = r"'*[=+\-@\t\r]"
 """How text starts that a spreadsheet would run. In CSV it gets one more leading apostrophe."""
+_NOT_ASCII = r"[^\x00-\x7f]"
+_GBK_PLATE_AS_UTF8 = "^[³ԥ][A-Z]"
+"""The GBK bytes of the provinces 鲁 and 豫 happen to be valid UTF-8 for these two characters."""
 
 
 def trimmed(cells: pa.Array) -> pa.Array:
@@ -39,6 +43,18 @@ def read_ids(cells: pa.Array, heading: str) -> pa.Array:
             "its last digits. Export the column again as text."
         )
     return pc.if_else(pc.equal(ids, ""), None, ids).take(encoded.indices)
+
+
+def check_decoding(frame: pd.DataFrame, encoding_is_doubtful: bool) -> None:
+    """Refuse ids that a guessed encoding may have garbled, since they would match nothing."""
+    pattern = _NOT_ASCII if encoding_is_doubtful else _GBK_PLATE_AS_UTF8
+    for name in frame.columns.intersection(["vehicle_id", "trip_id", "waybill_id"]):
+        ids = pa.array(frame[name].unique(), pa.string())
+        if len(garbled := ids.filter(pc.match_substring_regex(ids, pattern))):
+            raise InputError(
+                f"nothing settles its encoding, so the {name} {garbled[0].as_py()!r} may be "
+                "garbled. Name it, as in --set input.encoding=gbk or --set input.encoding=cp1252."
+            )
 
 
 def read_flags(cells: pa.Array) -> Floats:

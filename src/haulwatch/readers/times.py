@@ -1,7 +1,6 @@
 """Cells that hold times: text in any usual spelling, epochs, packed digits and Excel dates."""
 
 import re
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,14 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from haulwatch.arrays import Array, Bools, Floats
-from haulwatch.readers.dates import read_date
+from haulwatch.readers.dates import DateReader
 from haulwatch.readers.numbers import plain_numbers
-from haulwatch.readers.settings import DateOrder
 from haulwatch.readers.texts import blanked
 
 MICROSECONDS = "datetime64[us]"
 EARLIEST, LATEST = np.datetime64("1990"), np.datetime64("2100")
 EXCEL_DAY_OF_1970 = 25569
+EXCEL_DAYS = 30_000, 80_000
+"""A number in this range is a date as Excel counts it."""
 
 _CLOCK = (
     r"^(?P<before>.*?)(?P<h>\d{1,2})[:时点](?P<m>\d{1,2})"
@@ -33,8 +33,6 @@ _REWRITES = (
     (r"(:\d\d)\.($|\D)", r"\1\2"),
 )
 
-OrderOf = Callable[[Sequence[str]], DateOrder | None]
-
 
 @dataclass(frozen=True)
 class Times:
@@ -43,9 +41,8 @@ class Times:
     zoned: Bools
 
 
-def read_times(cells: pa.Array, order_of: OrderOf) -> Times:
-    """`order_of` is asked for the order of day and month, given the dates in the cells."""
-    times = _read_iso(cells) or _read_any(blanked(cells), order_of)
+def read_times(cells: pa.Array, calendar: DateReader) -> Times:
+    times = _read_iso(cells) or _read_any(blanked(cells), calendar)
     plausible = (times.values >= EARLIEST) & (times.values < LATEST)
     return Times(np.where(plausible, times.values, np.datetime64("NaT")), times.zoned)
 
@@ -53,15 +50,16 @@ def read_times(cells: pa.Array, order_of: OrderOf) -> Times:
 def join(days: pa.Array, clocks: pa.Array) -> pa.Array:
     """One column from a date and a time of day. A time that has its own date is left alone."""
     days = pc.replace_substring_regex(blanked(days), r"[ T]0?0:00(:00(\.0+)?)?$", "")
+    # Loggers write YYMMDD and NMEA writes DDMMYY, so six digits need an order like any other date.
+    days = pc.replace_substring_regex(days, r"^(\d\d)(\d\d)(\d\d)$", r"\1/\2/\3")
     clocks = blanked(clocks)
     fraction = plain_numbers(clocks)
     if not (fraction >= 1).any():  # Excel's fractions of a day
         in_day = pa.array(_from_numbers(fraction + 2 * EXCEL_DAY_OF_1970).values, from_pandas=True)
         clocks = pc.coalesce(in_day.cast(pa.time64("us")).cast(pa.string()), clocks)
-    packed = pc.replace_substring_regex(
-        pc.utf8_lpad(clocks, 6, "0"), r"^(\d\d)(\d\d)(\d\d)$", r"\1:\2:\3"
-    )
-    clocks = pc.if_else(pc.match_substring_regex(clocks, r"^\d{1,6}$"), packed, clocks)
+    # HHMMSS may have lost its leading zeros, and NMEA adds a fraction of a second.
+    padded = pc.replace_substring_regex(clocks, r"^(\d{1,6}|\d{6}\.\d+)$", r"00000\1")
+    clocks = pc.replace_substring_regex(padded, r"^0*(\d\d)(\d\d)(\d\d(\.\d+)?)$", r"\1:\2:\3")
     serial = pa.array(_from_numbers(plain_numbers(days)).values, from_pandas=True)
     days = pc.coalesce(serial.cast(pa.date32(), safe=False).cast(pa.string()), days)
     alone = pc.match_substring_regex(clocks, r"^\D{0,3}\d{1,2}[:时点]")
@@ -91,7 +89,7 @@ def _read_iso(cells: pa.Array) -> Times | None:
     return Times(values, np.full(len(cells), cells.type.tz is not None))
 
 
-def _read_any(text: pa.Array, order_of: OrderOf) -> Times:
+def _read_any(text: pa.Array, calendar: DateReader) -> Times:
     encoded = text.fill_null("").dictionary_encode()
     text = encoded.dictionary
     numbers = plain_numbers(pc.replace_substring(text, ",", "."))
@@ -99,7 +97,7 @@ def _read_any(text: pa.Array, order_of: OrderOf) -> Times:
     rest = np.flatnonzero(np.isnat(times.values))
     # A float column writes packed digits with an exponent, or with a decimal.
     whole = pa.array(numbers[rest], from_pandas=True).cast(pa.int64(), safe=False).cast(pa.string())
-    spelled = _from_text(pc.if_else(numbers[rest] < 1e15, whole, text.take(rest)), order_of)
+    spelled = _from_text(pc.if_else(numbers[rest] < 1e15, whole, text.take(rest)), calendar)
     times.values[rest], times.zoned[rest] = spelled.values, spelled.zoned
     index = encoded.indices.to_numpy()
     return Times(times.values[index], times.zoned[index])
@@ -112,13 +110,13 @@ def _from_numbers(numbers: Floats) -> Times:
         fits = (numbers >= 1e9 * per_second) & (numbers < 4.1e9 * per_second)
         epoch_us[fits] = numbers[fits] * (1e6 / per_second)
     zoned = ~np.isnan(epoch_us)
-    excel = (numbers > 30_000) & (numbers < 80_000)
+    excel = (numbers > EXCEL_DAYS[0]) & (numbers < EXCEL_DAYS[1])
     # Serials are saved with few digits, so anything finer than a second is rounding error.
     epoch_us[excel] = np.round((numbers[excel] - EXCEL_DAY_OF_1970) * 86400) * 1e6
     return Times(np.round(epoch_us).astype(MICROSECONDS), zoned)
 
 
-def _from_text(text: pa.Array, order_of: OrderOf) -> Times:
+def _from_text(text: pa.Array, calendar: DateReader) -> Times:
     """Take out the clock. What surrounds it has few distinct values, and is read one by one."""
     for pattern, replacement in _REWRITES:
         text = pc.replace_substring_regex(text, pattern, replacement)
@@ -135,9 +133,8 @@ def _from_text(text: pa.Array, order_of: OrderOf) -> Times:
         return Times(np.empty(0, MICROSECONDS), np.empty(0, bool))
 
     dates, halves, offsets = zip(*map(_surroundings, encoded.dictionary.to_pylist()), strict=True)
-    order = order_of(dates) or "ymd"
     index = encoded.indices.to_numpy()
-    day = np.array([read_date(date, order) for date in dates], "datetime64[D]")[index]
+    day = np.array(calendar.read(dates), "datetime64[D]")[index]
     half, offset = np.array(halves)[index], np.array(offsets)[index]
     hour = np.where(np.isnan(half) | (hour > 12), hour, hour % 12 + half)
     second = np.nan_to_num(second)

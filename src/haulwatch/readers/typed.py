@@ -22,16 +22,43 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
         unpacked = sum(max(group.total_byte_size, 8 * group.num_rows) for group in groups)
         limits.check_packing(unpacked, path.stat().st_size)
 
+        in_utc = _int96_columns(file)
+
+        def cells_of(batch: pa.RecordBatch, name: str) -> pa.Array:
+            cells = batch[name]
+            return (
+                cells.cast(pa.timestamp("us", "UTC"), safe=False)
+                if name in in_utc
+                else _plain(cells)
+            )
+
         def blocks(positions: list[int]) -> Iterator[Block]:
             first = 1
             for batch in file.iter_batches(
                 sheet.BLOCK_ROWS, columns=[header[k] for k in positions]
             ):
-                cells = {k: _plain(batch[header[k]]) for k in positions}
+                cells = {k: cells_of(batch, header[k]) for k in positions}
                 yield Block(cells, np.arange(first, first + len(batch)))
                 first += len(batch)
 
-        yield Sheet(header, blocks)
+        head = next(file.iter_batches(sheet.SAMPLE_ROWS), None)
+        columns = [_sampled(cells) for cells in head.columns] if head else []
+        yield Sheet(header, blocks, list(zip(*columns, strict=True)))
+
+
+def _int96_columns(file: pq.ParquetFile) -> set[str]:
+    """Spark and Hive store UTC in INT96 times, which name no zone. Impala stores local time."""
+    if (file.metadata.created_by or "").startswith("impala"):
+        return set()
+    return {column.path for column in file.schema if column.physical_type == "INT96"}
+
+
+def _sampled(cells: pa.Array) -> list[str | None]:
+    """A column that has no form as text, such as a list, counts as blank."""
+    try:
+        return list(cells.cast(pa.string()).to_pylist())
+    except pa.ArrowException:
+        return [None] * len(cells)
 
 
 def from_frame(frame: pd.DataFrame) -> Sheet:
@@ -49,7 +76,8 @@ def from_frame(frame: pd.DataFrame) -> Sheet:
             rows = np.arange(len(part)) + first + 1
             yield Block({k: cells(part.iloc[:, k]) for k in positions}, rows)
 
-    return Sheet([str(name) for name in frame.columns], blocks)
+    head = frame.head(sheet.SAMPLE_ROWS).astype("str").fillna("")
+    return Sheet([str(name) for name in frame.columns], blocks, head.to_numpy().tolist())
 
 
 def _plain(cells: pa.Array) -> pa.Array:

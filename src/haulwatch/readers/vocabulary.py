@@ -4,8 +4,11 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from importlib.resources import files
+from typing import Literal
 
 import yaml
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Feed:
     headers: list[str]
     columns: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
+    ignored: list[str] = field(default_factory=list)
+    date_order: DateOrder | None = None
 
 
 def squash(text: str) -> str:
@@ -49,4 +54,7 @@ FLAGS: dict[str, float] = {
     word: float(value) for value, words in _data["flags"].items() for word in words
 }
 BLANKS: list[str] = _data["blanks"]
+WRAPPERS = {squash(key) for key in _data["wrappers"]}
+PLATE = re.compile("|".join(_data["plates"].values()))
+TOTALS = {squash(word) for word in _data["totals"]}
 FEEDS = {name: Feed(**feed) for name, feed in _data["feeds"].items()}

@@ -7,22 +7,28 @@ names:
     number plate, vehicle plate, vehicle plate number, vehicle number, vehicle no, vehicle name,
     registration, truck id, truck, truck no, truck number, car id, taxi id, cab id, bus id, unit id,
     unit, asset id, asset, 车牌号, 车牌号码, 车牌, 车号, 车辆编号, 车辆id, 车辆, vin, device id, device,
-    device name, device num, device no, tracker id, tracker, imei, entity name, terminal id,
-    设备号, 设备编号, 设备id, 终端号, 终端手机号, 终端编号, sim卡号]
+    device name, device num, device no, tracker id, tracker, imei, device imei, entity name,
+    terminal id, asset name, 设备号, 设备编号, 设备id, 终端号, 终端手机号, 终端编号, sim卡号]
   trip_id: [trip id, trip, trip no, trip number, journey id, trajectory id, traj id, waybill id,
     行程id, 行程编号, 行程号, 行程, 运单号]
   time: [fix time, gps time, gps timestamp, location time, loc time, locate time, position time,
-    定位时间, gps时间, 卫星时间, timestamp, date time, date and time, time, utc, epoch, unix time, ts,
+    定位时间, gps时间, 卫星时间, timestamp, date time, date and time, time, utc, epoch, unix time, ts, tst,
     recorded at, event time, local time, device time, 时间, 日期时间, 时间戳, 采集时间, 上报时间]
   date: [date, gps date, day, 日期, 定位日期]
-  lat: [lat, latitude, gps lat, gps latitude, 纬度, y]
-  lon: [lon, lng, long, longitude, gps lon, gps lng, gps longitude, 经度, x]
+  lat: [lat, latitude, gps lat, gps latitude, 纬度, latitude n/s, y]
+  lon: [lon, lng, long, longitude, gps lon, gps lng, gps longitude, 经度, longitude e/w, x]
+  lat_hemisphere: [lat hemisphere, latitude hemisphere, n/s, north/south, ns indicator, lat dir,
+    lat direction, latitude direction, lat ref, latitude ref, gps latitude ref, lat n/s,
+    latitude n/s, 南北纬, 纬度半球, 纬度方向]
+  lon_hemisphere: [lon hemisphere, longitude hemisphere, e/w, east/west, ew indicator, lon dir,
+    lon direction, longitude direction, lon ref, longitude ref, gps longitude ref, lon e/w,
+    longitude e/w, 东西经, 经度半球, 经度方向]
   lat_lon: [lat lon, lat lng, lat long, latitude longitude]
   lon_lat: [lon lat, lng lat, long lat, longitude latitude]
   position: [location, position, coordinates, coords, 经纬度, 坐标]
-  speed_kmh: [speed, gps speed, vehicle speed, ground speed, velocity, spd, 速度, gps速度, 车速]
-  heading_deg: [heading, course, bearing, direction angle, direction, azimuth, angle, 方向, 方向角,
-    航向, 航向角, 方位角]
+  speed_kmh: [speed, gps speed, vehicle speed, ground speed, velocity, spd, vel, sog, 速度, gps速度, 车速]
+  heading_deg: [heading, course, bearing, direction angle, direction, azimuth, angle, cog,
+    方向, 方向角, 航向, 航向角, 方位角]
   altitude_m: [altitude, alt, elevation, ele, height, 海拔, 海拔高度, 高度, 高程]
   load_t: [load, payload, cargo weight, weight, 载重, 载重量, 载荷]
   odometer_km: [odometer, odo, mileage, total mileage, total distance, gps odometer, 里程, 总里程,
@@ -39,6 +45,16 @@ names:
   origin_lon: [origin lon, origin lng, origin longitude, 装货地经度, 起点经度]
   dest_lat: [dest lat, destination lat, destination latitude, 收货地纬度, 终点纬度]
   dest_lon: [dest lon, dest lng, destination lon, destination longitude, 收货地经度, 终点经度]
+  origin_place: [origin place, origin, origin name, origin address, origin city, place of loading,
+    loading place, loading address, pickup address, pickup location, pickup, ship from, 装货地,
+    装货地址, 装货地点, 发货地, 发货地址, 起运地, 始发地, 出发地, 起点]
+  dest_place: [dest place, destination, dest, destination name, destination address,
+    destination city, goods receipt place, unloading place, unloading address, delivery address,
+    delivery location, ship to, 收货地, 收货地址, 收货地点, 卸货地, 卸货地址, 卸货地点, 目的地, 终点]
+  origin_county: [origin county, loading country subdivision code, 装货地行政区划代码,
+    装货地点的国家行政区划代码]
+  dest_county: [dest county, destination county, receipt country subdivision code,
+    收货地行政区划代码, 收货地点的国家行政区划代码]
   distance_km: [distance, billed distance, 运距, 里程]
   weight_t: [weight, goods item gross weight, 重量, 货物重量]
   amount: [amount, total monetary amount, freight, price, 运费, 金额]
@@ -48,6 +64,26 @@ names:
   note: [note, comment, 备注]
   start: [start, start time, 开始时间]
   end: [end, end time, 结束时间]
+
+# Nested keys that only wrap a record's fields, so that `properties.time` is `time`. Other keys
+# change the meaning: `engine.speed` is not the speed.
+wrappers: [properties, attributes, extensions, geometry, position, location, gps, gnss, coords,
+  coordinates, coordinate, loc, pos, geo, geolocation, lat lng, lat lon, gps data, gps location,
+  last location, last position, current location, fix, point, data, payload, telemetry]
+
+# Number plates whose form no model name or order number shares. Spaces and dashes are left out.
+plates:
+  China: '[京津沪渝冀豫云辽黑湘皖鲁新苏浙赣鄂桂甘晋蒙陕吉闽贵粤青藏川宁琼][A-Z][A-Z0-9]{4,5}[A-Z0-9挂]'
+  India: '[A-Z]{2}\d{2}[A-Z]{1,3}\d{4}'
+  Britain: '[A-Z]{2}\d{2}[A-Z]{3}'
+  France and Italy: '[A-Z]{2}\d{3}[A-Z]{2}'
+  Spain: '\d{4}[B-DF-HJ-NP-TV-Z]{3}'
+  Brazil: '[A-Z]{3}\d[A-Z]\d{2}'
+  Russia: '[АВЕКМНОРСТУХ]\d{3}[АВЕКМНОРСТУХ]{2}\d{2,3}'
+
+# What a spreadsheet's last row has in place of an id.
+totals: [total, totals, grand total, subtotal, sum, count, average, summe, gesamt, totale, 合计, 总计,
+  小计, 总数, 汇总]
 
 # For each quantity: a unit's size in the canonical unit, then its spellings.
 quantities:
@@ -91,8 +127,9 @@ quantities:
 
 flags:
   1: ["1", "true", "yes", "y", a, valid, anomalous, fraud, suspicious, confirmed, 是, 有效,
-    定位, 已定位, 异常]
-  0: ["0", "false", "no", "n", v, invalid, normal, clear, cleared, 否, 无效, 未定位, 正常]
+    定位, 已定位, 异常, sps, dgps, pps, rtk, 2d, 3d, 2d fix, 3d fix]
+  0: ["0", "false", "no", "n", v, invalid, normal, clear, cleared, 否, 无效, 未定位, 正常,
+    no fix, nofix]
 
 # Cells that mean "no value". Ids are exempt: a truck may be called NA.
 blanks: ["", "-", "--", na, n/a, "#n/a", nan, nat, "null", none, nil, '\n']
@@ -101,7 +138,18 @@ blanks: ["", "-", "--", na, n/a, "#n/a", nan, nat, "null", none, nil, '\n']
 feeds:
   Traccar:
     headers: [device id, fix time]
-    units: {speed_kmh: knots}
+    # Traccar fills `vin` only in those rows in which the device sent it.
+    ignored: [vin, attributes.vin]
+    units: {speed_kmh: knots, odometer_km: m}
+  Columbus loggers:
+    headers: [date, time, latitude n/s, longitude e/w]
+    date_order: ymd
+  GPX:
+    headers: [extensions.speed]
+    units: {speed_kmh: m/s}
+  Ministry waybills:
+    headers: [goods item gross weight]
+    units: {weight_t: kg}
   Amap:
     headers: [locate time, location]
     columns: {lon_lat: location}

@@ -3,7 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,18 @@ from typing import Any
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from haulwatch.errors import InputError
-from haulwatch.readers import limits, sheet
+from haulwatch.readers import limits, sheet, traccar
 from haulwatch.readers.headers import Wanted
 from haulwatch.readers.sheet import Block, Sheet, empty_file
+from haulwatch.readers.times import EXCEL_DAYS
 
 _UNNAMED = re.compile(r"(sheet|工作表|tabelle|feuil|hoja|planilha|foglio|blad)\s*\d*", re.I)
 _FILLED_COLUMN = re.compile(rb' r="([A-Z]{1,4})\d+"[^<>/]*>')
 _FILLED_ROW = re.compile(rb' r="[A-Z]{1,4}(\d{1,9})"[^<>/]*>')
 _SLACK = timedelta(milliseconds=9)
 """A time is stored in days, and some programs write too few digits to hit the whole second."""
+_USES_1904 = re.compile(rb"""date1904=["'](1|true)""")
+_DAYS_TO_1904 = 1462
 _OLE_SIGNATURE = bytes.fromhex("d0cf11e0a1b11ae1")
 
 
@@ -27,6 +30,7 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
     if next(sheet.unpacked(path)).startswith(_OLE_SIGNATURE):
         raise InputError("has a password, or is an old .xls. Save it as .xlsx with no password.")
     _check_size(path)
+    uses_1904 = _uses_1904(path)
     with CalamineWorkbook.from_path(path) as book:
         tabs = {
             name: _rows(book.get_sheet_by_name(name, load_merged_cells=True))
@@ -52,8 +56,30 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
         # The only sheet of a workbook may be called anything, so its title must confirm the name.
         is_vehicle = len(tables) > 1 or any(name in row for row in heads[name][: max(above - 1, 0)])
         vehicle = name if is_vehicle and not _UNNAMED.fullmatch(name) else ""
-        yield Sheet(header, partial(_blocks, tabs[name], above), name, vehicle, notes)
+        rows = tabs[name]
+        if uses_1904:
+            _count_days_from_1900(rows[above:], wanted.date_positions(header))
+        if set(traccar.WORKBOOK_HEADER) <= set(header):
+            saved = date.fromtimestamp(path.stat().st_mtime)
+            if wrong := traccar.correct_years(rows, above, header.index("Time"), saved):
+                notes += (f"{wrong:,} times near New Year had the wrong year, and were corrected.",)
+        sample = heads[name][above:]
+        yield Sheet(header, partial(_blocks, rows, above), sample, name, vehicle, notes)
         notes = ()
+
+
+def _uses_1904(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        parts = (name for name in archive.namelist() if name.endswith("workbook.xml"))
+        return any(_USES_1904.search(archive.read(name)) for name in parts)
+
+
+def _count_days_from_1900(rows: list[list[Any]], positions: list[int]) -> None:
+    """Calamine allows for a workbook that counts days from 1904 only in cells shown as dates."""
+    for row in rows:
+        for k in positions:
+            if isinstance(row[k], int | float) and EXCEL_DAYS[0] < row[k] < EXCEL_DAYS[1]:
+                row[k] += _DAYS_TO_1904
 
 
 def _rows(tab: CalamineSheet) -> list[list[Any]]:

@@ -289,6 +289,9 @@ results:
   which agrees with the positions: 这与位置相符
   by assumption. If that is wrong, set input.units: 这只是假定。如有不符，请设置 input.units
   "{n} cells of {name} could not be read and are left blank (first: row {row}, {text}).": "{name} 有 {n} 个单元格无法读取，已置空（首个在第 {row} 行：{text}）。"
+  "The unit of {name} cannot be settled, as the positions fit each of {units}. Its values are left blank. Name the unit in {setting}.": "无法确定 {name} 的单位：{units} 都与位置相符。该列已置空。请在 {setting} 中指定单位。"
+  "{name} is read from the column {header}, as its values show.": "根据取值判断，{name} 取自 {header} 列。"
+  "{n} times near New Year had the wrong year, and were corrected.": "元旦前后有 {n} 个时间的年份有误，已更正。"
   It has a header and no rows.: 只有表头，没有记录。
   "Sheet {name} holds no table and was not read.": "工作表 {name} 中没有表格，未读取。"
   "Row {row} has no times and is no waybill. It was not read.": "第 {row} 行没有时间，不是运单，未读取。"
