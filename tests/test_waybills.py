@@ -5,6 +5,9 @@ from samples import at, north, write
 
 import haulwatch
 from haulwatch import InputError
+from haulwatch.cutting.hauls import PLACES
+from haulwatch.readers.waybills import read_waybills
+from haulwatch.stages import ingesting
 from haulwatch.tracks.geodesy import METRES_PER_DEGREE
 
 
@@ -123,6 +126,30 @@ def test_a_total_row_is_no_waybill():
 def test_what_cannot_be_checked_is_said(priced):
     trips, _ = judge(priced, bill(created_time=None, **NO_SITES))
     assert "waybill: could not check its origin, destination, date." in trips.loc["W1", "note"]
+
+
+@pytest.mark.parametrize(
+    ("named", "verdict"),
+    [
+        (bill(origin="Graz", destination="Linz", **NO_SITES), "unverifiable"),
+        (bill(receiptCountrySubdivisionCode=350102, dest_lat=None), "unverifiable"),
+        (bill(origin="Graz", destination="Linz"), "clear"),
+        (bill(placeOfLoading="南昌", distance_km=90, **NO_SITES), "suspicious"),
+    ],
+)
+def test_a_place_that_is_only_named_is_not_taken_as_visited(priced, named, verdict):
+    trips, _ = judge(priced, named)
+    assert trips.loc["W1", "verdict"] == verdict
+    assert ("names a place" in trips.loc["W1", "note"]) == (verdict != "clear")
+
+
+def test_stored_waybills_may_lack_the_columns_of_places(priced, monkeypatch):
+    def as_stored_earlier(*arguments):
+        bills, sources = read_waybills(*arguments)
+        return bills.drop(columns=PLACES), sources
+
+    monkeypatch.setattr(ingesting, "read_waybills", as_stored_earlier)
+    assert judge(priced, bill())[0].loc["W1", "verdict"] == "clear"
 
 
 def test_a_track_that_ends_on_the_road_accuses_nobody(priced):

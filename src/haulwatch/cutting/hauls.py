@@ -16,6 +16,10 @@ from haulwatch.tracks.ids import among
 
 FAST_KMH = 90
 """In a straight line, with no stop: what no truck beats between the sites of two waybills."""
+PLACES = ["origin_place", "origin_county", "dest_place", "dest_county"]
+"""Waybills that an earlier version stored lack these columns."""
+SITE_ONLY_NAMED = 2
+"""`site_unseen` is 1 if the track does not cover a site, and this if a site has no coordinates."""
 
 
 def with_plates(waybills: pd.DataFrame, vehicles: pd.Series) -> pd.DataFrame:
@@ -74,6 +78,9 @@ def papers(
     bills["site_unseen"] = (sited & bills[["origin_miss_km", "dest_miss_km"]].isna()).any(
         axis=1
     ) * 1.0
+    named = waybills.reindex(columns=PLACES).notna().to_numpy().reshape(-1, 2, 2).any(axis=2)
+    bills.loc[(named & ~sited).any(axis=1), "site_unseen"] = SITE_ONLY_NAMED
+    bills = bills.drop(columns=PLACES, errors="ignore")
     bills["proven"] = (bills[["origin_miss_km", "dest_miss_km", "wrong_order"]] == 0).all(
         axis=1
     ) * 1.0

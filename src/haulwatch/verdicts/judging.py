@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from haulwatch.arrays import Floats
+from haulwatch.cutting.hauls import SITE_ONLY_NAMED
 from haulwatch.detectors.fleet import Fleet
 from haulwatch.detectors.protocol import Detector, Scores
 from haulwatch.detectors.table import DETECTORS
@@ -109,6 +110,9 @@ class Panel:
                 "bill_site_unseen", 0 * trusted
             )
             == 1,
+            "Its waybill names a place but gives no coordinates, so the place was not checked.": (
+                table.get("bill_site_unseen", 0 * trusted) == SITE_ONLY_NAMED
+            ),
             "Its track looks odd, but its tracker's faults could explain that.": in_doubt,
             "No detector could judge it.": unjudged,
         }

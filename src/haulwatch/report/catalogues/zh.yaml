@@ -229,6 +229,7 @@ results:
   Too many of its fixes are device faults.: 设备故障点太多。
   Too much of its distance was not observed.: 没有定位的里程太多。
   Its track does not cover both of its sites.: 轨迹没有同时覆盖装货地和卸货地。
+  Its waybill names a place but gives no coordinates, so the place was not checked.: 运单只有地名而没有坐标，该地点未经核对。
   Its track looks odd, but its tracker's faults could explain that.: 轨迹看起来异常，但可能是设备故障所致。
   No detector could judge it.: 没有检测器能够判断。
   "{detectors}: abstained, as {_why}.": "{detectors}：未判断，因为{_why}。"
