@@ -43,9 +43,11 @@ def convert(sheet: Sheet, wanted: Wanted, source: Source, vehicle: str) -> Itera
     calendar = DateReader(wanted.params.date_order or feed.date_order)
     converter = _Converter(wanted, headings, feed.units, source, vehicle, calendar)
     for block in sheet.blocks([heading.position for heading in headings.values()]):
+        for name, heading in headings.items():
+            if name.endswith("_id") and not wanted.params.encoding:
+                cells = block.cells[heading.position]
+                texts.check_decoding(cells, name, sheet.encoding_is_doubtful)
         frame = converter.frame(block)
-        if not wanted.params.encoding:
-            texts.check_decoding(frame, sheet.encoding_is_doubtful)
         source.rows += len(frame)
         if len(frame):
             yield frame
@@ -161,8 +163,8 @@ class _Converter:
     def _show_all_dates(self, cells: dict[str, pa.Array]) -> None:
         """A date in any column may settle the order of day and month for the other columns."""
         names = [c.name for c in self.wanted.schema.columns if c.kind == "time" and c.name in cells]
-        if len(names) > 1:
-            spelled = [cells[name].cast(pa.string()) for name in names]
+        spelled = [cells[name] for name in names if pa.types.is_string(cells[name].type)]
+        if len(spelled) > 1:
             times.read_times(pa.concat_arrays(spelled), self.calendar)
 
     def _decimal(self, name: str, cells: dict[str, pa.Array]) -> str:

@@ -36,6 +36,8 @@ def folder_columns(path: Path, sheet: Sheet, wanted: Wanted) -> dict[str, str | 
 
 def with_columns(sheet: Sheet, values: dict[str, str | None]) -> Sheet:
     """Return the sheet with further columns, each of which has one value in every row."""
+    if not values:
+        return sheet
     width = len(sheet.header)
     added = {width + k: pa.scalar(value, pa.string()) for k, value in enumerate(values.values())}
 

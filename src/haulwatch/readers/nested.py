@@ -68,7 +68,10 @@ def _list_fits(table: pd.DataFrame, wanted: Wanted) -> dict[str, tuple[bool, int
     """For each column of lists, how well the best records at any depth in it serve."""
     fits = {}
     for key in table.columns[table.dtypes == np.dtype(object)]:
-        lists = [cell for cell in table[key].tolist() if isinstance(cell, list) and cell]
+        cells = table[key].tolist()
+        if list not in map(type, cells):
+            continue
+        lists = [cell for cell in cells if isinstance(cell, list) and cell]
         first = [
             item for cell in lists[:_PROBE] for item in cell[:_PROBE] if isinstance(item, dict)
         ]

@@ -24,7 +24,7 @@ _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 def decimal_mark(columns: Iterable[tuple[pa.Array, bool]]) -> str | None:
     """The mark that the first telling cell shows. Each column says if it holds coordinates."""
     for cells, is_coordinate in columns:
-        if pa.types.is_floating(cells.type) and (np.asarray(cells[:SAMPLE]) % 1 > 0).any():
+        if pa.types.is_floating(cells.type) and (_floats(cells[:SAMPLE]) % 1 > 0).any():
             return "."
         for number in _marked_numbers(cells):
             last = number[max(number.rfind("."), number.rfind(","))]

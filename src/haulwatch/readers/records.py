@@ -73,4 +73,6 @@ def _blocks(
 
 
 def _text(value: object) -> str | None:
-    return str(value) if isinstance(value, str | bool) else None
+    if isinstance(value, str):
+        return value
+    return str(value) if isinstance(value, bool) else None

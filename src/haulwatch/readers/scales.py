@@ -13,6 +13,7 @@ from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
 
 MIN_STEPS = 3
 MAX_ROWS = 200_000
+MAX_PAIRS = 5000
 TOLERANCE = 0.2
 """How far, in log terms, the measured size of a unit may be from the one it is taken for."""
 RIVAL_MARGIN = 0.05
@@ -81,10 +82,9 @@ def _longest_road(steps: pd.DataFrame) -> float:
     This follows from how much distance would be lost by leaving out every second fix.
     """
     driven = steps[(steps["seconds"] <= 300) & steps["kmh"].between(4, 200)]
-    one, two = (
-        driven[driven.index.isin(driven.index - 1)],
-        driven[driven.index.isin(driven.index + 1)],
-    )
+    firsts = np.flatnonzero(np.diff(driven.index) == 1)
+    firsts = firsts[:: len(firsts) // MAX_PAIRS + 1]
+    one, two = driven.iloc[firsts], driven.iloc[firsts + 1]
     across_m = distance_m(
         *one[["lat", "lon"]].to_numpy().T, *two[["to_lat", "to_lon"]].to_numpy().T
     )
@@ -94,13 +94,14 @@ def _longest_road(steps: pd.DataFrame) -> float:
 
 
 def _steps(fixes: pd.DataFrame, column: str) -> pd.DataFrame:
+    fixes = fixes[["vehicle_id", "time", "lat", "lon", column]]
     if len(fixes) > MAX_ROWS:  # Whole vehicles, so that a shuffled file keeps its short steps.
         rows = fixes["vehicle_id"].value_counts(sort=False)
         fixes = fixes[fixes["vehicle_id"].isin(rows.index[rows.cumsum() - rows < MAX_ROWS])]
     ordered = fixes.dropna(subset=["time", "lat", "lon", column]).sort_values(
         ["vehicle_id", "time"]
     )
-    before, after = ordered.iloc[:-1].reset_index(), ordered.iloc[1:].reset_index()
+    before, after = (part.reset_index(drop=True) for part in (ordered.iloc[:-1], ordered.iloc[1:]))
     steps = pd.DataFrame(
         {
             "seconds": seconds(after["time"]) - seconds(before["time"]),
@@ -111,7 +112,8 @@ def _steps(fixes: pd.DataFrame, column: str) -> pd.DataFrame:
             "lon": before["lon"],
             "to_lat": after["lat"],
             "to_lon": after["lon"],
-        }
+        },
+        copy=False,
     )
     steps["kmh"] = steps["metres"] / steps["seconds"] * KMH_PER_MS
     return steps[(before["vehicle_id"] == after["vehicle_id"]) & (steps["seconds"] > 0)]

@@ -1,7 +1,6 @@
 """Cells that hold ids and flags."""
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -45,16 +44,17 @@ def read_ids(cells: pa.Array, heading: str) -> pa.Array:
     return pc.if_else(pc.equal(ids, ""), None, ids).take(encoded.indices)
 
 
-def check_decoding(frame: pd.DataFrame, encoding_is_doubtful: bool) -> None:
+def check_decoding(cells: pa.Array, name: str, encoding_is_doubtful: bool) -> None:
     """Refuse ids that a guessed encoding may have garbled, since they would match nothing."""
     pattern = _NOT_ASCII if encoding_is_doubtful else _GBK_PLATE_AS_UTF8
-    for name in frame.columns.intersection(["vehicle_id", "trip_id", "waybill_id"]):
-        ids = pa.array(frame[name].unique(), pa.string())
-        if len(garbled := ids.filter(pc.match_substring_regex(ids, pattern))):
-            raise InputError(
-                f"nothing settles its encoding, so the {name} {garbled[0].as_py()!r} may be "
-                "garbled. Name it, as in --set input.encoding=gbk or --set input.encoding=cp1252."
-            )
+    if not pa.types.is_string(cells.type) or pc.all(pc.string_is_ascii(cells)).as_py():
+        return
+    ids = cells.unique()
+    if len(garbled := ids.filter(pc.match_substring_regex(ids, pattern))):
+        raise InputError(
+            f"nothing settles its encoding, so the {name} {garbled[0].as_py()!r} may be "
+            "garbled. Name it, as in --set input.encoding=gbk or --set input.encoding=cp1252."
+        )
 
 
 def read_flags(cells: pa.Array) -> Floats:

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from haulwatch.errors import InputError
@@ -74,7 +75,7 @@ def correct_years(rows: list[list[Any]], above: int, column: int, saved: date) -
 
 @lru_cache(maxsize=4096)
 def _nearest(dates: tuple[str, ...], neighbour: str) -> str:
-    return min(dates, key=lambda day: abs(pd.Timestamp(day) - pd.Timestamp(neighbour)))
+    return min(dates, key=lambda day: abs(np.datetime64(day) - np.datetime64(neighbour)))
 
 
 @lru_cache(maxsize=4096)
