@@ -48,6 +48,11 @@ DOCUMENTS = {
         {"truck": "T1", "time": t, "location": {"type": "Point", "coordinates": p}}
         for p, t in zip(POINTS, TIMES, strict=True)
     ],
+    "a last position with its history": [FIXES[1] | {"truck": "T1", "history": FIXES}],
+    "a fix with an event": [
+        FIXES[0] | {"truck": "T1"},
+        FIXES[1] | {"truck": "T1", "events": FIXES[:1]},
+    ],
     "a list in each fix": [fix | {"truck": "T1", "cells": [{"time": 1}] * 2} for fix in FIXES],
 }
 

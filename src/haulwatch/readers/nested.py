@@ -56,7 +56,14 @@ def _inner_list(table: pd.DataFrame, wanted: Wanted) -> str | None:
     """Return the column whose lists hold better records than the table's own, if there is one."""
     fits = _list_fits(table, wanted)
     best = [key for key, fit in fits.items() if fit == max(fits.values())]
-    if not best or fits[best[0]] < _fit(table, wanted):
+    if not best:
+        return None
+    own, inner = _fit(table, wanted), fits[best[0]]
+    if own[0] and inner[0]:
+        # A vehicle's last position may come with its history, and a fix with its rare events.
+        if table[best[0]].explode().count() <= len(table):
+            return None
+    elif inner < own:
         return None
     complete = [key for key, fit in fits.items() if fit[0]]
     if len(rivals := complete or best) > 1:
