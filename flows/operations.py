@@ -4,10 +4,15 @@ from pathlib import Path
 
 from prefect import flow
 
+from haulwatch import stopping
 from haulwatch.workspace import layout, operations
 
 from .artifacts import publish
 from .tasks import retried
+
+# `serve` starts a process for each run, which imports this module and must not outlive it.
+if stopping.is_our_child():
+    stopping.stop_with_parent()
 
 
 @retried

@@ -19,7 +19,9 @@ from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import Settings, get_current_settings
 
+from haulwatch import privacy, stopping
 from haulwatch.errors import InputError
+from haulwatch.publishing import write_text
 from haulwatch.workspace.layout import SERVER
 
 HOST = "127.0.0.1"
@@ -28,7 +30,7 @@ PASSWORD = SERVER / "password"
 
 
 @contextmanager
-def some_server(workspace: Path, port: int) -> Iterator[str | None]:
+def some_server(workspace: Path, port: int, keep_runs_days: int) -> Iterator[str | None]:
     """The user's own, if Prefect is set up with one. Else ours, whose address is given.
 
     Port 0 stands for any free one.
@@ -38,10 +40,9 @@ def some_server(workspace: Path, port: int) -> Iterator[str | None]:
         return
     home = workspace.absolute() / SERVER
     home.mkdir(mode=0o700, exist_ok=True)
+    privacy.close(home)
     (home / ".gitignore").write_text("*\n", "utf-8")
-    if not (workspace / PASSWORD).exists():
-        (workspace / PASSWORD).write_text(f"haulwatch:{secrets.token_urlsafe(18)}", "utf-8")
-    password, port = (workspace / PASSWORD).read_text("utf-8").strip(), _free(port)
+    password, port = _password(workspace / PASSWORD), _free(port)
     address = f"http://{HOST}:{port}"
     settings = {
         "PREFECT_HOME": str(home),
@@ -50,9 +51,20 @@ def some_server(workspace: Path, port: int) -> Iterator[str | None]:
         "PREFECT_SERVER_API_AUTH_STRING": password,
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": address,
         "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "true",
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": str(keep_runs_days * 86_400),
+        # httpx refuses to start with some values of ALL_PROXY, even for a host that is exempt.
+        "all_proxy": "",
     }
     with _applied(settings), _running(port, home / "server.log"):
         yield address
+
+
+def _password(file: Path) -> str:
+    """A file that a power cut left empty gets a new password, as a missing one does."""
+    if not (file.exists() and file.read_text("utf-8").strip()):
+        write_text(file, f"haulwatch:{secrets.token_urlsafe(18)}")
+    return file.read_text("utf-8").strip()
 
 
 def _free(port: int) -> int:
@@ -82,6 +94,7 @@ def _running(port: int, log: Path) -> Iterator[None]:
     with log.open("wb") as output:
         server = subprocess.Popen(
             [sys.executable, "-m", __name__, str(port)],
+            env=os.environ | stopping.child_environment(),
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,

@@ -1,30 +1,40 @@
 """Run a flow once, or serve the scheduled ones."""
 
 import asyncio
+import os
 import signal
-from collections.abc import Callable
-from contextlib import suppress
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 from filelock import FileLock, Timeout
+from prefect import get_client
 from prefect import serve as serve_deployments
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.schedules import Cron, Schedule
 from prefect.types.entrypoint import EntrypointType
 
+from haulwatch import stopping
 from haulwatch.errors import InputError
-from haulwatch.params import from_file, resolve
+from haulwatch.params import Params, from_file, resolve
+from haulwatch.scratch import scratch
 from haulwatch.section import unknown_name
 from haulwatch.workspace import layout
+from haulwatch.workspace.permissions import close_workspace
 
+from . import recovery
 from .operations import SCHEDULED
 from .server import PASSWORD, some_server
 
 _ONE_AT_A_TIME = ConcurrencyLimitConfig(
     limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
 )
+_FLOW_LOCK = layout.DATA / ".flow-lock"
+"""`haulwatch flow` holds this, which tells `serve` that its run is alive."""
 
 
 def run_once(name: str, workspace: Path) -> None:
@@ -34,21 +44,30 @@ def run_once(name: str, workspace: Path) -> None:
     flows = FLOWS | {scheduled.name: scheduled for scheduled in SCHEDULED.values()}
     if name not in flows:
         raise InputError(unknown_name("flow", name, flows))
-    with some_server(workspace, port=0):
+    keep_runs_days = _params(workspace).schedule.keep_runs_days
+    with FileLock(workspace.absolute() / _FLOW_LOCK), some_server(workspace, 0, keep_runs_days):
         flows[name](workspace.absolute())
 
 
 def serve(workspace: Path, port: int, say: Callable[[list[str]], None]) -> None:
-    """Until Ctrl-C or SIGTERM."""
+    """Serve until Ctrl-C, SIGTERM or SIGHUP."""
     layout.require_workspace(workspace)
+    close_workspace(workspace)
     workspace, schedules = workspace.resolve(), _schedules(workspace)
     try:
         only_one = FileLock(workspace / layout.DATA / ".serve-lock", timeout=0).acquire()
     except Timeout:
         raise InputError(f"{workspace}: is being served already.") from None
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _stop_gracefully_on_signals()
+    os.environ.update(stopping.child_environment())
     stops = suppress(KeyboardInterrupt, asyncio.CancelledError)
-    with only_one, stops, some_server(workspace, port) as address:
+    keep_runs_days = _params(workspace).schedule.keep_runs_days
+    with (
+        only_one,
+        stops,
+        _private_temporary_folder(),
+        some_server(workspace, port, keep_runs_days) as address,
+    ):
         deployments: list[Any] = [
             flow.to_deployment(
                 _deployment_name(workspace),
@@ -59,6 +78,8 @@ def serve(workspace: Path, port: int, say: Callable[[list[str]], None]) -> None:
             )
             for key, flow in SCHEDULED.items()
         ]
+        ids = dict(zip(SCHEDULED, (deployment.apply() for deployment in deployments), strict=True))
+        _recover(workspace, ids, is_own_server=address is not None)
         say([f"{SCHEDULED[key].name}: {s.cron} ({s.timezone})" for key, s in schedules.items()])
         if address:
             say([f"Prefect is at {address}. Its password is in {workspace / PASSWORD}."])
@@ -79,6 +100,42 @@ def plan() -> dict[str, str | bool]:
     return values | {"workspace": str(workspace)}
 
 
+def _stop_gracefully_on_signals() -> None:
+    """Prefect's runner takes over SIGTERM to cancel its runs, so SIGHUP is turned into that."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if os.name == "posix" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+
+
+@contextmanager
+def _private_temporary_folder() -> Iterator[None]:
+    """Prefect's runner works in `runner_storage` there, which must not be another user's folder."""
+    before = tempfile.tempdir
+    with scratch() as work:
+        tempfile.tempdir = str(work)
+        try:
+            yield
+        finally:
+            tempfile.tempdir = before
+
+
+def _recover(workspace: Path, ids: dict[str, UUID], is_own_server: bool) -> None:
+    """Only one `serve` runs in a workspace, so the unfinished runs of its deployments are dead."""
+    interrupted = recovery.crash_unfinished_runs(list(ids.values()))
+    recovery.free_slots(list(ids.values()))
+    if is_own_server:
+        with suppress(Timeout), FileLock(workspace / _FLOW_LOCK, timeout=0):
+            recovery.crash_unfinished_runs(None)
+    # Retraining waits for its schedule. If it exhausted the memory, it would do so at every start.
+    if ids["scoring"] in interrupted:
+        with get_client(sync_client=True) as client:
+            client.create_flow_run_from_deployment(ids["scoring"])
+
+
+def _params(workspace: Path) -> Params:
+    return resolve(from_file(workspace / layout.PARAMS))
+
+
 def _deployment_name(workspace: Path) -> str:
     """Workspaces that share a server must not take each other's deployments."""
     plain = "".join(c for c in workspace.name if c.isalnum() or c in "-_")
@@ -86,7 +143,7 @@ def _deployment_name(workspace: Path) -> str:
 
 
 def _schedules(workspace: Path) -> dict[str, Schedule]:
-    params, schedules = resolve(from_file(workspace / layout.PARAMS)), {}
+    params, schedules = _params(workspace), {}
     for key in SCHEDULED:
         if cron := getattr(params.schedule, key):
             try:

@@ -23,7 +23,8 @@ def git(root, *arguments):
     return subprocess.check_output(["git", *author, *arguments], cwd=root, text=True)
 
 
-def test_retrain_roll_back_and_reproduce_in_a_fresh_clone(fleet, tmp_path):
+def test_retrain_roll_back_and_reproduce_in_a_fresh_clone(fleet, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHELL", "/usr/sbin/nologin")  # As for a service account.
     root = inboxes.new_workspace(tmp_path / "fleet", samples.QUICK, git=True)
     first = inboxes.daily(fleet[0])[0]
     first = first[first["vehicle_id"] == "HW-001"]

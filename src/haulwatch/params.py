@@ -78,6 +78,8 @@ class ScheduleParams(Section):
     """Train on the stored history, and promote the model if it is no worse."""
     timezone: Zone = None
     """The zone of these times. Else that of the input."""
+    keep_runs_days: PositiveInt = 30
+    """The workspace's own Prefect server deletes older runs, with their logs and artifacts."""
 
 
 class _FixedParams(Section):

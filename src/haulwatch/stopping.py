@@ -51,6 +51,11 @@ def child_environment() -> dict[str, str]:
     return {_PARENT: str(os.getpid())}
 
 
+def is_our_child() -> bool:
+    """Return whether this process was started directly by one that gave it `child_environment`."""
+    return os.environ.get(_PARENT) == str(os.getppid())
+
+
 def stop_with_parent() -> None:
     """In a child that has `child_environment`, stop as soon as the parent is gone."""
     parent = int(os.environ[_PARENT])
