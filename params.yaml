@@ -151,6 +151,8 @@ schedule:
   retraining: 5 2 * * 0
   # The zone of these times. Else that of the input.
   timezone: null
+  # The workspace's own Prefect server deletes older runs, with their logs and artifacts.
+  keep_runs_days: 30
 
 # Where the work runs. By default, in this process.
 cluster:
