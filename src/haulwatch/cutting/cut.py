@@ -5,8 +5,10 @@ import pandas as pd
 
 from haulwatch import arrays
 from haulwatch.arrays import Bools, Ints
+from haulwatch.cutting import doubts
+from haulwatch.cutting.chain import stray_fixes
 from haulwatch.cutting.frozen import frozen_by_catching_up, frozen_by_readings
-from haulwatch.cutting.jumps import is_jump, stray_fixes
+from haulwatch.cutting.jumps import is_jump
 from haulwatch.cutting.motion import motion_columns
 from haulwatch.cutting.series import Series, arrange
 from haulwatch.cutting.settings import TripParams
@@ -16,8 +18,10 @@ from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
 
 def cut(fixes: pd.DataFrame, params: TripParams, first_number: int = 0) -> pd.DataFrame:
     """The fixes in order, with their marks, their motion and `trip`: a number, or -1 at rest."""
-    fixes, series = arrange(fixes, params.reuse_gap_s)
-    fault, frozen = _mark_faults(series, params)
+    fixes, series, tracks = arrange(fixes, params.reuse_gap_s)
+    misdated, ends_hole = doubts.misdated(series, tracks, params)
+    unmeasured = doubts.without_velocity(series, fixes["heading_deg"].to_numpy(), params)
+    fault, frozen = _mark_faults(series, misdated | unmeasured, params)
 
     given = fixes["trip_id"].notna().to_numpy()
     trusted = series.where(~fault)
@@ -26,19 +30,24 @@ def cut(fixes: pd.DataFrame, params: TripParams, first_number: int = 0) -> pd.Da
     opens = series.first | (resting_steps(series, standing, fault, params) & ~given)
     pieces = arrays.offsets_from_starts(opens)
     is_trip = given[opens] | _goes_somewhere(series, pieces, fault, stopped, params)
+    is_trip &= arrays.run_sums(~misdated, pieces) > 0
     trip = np.where(is_trip, np.cumsum(is_trip) - 1 + first_number, -1)[arrays.run_numbers(pieces)]
 
     fixes = fixes.assign(
         trip=trip, device_fault=fault, frozen=frozen, stopped=stopped, jump=is_jump(series, params)
     )
-    return fixes.assign(**motion_columns(fixes, trusted, standing, params))
+    return fixes.assign(**motion_columns(fixes, trusted, standing, ends_hole, params))
 
 
-def _mark_faults(series: Series, params: TripParams) -> tuple[Bools, Bools]:
+def _mark_faults(series: Series, known: Bools, params: TripParams) -> tuple[Bools, Bools]:
     """All device faults, and the frozen ones among them. Each check sees what the last left."""
-    frozen = frozen_by_readings(series, params)
-    fault = frozen.copy()
+    frozen = np.zeros_like(known)
+    frozen[~known] = frozen_by_readings(series.where(~known), params)
+    fault = known | frozen
     fault[~fault] = stray_fixes(series.where(~fault), params)
+    # A position that was wrong from its first report hides no driving: it is an ordinary fault.
+    reported_at = np.maximum.accumulate(np.where(frozen | known, 0, np.arange(len(fault))))
+    frozen &= ~fault[reported_at]
     frozen[~fault] = frozen_by_catching_up(series.where(~fault), params)
     return fault | frozen, frozen
 

@@ -28,9 +28,16 @@ def frozen_by_readings(series: Series, params: TripParams) -> Bools:
 
     runs = arrays.offsets_from_starts(~repeat)
     odometer_m = arrays.run_sums(by_odometer_m, runs)
-    # Some parked trackers repeat their last speed. An odometer that stands still gives them away.
-    stale_speed = (arrays.run_sums(has_odometer, runs) > 0) & (odometer_m == 0)
-    speed_m = np.where(stale_speed, 0, arrays.run_sums(by_speed_m, runs))
+    speed_m = arrays.run_sums(by_speed_m, runs)
+    # Some parked trackers repeat their last speed. An odometer that stands still gives them away,
+    # and so does a speed that never changes although the truck then turns up where it was.
+    odometer_stands = (arrays.run_sums(has_odometer, runs) > 0) & (odometer_m == 0)
+    changes = (by_speed_m > 0) & (np.abs(series.speed_kmh - series.before(series.speed_kmh)) > 0)
+    is_live = arrays.run_sums(changes, runs) > 1
+    landing = runs[1:] % max(1, len(repeat))
+    driven_m = np.nan_to_num(series.step_kmh[landing]) / KMH_PER_MS * series.step_s[landing]
+    turns_up_elsewhere = series.step_m[landing] - driven_m > speed_m / 2
+    speed_m *= ~odometer_stands & (is_live | turns_up_elsewhere)
     drove = np.maximum(speed_m, odometer_m - ODOMETER_TICK_M) >= params.frozen_m
 
     run = arrays.run_numbers(runs)

@@ -7,7 +7,7 @@ from haulwatch import arrays
 from haulwatch.arrays import Array, Bools, Floats, Ints
 from haulwatch.cutting.jumps import is_jump
 from haulwatch.cutting.series import Series
-from haulwatch.cutting.settings import TripParams
+from haulwatch.cutting.settings import MOVING_KMH, TripParams
 from haulwatch.tracks.columns import bit
 from haulwatch.tracks.geodesy import KMH_PER_MS, bearing_deg, distance_m, local_m
 
@@ -16,15 +16,19 @@ SPARSE_STEPS = 4
 
 
 def motion_columns(
-    fixes: pd.DataFrame, trusted: Series, standing: Bools, params: TripParams
+    fixes: pd.DataFrame, trusted: Series, standing: Bools, ends_hole: Bools, params: TripParams
 ) -> dict[str, Array]:
-    """New columns for marked fixes. A step leads from the trusted fix before."""
+    """New columns for marked fixes. A step leads from the trusted fix before.
+
+    `ends_hole` marks the steps in which the tracker did report, but under the wrong date.
+    """
     keep = ~fixes["device_fault"].to_numpy()
     trip = fixes["trip"].to_numpy()
     moves_so_far = np.cumsum(~standing)[keep]
     stood = ~trusted.first & (moves_so_far == trusted.before(moves_so_far))
     step_m = _without_drift(trusted, stood)
-    unobserved = ~stood & (_is_silence(trusted, trip[keep], params) | is_jump(trusted, params))
+    silent = _is_silence(trusted, trip[keep], params) & ~ends_hole[keep]
+    unobserved = ~stood & (silent | is_jump(trusted, params))
 
     def spread(values: Array, elsewhere: float) -> Array:
         column = np.full(len(fixes), elsewhere, dtype=values.dtype)
@@ -36,16 +40,24 @@ def motion_columns(
     with np.errstate(invalid="ignore"):
         speed_kmh = _at_fixes(np.where(stood, 0, step_m) / trusted.step_s * KMH_PER_MS, usable)
 
+    # A parked tracker may go on repeating its last speed, which is then no reading at all.
+    held = stood & (trusted.speed_kmh >= MOVING_KMH)
+    held &= trusted.speed_kmh == trusted.before(trusted.speed_kmh)
+
     columns = {"step_m": spread(step_m, 0), "unobserved": spread(unobserved, False)}
     columns["filled"], columns["derived"] = np.zeros((2, len(fixes)), dtype=np.uint8)
     for name in ("speed_kmh", "heading_deg"):
         lacking = _lacking(fixes[name].to_numpy(), trip)
+        if name == "speed_kmh":
+            lacking |= spread(held, False)
         if lacking.any():
             implied = speed_kmh if name == "speed_kmh" else _course_deg(trusted, usable & ~stood)
             columns[name] = np.where(lacking, spread(implied, np.nan), fixes[name])
             columns["derived"] |= lacking * np.uint8(bit(name))
 
-    speed_ms = np.where(np.isnan(trusted.speed_kmh), speed_kmh, trusted.speed_kmh) / KMH_PER_MS
+    speed_ms = (
+        np.where(np.isnan(trusted.speed_kmh) | held, speed_kmh, trusted.speed_kmh) / KMH_PER_MS
+    )
     with np.errstate(invalid="ignore"):
         change_ms2 = (speed_ms - trusted.before(speed_ms)) / trusted.step_s
     columns["acceleration_ms2"] = spread(_at_fixes(change_ms2, usable), np.nan)

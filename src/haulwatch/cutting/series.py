@@ -34,6 +34,11 @@ class Series:
         return arrays.offsets_from_starts(self.first)
 
     @cached_property
+    def number(self) -> Ints:
+        """The series that each fix belongs to."""
+        return np.cumsum(self.first)
+
+    @cached_property
     def step_s(self) -> Floats:
         return self.time_s - self.before(self.time_s)
 
@@ -52,7 +57,7 @@ class Series:
     def where(self, keep: Bools) -> Series:
         if keep.all():
             return self
-        first = arrays.run_starts(np.cumsum(self.first)[keep])
+        first = arrays.run_starts(self.number[keep])
         columns = (self.time_s, self.lat, self.lon, self.speed_kmh, self.odometer_km, self.step_m)
         kept = Series(first, *(values[keep] for values in columns))
         new = np.flatnonzero(~np.roll(keep, 1)[keep])
@@ -61,8 +66,11 @@ class Series:
         return kept
 
 
-def arrange(fixes: pd.DataFrame, reuse_gap_s: float) -> tuple[pd.DataFrame, Series]:
-    """The fixes in series order, and their series."""
+def arrange(fixes: pd.DataFrame, reuse_gap_s: float) -> tuple[pd.DataFrame, Series, Ints]:
+    """The fixes in series order, their series, and the offsets of their tracks.
+
+    A track is a series, or several that reuse one trip_id.
+    """
     vehicle = pd.factorize(fixes["vehicle_id"], sort=True)[0]
     given = pd.factorize(fixes["trip_id"], sort=True)[0]
     time_s = seconds(fixes["time"])
@@ -76,9 +84,9 @@ def arrange(fixes: pd.DataFrame, reuse_gap_s: float) -> tuple[pd.DataFrame, Seri
         fixes, time_s, given = fixes.take(order), time_s[order], given[order]
     fixes = fixes.reset_index(drop=True)
     reused = (given >= 0) & (np.diff(time_s, prepend=0) >= reuse_gap_s)
-    first = arrays.run_starts(vehicle[order], given, era) | reused
+    opens_track = arrays.run_starts(vehicle[order], given, era)
+    first = opens_track | reused
     lat, lon = (fixes[name].to_numpy(copy=True) for name in ("lat", "lon"))
     speed_kmh, odometer_km = (fixes[name].to_numpy() for name in ("speed_kmh", "odometer_km"))
-    return fixes, Series(
-        first, time_s, lat, lon, speed_kmh, odometer_km, steps_m(lat, lon) * ~first
-    )
+    series = Series(first, time_s, lat, lon, speed_kmh, odometer_km, steps_m(lat, lon) * ~first)
+    return fixes, series, arrays.offsets_from_starts(opens_track)

@@ -6,6 +6,8 @@ from haulwatch.section import Section
 
 MOVING_KMH = 5.0
 """A standing receiver reports up to walking pace."""
+SPEED_MARGIN = 1.5
+"""Positions may cover this multiple of what the reported speed allows, and still agree with it."""
 ODOMETER_TICK_M = 1000
 """Odometers often count whole kilometres, so one tick proves no travel."""
 

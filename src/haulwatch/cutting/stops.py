@@ -5,7 +5,7 @@ import numpy as np
 from haulwatch import arrays
 from haulwatch.arrays import Bools, Floats, Ints, kernel
 from haulwatch.cutting.series import Series
-from haulwatch.cutting.settings import MOVING_KMH, TripParams
+from haulwatch.cutting.settings import MOVING_KMH, SPEED_MARGIN, TripParams
 from haulwatch.tracks.geodesy import KMH_PER_MS, arc_m
 
 PROBES = 4
@@ -15,7 +15,7 @@ PROBES = 4
 def standing_steps(
     series: Series, trusted: Series, fault: Bools, frozen: Bools, params: TripParams
 ) -> Bools:
-    """Steps inside a stop. Where the position is at fault, the reported speed decides."""
+    """Steps inside a stop. In a long fault, the reported speed decides, if it is credible."""
     still = _still_steps(
         trusted.offsets,
         trusted.time_s,
@@ -25,8 +25,14 @@ def standing_steps(
         params.min_stop_s,
     )
     # Each step lies within the trusted step that leads to the next trusted fix.
-    enclosing = np.append(still, False)[np.cumsum(~fault) - ~fault]
+    within = np.cumsum(~fault) - ~fault
+    enclosing = np.append(still, False)[within]
+    claimed_m = np.bincount(within, series.step_kmh / KMH_PER_MS * series.step_s, len(still) + 1)
+    # A tracker that has lost the satellites may report 0 km/h while the truck covers ground.
+    belied = trusted.step_m > SPEED_MARGIN * claimed_m[:-1] + params.min_trip_m
+    brief = ~trusted.first & (trusted.step_s <= params.silence_s)
     blind = (fault | series.before(fault)) & ~np.isnan(series.step_kmh)
+    blind &= frozen | ~np.append(belied | brief, False)[within]
     standing = np.where(blind, series.step_kmh < MOVING_KMH, enclosing)
     return standing & ~(frozen & np.isnan(series.step_kmh)) & ~series.first
 

@@ -29,7 +29,8 @@ def describe(fixes: pd.DataFrame) -> pd.DataFrame:
     )
     for name in FILLABLE:
         blanks = arrays.run_counts(np.isnan(fixes[name].to_numpy()), runs)
-        reported = (blanks < sizes) & (fixes["derived"].to_numpy()[first] & bit(name) == 0)
+        derived = arrays.run_counts(fixes["derived"].to_numpy() & bit(name) > 0, runs)
+        reported = (blanks < sizes) & (derived < sizes)
         table[f"blank_{name}"] = blanks * reported
     return table[table.index >= 0]
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from haulwatch.arrays import Floats, Ints
+from haulwatch.arrays import Bools, Floats, Ints
+from haulwatch.cutting.jumps import is_garbled
 from haulwatch.detectors.physics.signals import Signal, runs_of
 from haulwatch.detectors.steps import COURSE_KMH, Steps
 from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
@@ -11,9 +12,13 @@ from haulwatch.tracks.trips import Trips
 
 FERRY_KMH = 25
 """A slower crossing in the dark, with the odometer still, was made on board of something."""
+FASTEST_MS = 40
+"""No truck covers more metres in a second."""
 LEAP_M = 200
 SURGE_MS = 8
 """A step may differ from both its neighbours by this speed, and by `LEAP_M`, and be no leap."""
+SPIKE_SHARE = 0.7
+"""The two leaps of a wild fix are alike. The step next to a lasting leap seems half as large."""
 
 
 def frozen(trips: Trips) -> Signal:
@@ -73,7 +78,19 @@ def shifted(trips: Trips, step_s: float) -> Signal:
     returns = back_m < 0.2 * out_m + SURGE_MS / 2 * (steps.seconds[first] + steps.seconds[last])
     minutes = between(steps.seconds * (steps.pace_kmh > COURSE_KMH)) / 60
     size = np.minimum(minutes, out_m / (100 + 4 * steps.seconds[first])) * (drives & returns)
+    # The way back from one wild fix and the way out to the next enclose honest driving.
+    before_m, after_m = (np.hypot(*leap_m.take(k, 0, mode="clip").T) for k in (first - 1, last + 1))
+    between_spikes = np.fmax(before_m, after_m) > SPIKE_SHARE * out_m
+    size *= ~(between_spikes | _garbled(fixes, first))
     return Signal(fixes, size, first - 1, last, {"km": out_m / 1000, "driven": covered_m / 1000})
+
+
+def _garbled(fixes: Trips, leaps: Ints) -> Bools:
+    """Whether each leap is a lost sign or swapped coordinates, which no forger would choose."""
+    lat, lon = fixes["lat"], fixes["lon"]
+    reach_m = LEAP_M + FASTEST_MS * (fixes["time_s"][leaps] - fixes["time_s"][leaps - 1])
+    places = zip(lat[leaps - 1], lon[leaps - 1], lat[leaps], lon[leaps], reach_m, strict=True)
+    return np.array([is_garbled(*leap) for leap in places], bool)
 
 
 def _leaps_m(steps: Steps) -> Floats:
