@@ -18,7 +18,7 @@ LEAP_M = 200
 SURGE_MS = 8
 """A step may differ from both its neighbours by this speed, and by `LEAP_M`, and be no leap."""
 SPIKE_SHARE = 0.7
-"""The two leaps of a wild fix are alike. The step next to a lasting leap seems half as large."""
+"""The leaps to and from a wild fix are alike: each is more than this share of the other."""
 
 
 def frozen(trips: Trips) -> Signal:
@@ -62,6 +62,11 @@ def shifted(trips: Trips, step_s: float) -> Signal:
     # A fault leaps again and again.
     whose = fixes.owner[leaps]
     few = np.bincount(whose, minlength=len(fixes)) <= 4 + fixes.table["driving_s"].to_numpy() / 3600
+    # In a sparse feed the step beside a leap seems to leap too, though only half as far.
+    length_m = np.hypot(*leap_m.T)
+    beside_m = np.fmax(np.roll(length_m, 1), np.roll(length_m, -1))
+    leaps = leaps[~(length_m < SPIKE_SHARE * beside_m)[leaps]]
+    whose = fixes.owner[leaps]
     paired = (whose[:-1] == whose[1:]) & few[whose[1:]]
     first, last = leaps[:-1][paired], leaps[1:][paired]
     out_m, back_m = np.hypot(*leap_m[first].T), np.hypot(*(leap_m[first] + leap_m[last]).T)
@@ -79,8 +84,7 @@ def shifted(trips: Trips, step_s: float) -> Signal:
     minutes = between(steps.seconds * (steps.pace_kmh > COURSE_KMH)) / 60
     size = np.minimum(minutes, out_m / (100 + 4 * steps.seconds[first])) * (drives & returns)
     # The way back from one wild fix and the way out to the next enclose honest driving.
-    before_m, after_m = (np.hypot(*leap_m.take(k, 0, mode="clip").T) for k in (first - 1, last + 1))
-    between_spikes = np.fmax(before_m, after_m) > SPIKE_SHARE * out_m
+    between_spikes = np.fmax(beside_m[first], beside_m[last]) > SPIKE_SHARE * out_m
     size *= ~(between_spikes | _garbled(fixes, first))
     return Signal(fixes, size, first - 1, last, {"km": out_m / 1000, "driven": covered_m / 1000})
 
