@@ -140,6 +140,8 @@ promotion:
   anomalous_share: 0.1
   # Standard errors by which the new model may trail, as chance would have it.
   tolerance: 1.0
+  # A model that knew less than this share of the stored rows is replaced by the next update.
+  provisional_share: 0.25
 
 # When `haulwatch serve` runs each flow, in cron notation. null means only on request.
 schedule:

@@ -1,5 +1,6 @@
 """Feed a workspace as nightly exports would, and compare its results with one `score`."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,18 +9,24 @@ import pandas as pd
 from haulwatch.model import Model
 from haulwatch.params import resolve
 from haulwatch.report.tables import read_csv
-from haulwatch.workspace import documents, layout
-from haulwatch.workspace.scaffold import create
+from haulwatch.workspace import documents
+from haulwatch.workspace.paths import RELATIVE, Paths
 from haulwatch.workspace.store.register import Register
+from haulwatch.workspace.workspace import Workspace
 
 
 def new_workspace(root: Path, *settings, model: Model | None = None, git=False) -> Path:
-    create(root, git)
-    (root / layout.PARAMS).write_text(documents.params_text(resolve(*settings)), "utf-8")
+    Workspace(root).initialize(git)
+    (root / RELATIVE.params).write_text(documents.params_text(resolve(*settings)), "utf-8")
     if model:
-        with layout.entered(root):
-            Register().promote(model)
+        serve_model(root, model)
     return root
+
+
+def serve_model(root: Path, model: Model) -> None:
+    """Let a model that was trained elsewhere serve, however large the store grows."""
+    paths = Paths(root)
+    Register.read(paths).choosing(model.manifest.model_id, sys.maxsize).save(paths, model)
 
 
 def daily(fixes: pd.DataFrame, overlap_h=0.0, zone="UTC") -> list[pd.DataFrame]:
@@ -34,7 +41,7 @@ def shuffled(items, seed=0) -> list:
     return [items[k] for k in np.random.default_rng(seed).permutation(len(items))]
 
 
-def drop(root: Path, name: str, rows: pd.DataFrame, folder=layout.GPS) -> Path:
+def drop(root: Path, name: str, rows: pd.DataFrame, folder=RELATIVE.gps) -> Path:
     rows.to_csv(root / folder / name, index=False)
     return root / folder / name
 
@@ -46,5 +53,5 @@ def table(folder: Path, name="trips.csv") -> pd.DataFrame:
 
 
 def announced(root: Path) -> list[str]:
-    files = sorted((root / layout.JOURNAL).glob("*/findings.csv"))
+    files = sorted((root / RELATIVE.journal).glob("*/findings.csv"))
     return [finding for file in files for finding in read_csv(file)["finding_id"]]

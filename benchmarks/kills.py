@@ -23,7 +23,7 @@ import haulwatch
 from haulwatch import commands
 from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.settings import SimulationParams
-from haulwatch.workspace import layout
+from haulwatch.workspace.paths import RELATIVE
 
 NETWORKS = ("bilstm_svdd", "grid_rnn", "mutation_lstm", "sdae_sparse", "texture")
 QUICK = {name: {"max_epochs": 2} for name in NETWORKS}
@@ -63,15 +63,15 @@ def killed(root, command, after_s, rng):
 
 
 def check_that_all_opens(root):
-    results = root / layout.RESULTS
+    results = root / RELATIVE.results
     if (results / "trips.csv").exists():
         assert len(inboxes.table(results))
         assert json.loads((results / "quality.json").read_bytes())["rows_read"]
         assert (results / "report.html").read_text("utf-8").rstrip().endswith("</html>")
         assert len(pd.read_parquet(results / "fixes.parquet"))
-    if (root / layout.REGISTER).exists():
-        for name in json.loads((root / layout.REGISTER).read_bytes())["served"]:
-            haulwatch.load(root / layout.MODELS / name)
+    if (root / RELATIVE.register).exists():
+        for name in json.loads((root / RELATIVE.register).read_bytes())["served"]:
+            haulwatch.load(root / RELATIVE.models / name)
 
 
 def run(folder, update_kills, retrain_kills, seed=0, model=None):
@@ -108,8 +108,8 @@ def run(folder, update_kills, retrain_kills, seed=0, model=None):
 
 
 def check_results(root, at_once, said):
-    results = root / layout.RESULTS
-    commands.check([root / layout.GPS], None, at_once, {})
+    results = root / RELATIVE.results
+    commands.check([root / RELATIVE.gps], None, at_once, {})
     pd.testing.assert_frame_equal(inboxes.table(results)[CUT], inboxes.table(at_once)[CUT])
     ours, theirs = (json.loads((f / "quality.json").read_bytes()) for f in (results, at_once))
     for name in ("rows_read", "rows_kept", "rows_set_aside"):

@@ -20,7 +20,8 @@ from haulwatch.readers.settings import InputParams
 from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.settings import SimulationParams
 from haulwatch.tracks.columns import FIXES
-from haulwatch.workspace import layout, operations
+from haulwatch.workspace.paths import RELATIVE
+from haulwatch.workspace.workspace import Workspace
 
 ZONE = "Asia/Shanghai"
 TIMED_DAYS = 5
@@ -35,9 +36,9 @@ def same(folder, trucks):
     exports = inboxes.shuffled(inboxes.daily(fixes, overlap_h=5, zone=ZONE))
     for number, rows in enumerate(exports):
         inboxes.drop(root, f"{number}.csv", rows)
-        operations.update(root, lambda lines: None)
+        Workspace(root).update()
     commands.score([Path(trucks)], None, folder / "model", folder / "at-once", {})
-    ours, theirs = inboxes.table(root / layout.RESULTS), inboxes.table(folder / "at-once")
+    ours, theirs = inboxes.table(root / RELATIVE.results), inboxes.table(folder / "at-once")
     pd.testing.assert_frame_equal(ours[[*CUT, "verdict"]], theirs[[*CUT, "verdict"]])
     apart = (ours.filter(like="score") - theirs.filter(like="score")).abs().max()
     print(f"{len(exports)} updates gave the same {len(ours)} trips and verdicts as one score.")
@@ -52,7 +53,7 @@ def cost(folder, trucks="100"):
     long = inboxes.new_workspace(folder / "long", model=model)
     for number in range(100):
         inboxes.drop(long, f"{number}.csv", days[number])
-        operations.update(long, lambda lines: None)
+        Workspace(long).update()
     seconds = []
     for number in range(100, 100 + TIMED_DAYS):
         short = inboxes.new_workspace(folder / f"short-{number}", model=model)

@@ -23,7 +23,7 @@ from measuring import cli, measured, python
 from haulwatch.readers.read import Reader
 from haulwatch.readers.settings import InputParams
 from haulwatch.tracks.columns import FIXES
-from haulwatch.workspace import layout
+from haulwatch.workspace.paths import RELATIVE
 
 JOBS = ("check", "run", "score")
 INTERFACES = ("python", "dvc", "flow")
@@ -75,7 +75,7 @@ def job(name, gps, work, model):
     if name == "python":
         return measured(python(API, gps))
     root = inboxes.new_workspace(work / name)
-    shutil.copytree(gps, root / layout.GPS, dirs_exist_ok=True)
+    shutil.copytree(gps, root / RELATIVE.gps, dirs_exist_ok=True)
     command = ["dvc", "repro"] if name == "dvc" else ["haulwatch", "flow"]
     environment = os.environ | {"PYTHONUNBUFFERED": "1"}
     return measured([sys.executable, "-m", *command], cwd=root, env=environment)

@@ -5,7 +5,9 @@ from pathlib import Path
 from prefect import flow
 
 from haulwatch import stopping
-from haulwatch.workspace import layout, operations
+from haulwatch.workspace import summaries
+from haulwatch.workspace.paths import RELATIVE
+from haulwatch.workspace.workspace import Workspace
 
 from .artifacts import publish
 from .tasks import retried
@@ -15,14 +17,18 @@ if stopping.is_our_child():
     stopping.stop_with_parent()
 
 
+def _announcing(root: Path) -> Workspace:
+    return Workspace(root, lambda new: publish("new-findings", summaries.of_new_findings(new)))
+
+
 @retried
 def update(workspace: Path) -> list[str]:
-    return operations.update(workspace, lambda lines: publish("new-findings", lines))
+    return list(summaries.of_update(_announcing(workspace).update()))
 
 
 @retried
 def retrain(workspace: Path) -> list[str]:
-    return operations.retrain(workspace)
+    return list(summaries.of_retraining(_announcing(workspace).retrain()))
 
 
 @flow
@@ -37,8 +43,8 @@ def quality_report(workspace: Path) -> None:
     from haulwatch.report import terminal
 
     lines = update(workspace)
-    if (workspace / layout.RESULTS / "quality.json").exists():
-        quality = Quality.read(workspace / layout.RESULTS)
+    if (workspace / RELATIVE.results / "quality.json").exists():
+        quality = Quality.read(workspace / RELATIVE.results)
         lines = [*terminal.of_quality(quality), *terminal.of_trends(quality)]
     publish("data-quality", lines)
 

@@ -8,8 +8,9 @@ from prefect import flow
 from haulwatch.model import MANIFEST, Manifest
 from haulwatch.quality.summary import Quality
 from haulwatch.report import terminal
-from haulwatch.workspace.graph import DATA, STAGES
-from haulwatch.workspace.layout import EVALUATION
+from haulwatch.stages.folders import Folders
+from haulwatch.workspace.graph import STAGES
+from haulwatch.workspace.paths import Paths
 
 from .artifacts import publish
 from .tasks import reproduce
@@ -24,7 +25,7 @@ def ingestion(workspace: Path) -> None:
 @flow
 def validation(workspace: Path) -> None:
     reproduce(workspace, "validate")
-    publish("data-quality", terminal.of_quality(Quality.read(workspace / DATA.validated)))
+    publish("data-quality", terminal.of_quality(Quality.read(_folders(workspace).validated)))
     reproduce(workspace, "cut")
 
 
@@ -39,7 +40,7 @@ def training(workspace: Path) -> None:
         if stage.startswith("train_"):
             reproduce(workspace, stage)
     reproduce(workspace, "assemble")
-    manifest = Manifest.model_validate_json((workspace / DATA.model / MANIFEST).read_bytes())
+    manifest = Manifest.model_validate_json((_folders(workspace).model / MANIFEST).read_bytes())
     publish("model", terminal.of_model(manifest))
 
 
@@ -47,10 +48,14 @@ def training(workspace: Path) -> None:
 def scoring(workspace: Path) -> None:
     reproduce(workspace, "score")
     reproduce(workspace, "evaluate")
-    figures = json.loads((workspace / EVALUATION / "metrics.json").read_bytes())
+    figures = json.loads((Paths(workspace).evaluation / "metrics.json").read_bytes())
     publish(
         "scores", [f"{figures['suspicious']:,} suspicious trips.", *terminal.of_evaluation(figures)]
     )
+
+
+def _folders(workspace: Path) -> Folders:
+    return Folders(Paths(workspace).data)
 
 
 _STEPS = (ingestion, validation, deviation_filtering, training, scoring)

@@ -22,11 +22,11 @@ from prefect.settings import Settings, get_current_settings
 from haulwatch import privacy, stopping
 from haulwatch.errors import InputError
 from haulwatch.publishing import write_text
-from haulwatch.workspace.layout import SERVER
+from haulwatch.workspace.paths import RELATIVE
 
 HOST = "127.0.0.1"
 START_S, STOP_S = 120, 20
-PASSWORD = SERVER / "password"
+PASSWORD = RELATIVE.server / "password"
 
 
 @contextmanager
@@ -38,7 +38,7 @@ def some_server(workspace: Path, port: int, keep_runs_days: int) -> Iterator[str
     if get_current_settings().api.url:
         yield None
         return
-    home = workspace.absolute() / SERVER
+    home = workspace.absolute() / RELATIVE.server
     home.mkdir(mode=0o700, exist_ok=True)
     privacy.close(home)
     (home / ".gitignore").write_text("*\n", "utf-8")

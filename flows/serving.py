@@ -23,8 +23,9 @@ from haulwatch.errors import InputError
 from haulwatch.params import Params, from_file, resolve
 from haulwatch.scratch import scratch
 from haulwatch.section import unknown_name
-from haulwatch.workspace import layout
+from haulwatch.workspace.paths import RELATIVE, Paths
 from haulwatch.workspace.permissions import close_workspace
+from haulwatch.workspace.workspace import Workspace
 
 from . import recovery
 from .operations import SCHEDULED
@@ -33,14 +34,14 @@ from .server import PASSWORD, some_server
 _ONE_AT_A_TIME = ConcurrencyLimitConfig(
     limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
 )
-_FLOW_LOCK = layout.DATA / ".flow-lock"
+_FLOW_LOCK = RELATIVE.data / ".flow-lock"
 """`haulwatch flow` holds this, which tells `serve` that its run is alive."""
 
 
 def run_once(name: str, workspace: Path) -> None:
     from .pipeline import FLOWS
 
-    layout.require_workspace(workspace)
+    Workspace(workspace).require()
     flows = FLOWS | {scheduled.name: scheduled for scheduled in SCHEDULED.values()}
     if name not in flows:
         raise InputError(unknown_name("flow", name, flows))
@@ -51,11 +52,11 @@ def run_once(name: str, workspace: Path) -> None:
 
 def serve(workspace: Path, port: int, say: Callable[[list[str]], None]) -> None:
     """Serve until Ctrl-C, SIGTERM or SIGHUP."""
-    layout.require_workspace(workspace)
-    close_workspace(workspace)
+    Workspace(workspace).require()
+    close_workspace(Paths(workspace))
     workspace, schedules = workspace.resolve(), _schedules(workspace)
     try:
-        only_one = FileLock(workspace / layout.DATA / ".serve-lock", timeout=0).acquire()
+        only_one = FileLock(workspace / RELATIVE.data / ".serve-lock", timeout=0).acquire()
     except Timeout:
         raise InputError(f"{workspace}: is being served already.") from None
     _stop_gracefully_on_signals()
@@ -133,7 +134,7 @@ def _recover(workspace: Path, ids: dict[str, UUID], is_own_server: bool) -> None
 
 
 def _params(workspace: Path) -> Params:
-    return resolve(from_file(workspace / layout.PARAMS))
+    return resolve(from_file(workspace / RELATIVE.params))
 
 
 def _deployment_name(workspace: Path) -> str:

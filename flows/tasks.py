@@ -7,8 +7,8 @@ from prefect import State, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 
 from haulwatch.errors import InputError
-from haulwatch.workspace.layout import entered
-from haulwatch.workspace.runner import dvc
+from haulwatch.workspace.dvc import dvc
+from haulwatch.workspace.workspace import Workspace
 
 
 def _may_pass(_task: object, _run: object, state: State[Any]) -> bool:
@@ -23,8 +23,8 @@ retried = task(
 
 
 def _reproduce(workspace: Path, stage: str) -> None:
-    with entered(workspace):
-        get_run_logger().info("%s", dvc(Path(), "repro", "--single-item", stage).strip())
+    with Workspace(workspace).locked():
+        get_run_logger().info("%s", dvc(workspace, "repro", "--single-item", stage).strip())
 
 
 reproduce = retried(_reproduce).with_options(name="reproduce", task_run_name="{stage}")

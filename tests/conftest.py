@@ -1,10 +1,13 @@
+import shutil
 import sys
 
+import inboxes
 import pytest
 import samples
 
 import haulwatch
 from haulwatch import cli
+from haulwatch.workspace import updating
 
 
 @pytest.fixture(scope="session")
@@ -37,3 +40,21 @@ def command(monkeypatch, capsys, tmp_path):
         return stop.value.code, printed.out + printed.err
 
     return run
+
+
+@pytest.fixture(scope="session")
+def empty_workspace(tmp_path_factory):
+    model = haulwatch.train(samples.north((60, 0)))
+    return inboxes.new_workspace(tmp_path_factory.mktemp("empty"), model=model)
+
+
+@pytest.fixture
+def root(empty_workspace, tmp_path):
+    """With a model that has learned nothing."""
+    return shutil.copytree(empty_workspace, tmp_path / "workspace", symlinks=True)
+
+
+@pytest.fixture
+def without_versioning(monkeypatch):
+    """Skip `dvc add`, which takes a second."""
+    monkeypatch.setattr(updating, "track_store", lambda paths: [])

@@ -16,7 +16,8 @@ from samples import wait_for
 
 import haulwatch
 from haulwatch import caches
-from haulwatch.workspace import layout, operations
+from haulwatch.workspace.paths import RELATIVE
+from haulwatch.workspace.workspace import Workspace
 
 HAULWATCH = [sys.executable, "-m", "haulwatch"]
 
@@ -73,9 +74,9 @@ def test_a_stage_ends_with_the_command_that_ran_dvc(start, tmp_path, number):
         "import time\nfrom haulwatch.scratch import scratch\n"
         "with scratch() as work:\n    (work / 'tracks').touch()\n    time.sleep(100)\n",
     )
-    samples.write(root / layout.GRAPH, "stages: {wait: {cmd: python stage.py}}")
+    samples.write(root / RELATIVE.graph, "stages: {wait: {cmd: python stage.py}}")
     code = (
-        "import signal; from haulwatch import cli; from haulwatch.workspace.runner import dvc\n"
+        "import signal; from haulwatch import cli; from haulwatch.workspace.dvc import dvc\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "signal.signal(signal.SIGHUP, signal.SIG_DFL)\n"
         "cli.app.command('repro')(lambda: dvc('.', 'repro')); cli.main()"
@@ -175,11 +176,11 @@ def test_a_workspace_its_cache_and_its_remote_are_closed_to_others(start, tmp_pa
         subprocess.run([sys.executable, "-m", "dvc", *arguments], cwd=root, check=True)
 
     def readable():
-        folders = [root / layout.DATA, root / ".dvc", shelf]
+        folders = [root / RELATIVE.data, root / ".dvc", shelf]
         return [file for folder in folders for file in processes.open_to_others(folder)]
 
     dvc("remote", "add", "--default", "shelf", "../shelf")
-    operations.update(root, print)
+    Workspace(root).update()
     dvc("push")
     assert len([file for file in shelf.rglob("*") if file.is_file()]) > 1
     assert readable() == []
@@ -190,5 +191,5 @@ def test_a_workspace_its_cache_and_its_remote_are_closed_to_others(start, tmp_pa
         assert readable()
         assert start(*HAULWATCH, *arguments, cwd=root).wait() == 0
         assert readable() == []
-        assert mode(root / layout.RESULTS / "report.html") == 0o640
+        assert mode(root / RELATIVE.results / "report.html") == 0o640
     assert mode(export) == 0o644

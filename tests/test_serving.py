@@ -23,8 +23,8 @@ from samples import drive, free_port, north, wait_for
 
 import haulwatch
 from haulwatch.params import resolve
-from haulwatch.workspace import layout
 from haulwatch.workspace.documents import params_text
+from haulwatch.workspace.paths import RELATIVE
 
 SCHEDULE = {"scoring": "* * * * * */10", "retraining": None, "timezone": "Asia/Shanghai"}
 PROXY_VARIABLES = ("HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY")
@@ -56,7 +56,7 @@ class Served:
 
     def serve(self):
         self.process = self.start("-m", "haulwatch", "serve", "--port", str(self.port))
-        password = self.root / layout.SERVER / "password"
+        password = self.root / RELATIVE.server / "password"
         self.password = wait_for(lambda: password.exists() and password.read_text())
         self.api.auth = tuple(self.password.split(":"))
         wait_for(lambda: len(self.all("deployments")) >= 3, httpx.TransportError)
@@ -105,10 +105,10 @@ def served(tmp_path_factory):
 
 def test_a_scheduled_run_scores_a_newly_dropped_file(served):
     root = served.root
-    inboxes.drop(root, ".new", drive().drop(range(90, 150))).rename(root / layout.GPS / "new.csv")
+    inboxes.drop(root, ".new", drive().drop(range(90, 150))).rename(root / RELATIVE.gps / "new.csv")
     wait_for(lambda: "Read 120 rows" in served.said("scores"))
     assert served.said("new-findings").count("The tracker was dark") == 1
-    assert inboxes.table(root / layout.RESULTS)["verdict"].tolist() == ["suspicious"]
+    assert inboxes.table(root / RELATIVE.results)["verdict"].tolist() == ["suspicious"]
     runs = wait_for(lambda: served.in_state("flow_runs", "COMPLETED"))
     assert all(run["auto_scheduled"] for run in runs)
 
@@ -164,22 +164,24 @@ def test_an_outside_server_is_reached_through_the_proxy(served):
 def test_after_a_power_cut_it_scores_at_once_and_forgets_old_runs(served):
     root = served.root
     old = wait_for(lambda: served.in_state("flow_runs", "COMPLETED"))[0]["id"]
-    with FileLock(root / layout.DATA / ".lock"):  # A run waits for this in the middle of its task.
+    with FileLock(
+        root / RELATIVE.data / ".lock"
+    ):  # A run waits for this in the middle of its task.
         # A run that was nearly over may still end. A stuck one makes Prefect cancel the next.
         cancelled = len(served.in_state("flow_runs", "CANCELLED"))
         wait_for(lambda: len(served.in_state("flow_runs", "CANCELLED")) > cancelled)
         task = wait_for(lambda: served.in_state("task_runs", "RUNNING"))[0]
         served.kill()
-    with closing(sqlite3.connect(root / layout.SERVER / "prefect.db")) as database, database:
+    with closing(sqlite3.connect(root / RELATIVE.server / "prefect.db")) as database, database:
         aged = "UPDATE flow_run SET end_time = datetime('now', '-31 days') WHERE id = ?"
         assert database.execute(aged, [old]).rowcount == 1
     # With no schedule left, only the restart itself can start a run.
     unscheduled = resolve({"schedule": SCHEDULE | {"scoring": None}})
-    (root / layout.PARAMS).write_text(params_text(unscheduled), "utf-8")
+    (root / RELATIVE.params).write_text(params_text(unscheduled), "utf-8")
     inboxes.drop(root, "later.csv", drive(1, "T2"))
 
     served.serve()
-    wait_for(lambda: "T2" in set(inboxes.table(root / layout.RESULTS)["vehicle_id"]))
+    wait_for(lambda: "T2" in set(inboxes.table(root / RELATIVE.results)["vehicle_id"]))
     assert served.api.get(f"/flow_runs/{task['flow_run_id']}").json()["state_type"] == "CRASHED"
     assert served.api.get(f"/task_runs/{task['id']}").json()["state_type"] == "CRASHED"
     wait_for(lambda: served.api.get(f"/flow_runs/{old}").status_code == 404, timeout_s=30)
@@ -193,7 +195,7 @@ def test_sighup_in_a_run_stops_it_and_all_that_it_started(served):
         for deployment in served.all("deployments")
         if "periodic_scoring" in deployment["entrypoint"] and not deployment["work_pool_name"]
     )
-    with FileLock(served.root / layout.DATA / ".lock"):
+    with FileLock(served.root / RELATIVE.data / ".lock"):
         served.post(f"/deployments/{scoring}/create_flow_run", {})
         wait_for(lambda: served.in_state("flow_runs", "RUNNING"))
         family = processes.family(served.process)
@@ -204,7 +206,7 @@ def test_sighup_in_a_run_stops_it_and_all_that_it_started(served):
 
 
 def test_sigterm_stops_a_flow_while_dvc_runs_a_stage(served):
-    with FileLock(served.root / layout.DATA / ".stage-lock"):  # The stage waits for this.
+    with FileLock(served.root / RELATIVE.data / ".stage-lock"):  # The stage waits for this.
         flow = served.start("-m", "haulwatch", "flow", "ingestion")
         wait_for(lambda: processes.running(flow, "haulwatch stage"))
         family = processes.family(flow)
@@ -215,5 +217,5 @@ def test_sigterm_stops_a_flow_while_dvc_runs_a_stage(served):
 
 def test_nothing_went_to_the_proxy_or_is_open_to_other_users(served):
     assert served.proxy.requests == []
-    for folder in (layout.SERVER, layout.DATA):
+    for folder in (RELATIVE.server, RELATIVE.data):
         assert processes.open_to_others(served.root / folder) == []

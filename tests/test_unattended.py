@@ -13,9 +13,10 @@ import samples
 import haulwatch
 from haulwatch import InputError
 from haulwatch.params import resolve
-from haulwatch.workspace import layout, operations
 from haulwatch.workspace.documents import params_text
-from haulwatch.workspace.runner import dvc
+from haulwatch.workspace.dvc import dvc
+from haulwatch.workspace.paths import RELATIVE
+from haulwatch.workspace.workspace import Workspace
 
 
 def git(root, *arguments):
@@ -25,32 +26,32 @@ def git(root, *arguments):
 
 def test_retrain_roll_back_and_reproduce_in_a_fresh_clone(fleet, tmp_path, monkeypatch):
     monkeypatch.setenv("SHELL", "/usr/sbin/nologin")  # As for a service account.
-    root = inboxes.new_workspace(tmp_path / "fleet", samples.QUICK, git=True)
+    settings = samples.QUICK | {"promotion": {"provisional_share": 0}}
+    root = inboxes.new_workspace(tmp_path / "fleet", settings, git=True)
     first = inboxes.daily(fleet[0])[0]
     first = first[first["vehicle_id"] == "HW-001"]
     inboxes.drop(root, "first.csv", first)
-    assert "Trained" in operations.update(root, print)[0]
+    assert Workspace(root).update().trained
     inboxes.drop(root, "rest.csv", fleet[0].drop(first.index))
-    operations.update(root, print)
-    early = inboxes.table(root / layout.RESULTS)
-    for file in (root / layout.GPS).glob("*.csv"):
+    Workspace(root).update()
+    early = inboxes.table(root / RELATIVE.results)
+    for file in (root / RELATIVE.gps).glob("*.csv"):
         file.unlink()
 
-    said = operations.retrain(root)
-    assert f"on {len(early)} trips" in said[0]
-    assert said[-1].startswith("Promoted")
+    retraining = Workspace(root).retrain()
+    assert (retraining.trained.trips, retraining.decision) == (len(early), "promoted")
     blind = {name: {"enabled": False} for name in ("motion", "copies")}
-    (root / layout.PARAMS).write_text(params_text(resolve(samples.QUICK, blind)), "utf-8")
-    assert operations.retrain(root)[-1].startswith("The new model is worse")
+    (root / RELATIVE.params).write_text(params_text(resolve(settings, blind)), "utf-8")
+    assert Workspace(root).retrain().decision == "worse"
     inboxes.drop(root, "new.csv", samples.drive())
-    operations.update(root, print)
-    models = inboxes.table(root / layout.RESULTS).set_index("trip_id")["model"]
-    assert models[samples.B_ID] in said[-1]
+    Workspace(root).update()
+    models = inboxes.table(root / RELATIVE.results).set_index("trip_id")["model"]
+    assert models[samples.B_ID] == retraining.serving
     assert set(models.drop(samples.B_ID)) == set(early["model"])
 
-    assert early["model"][0] in operations.roll_back(root)[0]
+    assert early["model"][0] == Workspace(root).roll_back().serving
     with pytest.raises(InputError, match="no earlier model"):
-        operations.roll_back(root)
+        Workspace(root).roll_back()
 
     dvc(root, "remote", "add", "--default", "shelf", str(tmp_path / "shelf"))
     dvc(root, "push")
@@ -61,20 +62,13 @@ def test_retrain_roll_back_and_reproduce_in_a_fresh_clone(fleet, tmp_path, monke
     shutil.rmtree(root)
     worst = early.nlargest(1, "score").iloc[0]
     with pytest.raises(InputError, match="dvc pull"):
-        operations.reproduce(tmp_path / "clone", worst["trip_id"], None, tmp_path / "again")
+        Workspace(tmp_path / "clone").reproduce(worst["trip_id"], tmp_path / "again")
     dvc(tmp_path / "clone", "pull")
-    assert operations.reproduce(tmp_path / "clone", worst["trip_id"], None, tmp_path / "again")[0]
+    assert (
+        Workspace(tmp_path / "clone").reproduce(worst["trip_id"], tmp_path / "again").is_as_recorded
+    )
     again = inboxes.table(tmp_path / "again").iloc[0]
     pd.testing.assert_series_equal(again, worst, check_names=False, atol=1e-4)
-
-
-@pytest.mark.parametrize("damage", ["", "outs:\n- md5: 12", "outs:\n- [md5"])
-def test_a_pointer_that_was_cut_short_is_made_anew(tmp_path, damage):
-    root = inboxes.new_workspace(tmp_path)
-    samples.write(root / layout.REGISTER, "{}")
-    pointer = samples.write(root / layout.DATA / "store.dvc", damage)
-    dvc(root, "add", str(layout.STORE))
-    assert "path: store" in pointer.read_text()
 
 
 def test_kills_lose_and_repeat_nothing(tmp_path):
@@ -91,5 +85,5 @@ def test_two_updates_at_once_announce_a_finding_once(tmp_path):
 
 
 def test_an_update_with_nothing_new_imports_nothing_heavy():
-    code = "import haulwatch.workspace.operations, sys; print('numpy' in sys.modules)"
+    code = "import haulwatch.cli, sys; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -1,7 +1,6 @@
 """Nightly exports that come late, overlapping and broken."""
 
 import errno
-import json
 import shutil
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -13,84 +12,19 @@ import pytest
 import samples
 from inboxes import drop
 from samples import at, b, drive, north, write
+from workspaces import assert_as_if_at_once, dark, findings, quality, trips, update
 
-import haulwatch
-from haulwatch import InputError, commands
+from haulwatch import InputError
 from haulwatch.quality.watching import Watch, WatchParams
 from haulwatch.report import workbook
 from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.settings import SimulationParams
 from haulwatch.verdicts.contest import Contest, PromotionParams
-from haulwatch.workspace import layout, operations, runner
-from haulwatch.workspace.graph import run_stage
+from haulwatch.workspace.paths import RELATIVE
 from haulwatch.workspace.store import journal
-from haulwatch.workspace.store.register import Register
+from haulwatch.workspace.workspace import Workspace
 
-
-@pytest.fixture(autouse=True)
-def without_versioning(monkeypatch):
-    """`dvc add` takes a second. `test_unattended.py` has the real one."""
-    monkeypatch.setattr(runner, "track_store", list)
-
-
-@pytest.fixture(scope="module")
-def empty_workspace(tmp_path_factory):
-    model = haulwatch.train(north((60, 0)))
-    return inboxes.new_workspace(tmp_path_factory.mktemp("empty"), model=model)
-
-
-@pytest.fixture
-def root(empty_workspace, tmp_path):
-    """With a model that has learned nothing."""
-    return shutil.copytree(empty_workspace, tmp_path / "workspace", symlinks=True)
-
-
-def update(root, **exports):
-    """Returns the findings that it announced."""
-    for name, rows in exports.items():
-        drop(root, f"{name}.csv", rows)
-    announced = []
-    operations.update(root, announced.extend)
-    return announced[1:]
-
-
-def trips(root):
-    return inboxes.table(root / layout.RESULTS)
-
-
-def findings(root):
-    return pd.read_csv(root / layout.RESULTS / "findings.csv")
-
-
-def quality(root):
-    return json.loads((root / layout.RESULTS / "quality.json").read_bytes())
-
-
-def assert_as_if_at_once(root):
-    (model,) = (root / layout.MODELS).iterdir()
-    results, at_once, bills = root / layout.RESULTS, root / "at-once", root / layout.WAYBILLS
-    waybills = [bills] if any(bills.glob("*.csv")) else None
-    commands.score([root / layout.GPS], waybills, model, at_once, {})
-    for name in ("trips.csv", "findings.csv"):
-        ours, theirs = (inboxes.table(folder, name) for folder in (results, at_once))
-        weak = list(ours.filter(["score", "score_copies"]))
-        pd.testing.assert_frame_equal(ours.drop(columns=weak), theirs.drop(columns=weak), atol=1e-3)
-    ours, theirs = (
-        pd.read_parquet(folder / "fixes.parquet")
-        .drop(columns=["file", "row"])
-        .sort_values(["vehicle_id", "time"], ignore_index=True)
-        for folder in (results, at_once)
-    )
-    pd.testing.assert_frame_equal(ours, theirs)
-    assert (results / "devices.csv").read_text() == (at_once / "devices.csv").read_text()
-    whole = json.loads((at_once / "quality.json").read_bytes())
-    for name in ("rows_read", "rows_kept", "rows_set_aside", "device_faults"):
-        assert quality(root)[name] == whole[name]
-    assert len(pd.read_csv(results / "set_aside.csv")) == whole["rows_read"] - whole["rows_kept"]
-
-
-def dark(**settings):
-    return drive(**settings).drop(range(90, 150))
+pytestmark = pytest.mark.usefixtures("without_versioning")
 
 
 def test_shuffled_overlapping_days_and_late_waybills_end_as_if_all_came_at_once(model, tmp_path):
@@ -98,8 +32,8 @@ def test_shuffled_overlapping_days_and_late_waybills_end_as_if_all_came_at_once(
     trucks = list(simulate(SimulationParams(**samples.SMALL_FLEET | fleet)))
     fixes, bills = (pd.concat(getattr(t, part) for t in trucks) for part in ("fixes", "waybills"))
     root = inboxes.new_workspace(tmp_path, model=model)
-    exports = [(layout.GPS, rows) for rows in inboxes.daily(fixes, overlap_h=4)]
-    exports += [(layout.WAYBILLS, bills[::2]), (layout.WAYBILLS, bills[1::2])]
+    exports = [(RELATIVE.gps, rows) for rows in inboxes.daily(fixes, overlap_h=4)]
+    exports += [(RELATIVE.waybills, bills[::2]), (RELATIVE.waybills, bills[1::2])]
     announced = []
     for number, (folder, rows) in enumerate(inboxes.shuffled(exports)):
         drop(root, f"{number}.csv", rows, folder)
@@ -128,7 +62,7 @@ def test_a_finding_keeps_its_id_when_late_fixes_rename_its_trip(root):
     (finding,) = findings(root).itertuples()
     assert (finding.trip_id, finding.finding_id) == (samples.B_ID, announced.split()[1])
 
-    shutil.rmtree(root / layout.RESULTS)
+    shutil.rmtree(root / RELATIVE.results)
     assert update(root) == []
     assert findings(root)["finding_id"].tolist() == [finding.finding_id]
     update(root, missing=drive()[80:160])
@@ -137,19 +71,18 @@ def test_a_finding_keeps_its_id_when_late_fixes_rename_its_trip(root):
 
 def test_files_are_known_by_content(root):
     update(root, export=b())
-    assert operations.update(root, print) == ["Nothing is new."]
+    assert Workspace(root).update().status == "nothing new"
     update(root, renamed=b())
-    update(root, export=b(vehicle="T2"))
-    assert (quality(root)["rows_read"], len(list((root / layout.BATCHES).iterdir()))) == (8, 2)
+    update(root, export=b(vehicle="T2", start=at(1440)))
+    assert (quality(root)["rows_read"], len(list((root / RELATIVE.batches).iterdir()))) == (8, 2)
     assert trips(root)["vehicle_id"].tolist() == ["T1", "T2"]
 
 
 def test_rows_that_change_no_trip_score_none(root, model):
-    with layout.entered(root):
-        Register.read().promote(model)
+    inboxes.serve_model(root, model)
     update(root, export=drive())
     update(root, again=drive()[:50], parked=north((60, 0), vehicle="T2"))
-    assert pd.read_csv(root / layout.RESULTS / "trips.csv")["batch"].tolist() == [1]
+    assert pd.read_csv(root / RELATIVE.results / "trips.csv")["batch"].tolist() == [1]
     assert quality(root)["rows_set_aside"] == {"duplicate": 50}
 
 
@@ -163,7 +96,7 @@ def test_a_fleet_that_has_not_moved_yet(root):
 @pytest.mark.parametrize("minutes", [60, 900])
 def test_a_half_copied_file_is_not_half_read_for_good(root, minutes):
     text = north((minutes, 1)).assign(lon=114.25).to_csv(index=False)
-    file = write(root / layout.GPS / "export.csv", text[: text.index(".25", len(text) * 9 // 10)])
+    file = write(root / RELATIVE.gps / "export.csv", text[: text.index(".25", len(text) * 9 // 10)])
     update(root)
     write(file, text)
     update(root)
@@ -176,18 +109,19 @@ def test_a_long_file_that_grows_is_stored_once(root):
     update(root, log=fixes[:1200])
     update(root, log=fixes)
     stored = [
-        len(pd.read_parquet(batch / "fixes")) for batch in sorted((root / layout.BATCHES).iterdir())
+        len(pd.read_parquet(batch / "fixes"))
+        for batch in sorted((root / RELATIVE.batches).iterdir())
     ]
     assert stored == [1200, 302]
     assert_as_if_at_once(root)
 
 
 def test_a_broken_file_is_recorded_and_the_others_go_on(root):
-    write(root / layout.GPS / "empty.csv", "")
-    write(root / layout.GPS / "coming.csv.part", "time,lat,lon\n")
-    assert "No fixes yet" in operations.update(root, print)[-1]
-    with layout.entered(root), pytest.raises(InputError, match=r"no usable fixes.*is empty"):
-        run_stage("ingest")
+    write(root / RELATIVE.gps / "empty.csv", "")
+    write(root / RELATIVE.gps / "coming.csv.part", "time,lat,lon\n")
+    assert Workspace(root).update().status == "no fixes"
+    with pytest.raises(InputError, match=r"no usable fixes.*is empty"):
+        Workspace(root).run_stage("ingest")
     swapped = b(vehicle="T3").rename(columns={"lat": "lon", "lon": "lat"})
     update(root, good=b(), swapped=swapped)
     assert [cause.split(": ")[0] for cause in quality(root)["refused_files"]] == [
@@ -201,12 +135,12 @@ def test_a_broken_file_is_recorded_and_the_others_go_on(root):
 
 def test_a_corrected_zone_reads_the_files_again(root):
     update(root, export=b().assign(time=lambda f: f["time"].dt.tz_localize(None)))
-    write(root / layout.PARAMS, "input: {timezone: Asia/Shanghai}")
+    write(root / RELATIVE.params, "input: {timezone: Asia/Shanghai}")
     update(root)
     assert trips(root)["trip_id"].tolist() == ["T1-20260302T000000Z"]
     assert (
         quality(root)["rows_read"]
-        == len(pd.read_parquet(root / layout.RESULTS / "fixes.parquet"))
+        == len(pd.read_parquet(root / RELATIVE.results / "fixes.parquet"))
         == 4
     )
 
@@ -228,12 +162,12 @@ def test_a_silence_is_excused_once_other_trucks_turn_out_to_share_it(root):
 
 def test_a_decided_trip_leaves_the_queue_and_bad_labels_lose_nothing(root):
     update(root, export=pd.concat([dark(), dark(seed=1, vehicle="T2", start=at(600))]))
-    write(root / layout.LABELS, f"trip_id,label\n{samples.B_ID},0\n")
+    write(root / RELATIVE.labels, f"trip_id,label\n{samples.B_ID},0\n")
     update(root)
-    write(root / layout.LABELS, f"trip_id,label\n{samples.B_ID},perhaps\n")
+    write(root / RELATIVE.labels, f"trip_id,label\n{samples.B_ID},perhaps\n")
     update(root)
     assert trips(root)["decision"].fillna("").tolist() == ["cleared", ""]
-    assert pd.read_excel(root / layout.RESULTS / "review.xlsx", engine="calamine")[
+    assert pd.read_excel(root / RELATIVE.results / "review.xlsx", engine="calamine")[
         "Vehicle"
     ].tolist() == ["T2"]
     assert "labels.csv: row 2" in quality(root)["refused_files"][0]
@@ -263,7 +197,7 @@ def test_after_a_full_disk_the_next_update_completes(root, monkeypatch, step):
 
 
 def test_a_newer_store_is_refused(root):
-    write(root / layout.REGISTER, '{"format_version": 99}')
+    write(root / RELATIVE.register, '{"format_version": 99}')
     with pytest.raises(InputError, match=r"store has format 99.*Upgrade"):
         update(root, export=b())
 

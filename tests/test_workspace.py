@@ -17,12 +17,15 @@ import yaml
 import haulwatch
 from haulwatch import InputError, commands
 from haulwatch.params import from_file, resolve
-from haulwatch.workspace import documents, layout
-from haulwatch.workspace.graph import DATA, STAGES
-from haulwatch.workspace.runner import dvc
-from haulwatch.workspace.scaffold import create
+from haulwatch.stages.folders import Folders
+from haulwatch.workspace import documents
+from haulwatch.workspace.dvc import dvc
+from haulwatch.workspace.graph import STAGES
+from haulwatch.workspace.paths import RELATIVE
+from haulwatch.workspace.workspace import Workspace
 
 REPOSITORY = Path(__file__).parents[1]
+DATA = Folders(RELATIVE.data)
 SETTINGS = samples.QUICK | {"simulation": samples.SMALL_FLEET | {"when_inbox_is_empty": True}}
 
 
@@ -38,7 +41,7 @@ def set_params(root, *layers):
 def workspace(tmp_path_factory):
     """After the flows have run the whole pipeline on the simulated fleet."""
     root = tmp_path_factory.mktemp("workspace")
-    create(root, git=True)
+    Workspace(root).initialize(git=True)
     set_params(root, SETTINGS)
     environment = samples.prefect_environment(tmp_path_factory.mktemp("prefect"))
     subprocess.run(
@@ -48,7 +51,7 @@ def workspace(tmp_path_factory):
 
 
 def test_the_server_heard_the_end_of_the_flows_before_it_stopped(workspace):
-    with closing(sqlite3.connect(workspace / layout.SERVER / "prefect.db")) as database:
+    with closing(sqlite3.connect(workspace / RELATIVE.server / "prefect.db")) as database:
         states = dict(database.execute("SELECT name, state_name FROM task_run"))
         ((last_words,),) = database.execute(
             "SELECT message FROM log ORDER BY timestamp DESC LIMIT 1"
@@ -59,7 +62,7 @@ def test_the_server_heard_the_end_of_the_flows_before_it_stopped(workspace):
 
 def test_the_repository_s_workspace_files_follow_the_code():
     """After a change to a stage or to a parameter, run `make workspace`."""
-    assert (REPOSITORY / "dvc.yaml").read_text("utf-8") == documents.graph_text(layout.SOURCE)
+    assert (REPOSITORY / "dvc.yaml").read_text("utf-8") == documents.graph_text(RELATIVE.source)
     assert (REPOSITORY / "prefect.yaml").read_text("utf-8") == documents.deployments_text()
     assert (REPOSITORY / "params.yaml").read_text("utf-8") == documents.params_text(
         resolve({"simulation": {"when_inbox_is_empty": True}})
@@ -68,11 +71,11 @@ def test_the_repository_s_workspace_files_follow_the_code():
 
 
 def test_the_flows_the_cli_and_python_agree(workspace, tmp_path):
-    gps = workspace / layout.SIMULATED / "gps"
-    waybills = workspace / layout.SIMULATED / "waybills.csv"
+    gps = workspace / RELATIVE.simulated / "gps"
+    waybills = workspace / RELATIVE.simulated / "waybills.csv"
     commands.run([gps], [waybills], tmp_path, None, SETTINGS)
     for name in ("trips.csv", "findings.csv"):
-        assert (tmp_path / name).read_text() == (workspace / layout.SCORED / name).read_text()
+        assert (tmp_path / name).read_text() == (workspace / RELATIVE.scored / name).read_text()
     from_python = haulwatch.load(workspace / DATA.model).score(gps, waybills=waybills).trips
     assert from_python["score"].tolist() == pytest.approx(
         pd.read_csv(tmp_path / "trips.csv")["score"].tolist()
@@ -98,8 +101,8 @@ def test_a_training_parameter_reruns_only_training_and_what_follows(workspace, t
 
 def test_real_files_replace_the_simulated_fleet_and_never_reach_git(workspace, tmp_path):
     copy = shutil.copytree(workspace, tmp_path / "copy", symlinks=True)
-    samples.write(copy / layout.GPS / "b.csv", samples.B_CSV)
-    samples.write(copy / layout.LABELS, f"trip_id,label\n{samples.B_ID},0")
+    samples.write(copy / RELATIVE.gps / "b.csv", samples.B_CSV)
+    samples.write(copy / RELATIVE.labels, f"trip_id,label\n{samples.B_ID},0")
     dvc(copy, "repro", "cut")
     assert pd.read_parquet(copy / DATA.trips / "trips.parquet")["trip_id"].tolist() == [
         samples.B_ID
@@ -115,7 +118,7 @@ def test_real_files_replace_the_simulated_fleet_and_never_reach_git(workspace, t
 
 
 def test_a_new_workspace_refuses_an_empty_inbox(tmp_path):
-    create(tmp_path, git=None)
+    Workspace(tmp_path).initialize(git=None)
     assert not (tmp_path / ".git").exists()
     assert "analytics = false" in (tmp_path / ".dvc" / "config").read_text()
     with pytest.raises(InputError, match="holds no files"):
@@ -124,10 +127,10 @@ def test_a_new_workspace_refuses_an_empty_inbox(tmp_path):
 
 def test_init_keeps_what_is_there(tmp_path):
     samples.write(tmp_path / "params.yaml", "trips: {long_stop_s: 900}")
-    create(tmp_path, git=False)
+    Workspace(tmp_path).initialize(git=False)
     assert (
         yaml.safe_load((tmp_path / "params.yaml").read_text("utf-8"))["trips"]["long_stop_s"] == 900
     )
     samples.write(tmp_path / "dvc.yaml", "stages: {}")
     with pytest.raises(InputError, match="another pipeline"):
-        create(tmp_path, git=False)
+        Workspace(tmp_path).initialize(git=False)

@@ -16,6 +16,8 @@ from haulwatch.errors import InputError
 from haulwatch.privacy import restrict_umask
 from haulwatch.stopping import tidy_on_signal
 from haulwatch.tuning import tune_process
+from haulwatch.workspace import summaries
+from haulwatch.workspace.workspace import Workspace
 
 app = typer.Typer(
     help="Find anomalous and fraudulent trips in freight-truck GPS data.",
@@ -46,7 +48,7 @@ Language = Annotated[
     str | None, Option(metavar="en|zh", help="The language of the report, workbook and reasons.")
 ]
 ParamsFile = Annotated[Path | None, Option("--params", metavar="FILE", help="Parameters in YAML.")]
-Workspace = Annotated[Path, Option(metavar="DIR", help="Default: the current folder.")]
+Root = Annotated[Path, Option(metavar="DIR", help="Default: the current folder.")]
 Set = Annotated[
     list[str] | None,
     Option("--set", metavar="SECTION.KEY=VALUE", help="One parameter. May be repeated."),
@@ -187,11 +189,7 @@ def init(
     ] = None,
 ) -> None:
     """Make a workspace, or bring one up to this version. Your settings and data are kept."""
-    from haulwatch.workspace.permissions import close_workspace
-    from haulwatch.workspace.scaffold import create
-
-    create(folder, git)
-    close_workspace(folder)
+    Workspace(folder).initialize(git)
     _say(
         [
             f"Workspace: {folder}",
@@ -201,27 +199,46 @@ def init(
 
 
 @app.command()
-def update(workspace: Workspace = Path()) -> None:
+def update(workspace: Root = Path()) -> None:
     """In a workspace: score what is new in the inbox, once."""
-    from haulwatch.workspace import operations
-
-    _say(operations.update(workspace, _say))
+    _say(summaries.of_update(_announcing(workspace).update()))
 
 
 @app.command()
-def retrain(workspace: Workspace = Path()) -> None:
+def withdraw(
+    file: Annotated[Path, Argument(metavar="FILE", help="A file that an update took in.")],
+    every_version: Annotated[
+        bool, Option("--all", help="Every version that was at this path, and not only the last.")
+    ] = False,
+    undo: Annotated[bool, Option("--undo", help="Take the file in again.")] = False,
+    workspace: Root = Path(),
+) -> None:
+    """In a workspace: take a file's rows out of the results, as if it had never come."""
+    if undo:
+        _say(summaries.of_update(_announcing(workspace).readmit(file)))
+    else:
+        _say(summaries.of_withdrawal(_announcing(workspace).withdraw(file, every_version)))
+
+
+@app.command()
+def erase(
+    vehicle: Annotated[str, Option(metavar="ID", help="The vehicle, as in trips.csv.")],
+    workspace: Root = Path(),
+) -> None:
+    """In a workspace: remove a vehicle for good from the store, models, results and DVC's cache."""
+    _say(summaries.of_erasure(_announcing(workspace).erase(vehicle)))
+
+
+@app.command()
+def retrain(workspace: Root = Path()) -> None:
     """In a workspace: train on the stored history, and promote the model if it is no worse."""
-    from haulwatch.workspace import operations
-
-    _say(operations.retrain(workspace))
+    _say(summaries.of_retraining(_announcing(workspace).retrain()))
 
 
 @app.command()
-def rollback(workspace: Workspace = Path()) -> None:
+def rollback(workspace: Root = Path()) -> None:
     """In a workspace: go back to the model that served before."""
-    from haulwatch.workspace import operations
-
-    _say(operations.roll_back(workspace))
+    _say(summaries.of_rollback(Workspace(workspace).roll_back()))
 
 
 @app.command()
@@ -231,20 +248,18 @@ def reproduce(
     batch: Annotated[
         int | None, Option(metavar="N", help="The verdict as of this batch. Default: the last.")
     ] = None,
-    workspace: Workspace = Path(),
+    workspace: Root = Path(),
 ) -> None:
     """In a workspace: give a trip's verdict again, with its model and the data that it saw."""
-    from haulwatch.workspace import operations
-
-    same, lines = operations.reproduce(workspace, trip_id, batch, out)
-    _say(lines if same else [*lines, "This is not the recorded verdict."])
-    raise typer.Exit(0 if same else 1)
+    reproduction = Workspace(workspace).reproduce(trip_id, out, batch)
+    _say(summaries.of_reproduction(reproduction))
+    raise typer.Exit(0 if reproduction.is_as_recorded else 1)
 
 
 @app.command()
 def serve(
     port: Annotated[int, Option(help="Of the local Prefect server.")] = 4200,
-    workspace: Workspace = Path(),
+    workspace: Root = Path(),
 ) -> None:
     """In a workspace: score, report and retrain on a schedule, with Prefect."""
     from haulwatch.flows import serving
@@ -257,7 +272,7 @@ def flow(
     name: Annotated[
         str, Argument(help="A step of the pipeline, such as training, or a scheduled flow.")
     ] = "pipeline",
-    workspace: Workspace = Path(),
+    workspace: Root = Path(),
 ) -> None:
     """In a workspace: run a Prefect flow once."""
     from haulwatch.flows import serving
@@ -268,11 +283,7 @@ def flow(
 @app.command(hidden=True)
 def stage(name: str) -> None:
     """Run one stage of dvc.yaml. DVC calls this."""
-    from haulwatch.workspace.graph import run_stage
-    from haulwatch.workspace.permissions import close_workspace
-
-    close_workspace(Path())
-    run_stage(name)
+    Workspace(Path()).run_stage(name)
 
 
 def main() -> None:
@@ -286,6 +297,10 @@ def main() -> None:
     except (InputError, OSError) as error:
         _say([f"Error: {error}"], err=True)
         sys.exit(2 if isinstance(error, InputError | PermissionError) else 1)
+
+
+def _announcing(root: Path) -> Workspace:
+    return Workspace(root, lambda findings: _say(summaries.of_new_findings(findings)))
 
 
 def _say(lines: Iterable[str], err: bool = False) -> None:

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from haulwatch import jobs
 from haulwatch.api import settings_of
-from haulwatch.model import Model
+from haulwatch.model import Model, model_files
 from haulwatch.params import Params, Settings, from_assignments, merged, resolve
-from haulwatch.publishing import publishing
+from haulwatch.publishing import publishing, refuse_to_overwrite
 from haulwatch.quality.summary import Quality
 from haulwatch.readers.labels import read_labels
 from haulwatch.report import terminal
+from haulwatch.report.writing import RESULT_FILES
 from haulwatch.stages import concluding
 
 Paths = list[Path] | None
@@ -43,6 +44,7 @@ def train(
     gps: list[Path], waybills: Paths, model_folder: Path, labels: Paths, given: Settings
 ) -> list[str]:
     params = resolve(given)
+    refuse_to_overwrite(model_folder, "model", model_files())
     with (
         publishing(model_folder, "model") as staging,
         jobs.trained(gps, params, waybills, labels) as (folders, model, _),
@@ -58,13 +60,12 @@ def train(
 
 def run(gps: list[Path], waybills: Paths, out: Path, labels: Paths, given: Settings) -> list[str]:
     params = resolve(given)
-    with (
-        publishing(out, "results") as staging,
-        jobs.trained(gps, params, waybills, labels) as (folders, model, decisions),
-    ):
-        results = concluding.conclude(folders, params, model, staging, decisions)
-        with publishing(out / "model", "model") as model_staging:
-            model.write(model_staging)
+    _check_room_for_run(out)
+    with jobs.trained(gps, params, waybills, labels) as (folders, model, decisions):
+        with publishing(out, "results") as staging:
+            results = concluding.conclude(folders, params, model, staging, decisions)
+        with publishing(out / "model", "model") as staging:
+            model.write(staging)
     return [
         *terminal.of_results(results),
         *terminal.of_top_findings(results),
@@ -77,6 +78,7 @@ def demo(out: Path, given: Settings) -> list[str]:
     from haulwatch.simulation.fleet import write_fleet
 
     params, fleet = resolve(given), out / "fleet"
+    _check_room_for_run(out)
     with publishing(fleet, "fleet") as staging:
         write_fleet(params.simulation, staging)
     lines = run([fleet / "gps"], [fleet / "waybills.csv"], out, None, given)
@@ -97,9 +99,16 @@ def evaluate(scored: list[Path], labels: list[Path], out: Path, given: Settings)
     return [*terminal.of_evaluation(figures), f"Plots: {out / 'evaluation.html'}"]
 
 
+def _check_room_for_run(out: Path) -> None:
+    refuse_to_overwrite(out, "results", RESULT_FILES)
+    refuse_to_overwrite(out / "model", "model", model_files())
+
+
 def _conclude(
     gps: list[Path], waybills: Paths, out: Path, params: Params, model: Model | None
 ) -> list[str]:
+    if model:
+        refuse_to_overwrite(out, "results", RESULT_FILES)
     with publishing(out, "results") as staging, jobs.prepared(gps, params, waybills) as folders:
         results = concluding.conclude(folders, params, model, staging)
     return [

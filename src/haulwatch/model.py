@@ -12,6 +12,7 @@ from safetensors import SafetensorError
 
 from haulwatch import publishing
 from haulwatch.cutting.lanes import Lanes
+from haulwatch.detectors import storage
 from haulwatch.detectors.protocol import Detector
 from haulwatch.detectors.reuse.copies import Copies
 from haulwatch.detectors.table import DETECTORS
@@ -116,6 +117,11 @@ class Model:
                 f"{folder}: the model is damaged ({cause}). Restore it, or train again."
             ) from error
         return cls(manifest, detectors) if _manifest_text(folder) == text else cls.read(folder)
+
+
+def model_files() -> list[str]:
+    """Return the names that the files of a model can have."""
+    return [MANIFEST, *(f"{name}/{file}" for name in DETECTORS for file in storage.FILES)]
 
 
 def _manifest_text(folder: Path) -> bytes:

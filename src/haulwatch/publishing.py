@@ -6,11 +6,13 @@ If that is interrupted, whoever comes next finishes it.
 The files are closed to the other users of the machine, whatever the umask of the process is.
 """
 
+import hashlib
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -23,36 +25,81 @@ _ARRIVED = ".haulwatch-arrived"
 _LOCK = ".haulwatch.lock"
 
 
-def written_in(folder: Path, kind: str = "*") -> list[str]:
-    """The files that Haulwatch wrote, and so may replace. A hidden ledger lists each kind."""
-    ledgers = folder.glob(f".haulwatch-{kind}.json")
-    names = [name for ledger in ledgers for name in json.loads(ledger.read_text("utf-8"))]
-    return [name for name in names if not Path(name).anchor and ".." not in Path(name).parts]
+def written_in(folder: Path, kind: str = "*") -> dict[str, str]:
+    """Return the files that Haulwatch wrote, and so may replace, each with its checksum or "".
+
+    A hidden ledger lists the files of each kind.
+    """
+    files: dict[str, str] = {}
+    for ledger in folder.glob(ledger_name(kind)):
+        try:
+            listed = json.loads(ledger.read_bytes())
+        except ValueError:
+            raise InputError(
+                f"{ledger}: is damaged. Delete it, and the files that Haulwatch wrote beside it."
+            ) from None
+        files |= listed if isinstance(listed, dict) else dict.fromkeys(listed, "")
+    return files
+
+
+def ledger_name(kind: str) -> str:
+    return f".haulwatch-{kind}.json"
+
+
+def checksum(file: Path) -> str:
+    """Return the MD5 of a file, which is also the name under which DVC caches it."""
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, partial(hashlib.md5, usedforsecurity=False)).hexdigest()
 
 
 @contextmanager
 def publishing(
-    folder: Path, kind: str, keep: Callable[[str], bool] = lambda name: False
+    folder: Path,
+    kind: str,
+    keep: Callable[[str], bool] = lambda name: False,
+    with_checksums: bool = False,
 ) -> Iterator[Path]:
-    """Gives an empty folder, whose files replace the last of their kind if all goes well.
+    """Yield an empty folder, whose files replace the last ones of their kind if all goes well.
 
     `keep` says which of the earlier files stay although they were not written again.
     """
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir():
-        raise InputError(f"{nearest}: is a file. Name a folder for the {kind}.")
-    with scratch(nearest) as work:
-        (work / "files").mkdir()
-        yield work / "files"
+    with scratch(_nearest_folder(folder, kind)) as work:
+        staging = work / "files"
+        staging.mkdir()
+        yield staging
+        new = {name: checksum(staging / name) if with_checksums else "" for name in names(staging)}
         folder.mkdir(privacy.FOLDER_MODE, parents=True, exist_ok=True)
         with FileLock(folder / _LOCK):
             _move_in(folder)
-            new, old = set(_names(work / "files")), set(written_in(folder, kind))
-            _refuse_to_overwrite(folder, new - old, kind)
-            listed = sorted(new | set(filter(keep, old)))
-            (work / f".haulwatch-{kind}.json").write_text(json.dumps(listed), "utf-8")
+            _refuse_foreign_files(folder, kind, new)
+            kept = {name: md5 for name, md5 in written_in(folder, kind).items() if keep(name)}
+            (work / ledger_name(kind)).write_text(json.dumps(kept | new, indent=0), "utf-8")
             commit(work, folder / _ARRIVED)
             _move_in(folder)
+
+
+def refuse_to_overwrite(folder: Path, kind: str, wanted: Iterable[str]) -> None:
+    """Fail before any work is done if publishing the `wanted` files would be refused."""
+    _nearest_folder(folder, kind)
+    finish(folder)
+    _refuse_foreign_files(folder, kind, wanted)
+
+
+def _nearest_folder(folder: Path, kind: str) -> Path:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest}: is a file. Name a folder for the {kind}.")
+    return nearest
+
+
+def _refuse_foreign_files(folder: Path, kind: str, wanted: Iterable[str]) -> None:
+    for name in sorted(set(wanted) - written_in(folder, kind).keys()):
+        for path in (folder / name, *(folder / parent for parent in Path(name).parents)):
+            if path.is_file() or (path == folder / name and path.exists()):
+                raise InputError(
+                    f"{path}: already exists, and Haulwatch did not write it. "
+                    f"Move it, or name another folder for the {kind}."
+                )
 
 
 def finish(folder: Path) -> None:
@@ -64,7 +111,7 @@ def finish(folder: Path) -> None:
 
 def commit(finished: Path, place: Path) -> None:
     """Move a file, or a new folder, into place in one step, once it is safely on the disk."""
-    for file in [finished] if finished.is_file() else map(finished.joinpath, _names(finished)):
+    for file in [finished] if finished.is_file() else map(finished.joinpath, names(finished)):
         with file.open("r+b") as written:
             os.fsync(written.fileno())
     privacy.close_tree(finished)
@@ -80,26 +127,18 @@ def write_text(path: Path, text: str) -> None:
     commit(draft, path)
 
 
-def _names(folder: Path) -> list[str]:
-    return [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
-
-
-def _refuse_to_overwrite(folder: Path, names: set[str], kind: str) -> None:
-    for name in sorted(names):
-        for path in (folder / name, *(folder / parent for parent in Path(name).parents)):
-            if path.is_file() or (path == folder / name and path.exists()):
-                raise InputError(
-                    f"{path}: already exists, and Haulwatch did not write it. "
-                    f"Move it, or name another folder for the {kind}."
-                )
+def names(folder: Path) -> list[str]:
+    """Return the paths of all files under a folder, relative to it."""
+    files = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    return [file.relative_to(folder).as_posix() for file in files]
 
 
 def _move_in(folder: Path) -> None:
     """Each step can be taken again."""
     arrived = folder / _ARRIVED
-    for ledger in arrived.glob(".haulwatch-*.json"):
+    for ledger in arrived.glob(ledger_name("*")):
         kind = ledger.stem.removeprefix(".haulwatch-")
-        for name in _names(arrived / "files"):
+        for name in names(arrived / "files"):
             (folder / name).parent.mkdir(privacy.FOLDER_MODE, parents=True, exist_ok=True)
             (arrived / "files" / name).replace(folder / name)
         for name in set(written_in(folder, kind)) - set(written_in(arrived, kind)):
@@ -109,7 +148,10 @@ def _move_in(folder: Path) -> None:
 
 
 def _remove(file: Path, folder: Path) -> None:
-    if file.parent.resolve().is_relative_to(folder.resolve()):
+    """Remove a file and the folders that this leaves empty, unless it lies outside of `folder`."""
+    folder, parent = folder.resolve(), file.parent.resolve()
+    if parent.is_relative_to(folder) and not file.is_dir():
         file.unlink(missing_ok=True)
-        if file.parent != folder and file.parent.is_dir() and not any(file.parent.iterdir()):
-            file.parent.rmdir()
+        while parent != folder and parent.is_dir() and not any(parent.iterdir()):
+            parent.rmdir()
+            parent = parent.parent

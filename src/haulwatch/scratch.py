@@ -20,7 +20,7 @@ _GRACE_S = 5
 def scratch(parent: Path | None = None) -> Iterator[Path]:
     """An empty folder, by default among the system's temporary files."""
     parent = (parent or Path(tempfile.gettempdir())).absolute()
-    _sweep(parent)
+    sweep(parent)
     holder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent))
     with tidy_on_signal(holder):
         try:
@@ -31,7 +31,7 @@ def scratch(parent: Path | None = None) -> Iterator[Path]:
             shutil.rmtree(holder, ignore_errors=True)
 
 
-def _sweep(parent: Path) -> None:
+def sweep(parent: Path) -> None:
     """Remove what killed jobs have left."""
     for holder in parent.glob(f"{PREFIX}*"):
         with suppress(OSError):  # It is in use, or another user's.

@@ -16,6 +16,8 @@ from haulwatch.tracks.trips import Trips
 class Fleet:
     memories: Sequence[Memory]
     outages: Outages
+    holds_history: bool = False
+    """Whether these trips include the model's own history, as it stands after any corrections."""
 
     @classmethod
     def of_history(cls, history: Trips) -> Self:

@@ -11,6 +11,7 @@ from safetensors.numpy import load_file, save
 
 from haulwatch.arrays import Array
 
+FILES = _VALUES, _TENSORS = "state.json", "state.safetensors"
 _State = TypeVar("_State")
 
 
@@ -25,14 +26,14 @@ def write_state(folder: Path, state: Mapping[str, Any]) -> None:
         return {"$tensor": str(len(tensors) - 1)}
 
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "state.json").write_text(json.dumps(state, default=put_aside), "utf-8")
-    (folder / "state.safetensors").write_bytes(save(tensors))
+    (folder / _VALUES).write_text(json.dumps(state, default=put_aside), "utf-8")
+    (folder / _TENSORS).write_bytes(save(tensors))
 
 
 def read_state(folder: Path) -> dict[str, Any]:
-    tensors = load_file(folder / "state.safetensors")
+    tensors = load_file(folder / _TENSORS)
     state: dict[str, Any] = json.loads(
-        (folder / "state.json").read_text("utf-8"),
+        (folder / _VALUES).read_text("utf-8"),
         object_hook=lambda node: tensors[node["$tensor"]] if "$tensor" in node else node,
     )
     return state

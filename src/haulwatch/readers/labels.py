@@ -1,5 +1,7 @@
 """An analyst's decisions about trips."""
 
+from pathlib import Path
+
 import pandas as pd
 
 from haulwatch.errors import InputError
@@ -9,13 +11,13 @@ from haulwatch.readers.vocabulary import TOTALS, squash
 from haulwatch.tracks.columns import LABELS
 
 
-def read_labels(data: Data, params: InputParams) -> pd.DataFrame:
+def read_labels(data: Data, params: InputParams, root: Path | None = None) -> pd.DataFrame:
     """One row for each labelled trip. A blank label is undecided; an unreadable one is an error.
 
     A row that a spreadsheet added to sum up the others is left out.
     """
     shared = params.model_copy(update={"header": []})
-    labels, sources = read_whole(data, LABELS, shared)
+    labels, sources = read_whole(data, LABELS, shared, root)
     labels = labels[~labels["trip_id"].fillna("").map(squash).isin(TOTALS)]
     broken = labels["detail"].notna() | (labels["trip_id"].isna() & labels["label"].notna())
     if broken.any():

@@ -34,7 +34,9 @@ _DAMAGE = (
 class Reader:
     """Gives canonical frames, whose `source` column is a position in `sources`."""
 
-    def __init__(self, schema: Schema, params: InputParams) -> None:
+    def __init__(self, schema: Schema, params: InputParams, root: Path | None = None) -> None:
+        """With a `root`, sources and messages name each file relative to that folder."""
+        self.root = root
         self.schema = schema
         self.params = params
         self.sources: list[Source] = []
@@ -58,11 +60,12 @@ class Reader:
 
     def _read_file(self, path: Path) -> Iterator[pd.DataFrame]:
         wanted = Wanted(self.schema, self.params.of(path.absolute()))
-        with _blaming(str(path)):
+        shown = path.relative_to(self.root).as_posix() if self.root else str(path)
+        with _blaming(shown):
             if not path.stat().st_size:
                 raise empty_file()
             for part in files.format_of(path)(path, wanted):
-                name = f"{path} [{part.tab}]" if part.tab else str(path)
+                name = f"{shown} [{part.tab}]" if part.tab else shown
                 in_folders = hive.folder_columns(path, part, wanted)
                 vehicle = part.vehicle or files.bare(path).stem
                 yield from self._convert(hive.with_columns(part, in_folders), wanted, name, vehicle)
@@ -86,10 +89,10 @@ class Reader:
 
 
 def read_whole(
-    data: Data, schema: Schema, params: InputParams
+    data: Data, schema: Schema, params: InputParams, root: Path | None = None
 ) -> tuple[pd.DataFrame, list[Source]]:
     """All rows in one frame, for inputs that are small. It is empty if there are none."""
-    reader = Reader(schema, params)
+    reader = Reader(schema, params, root)
     frames = list(reader.frames(data)) or [canonical.no_rows(schema)]
     return pd.concat(frames, ignore_index=True), reader.sources
 

@@ -1,5 +1,7 @@
 """The papers of each haul."""
 
+from pathlib import Path
+
 import pandas as pd
 
 from haulwatch.errors import InputError
@@ -9,9 +11,11 @@ from haulwatch.readers.source import Source
 from haulwatch.tracks.columns import WAYBILLS
 
 
-def read_waybills(data: Data, params: InputParams) -> tuple[pd.DataFrame, list[Source]]:
+def read_waybills(
+    data: Data, params: InputParams, root: Path | None = None
+) -> tuple[pd.DataFrame, list[Source]]:
     """One row for each. One that lacks a vehicle or a time stays, and will find no track."""
-    waybills, sources = read_whole(data, WAYBILLS, params.model_copy(update={"header": []}))
+    waybills, sources = read_whole(data, WAYBILLS, params.model_copy(update={"header": []}), root)
 
     # A total, a row of units or a footer.
     other = waybills[["vehicle_id", "depart_time", "arrive_time"]].isna().all(axis=1)

@@ -8,6 +8,11 @@ from haulwatch.params import ReportParams
 from haulwatch.report import geojson, page, tables, workbook
 from haulwatch.report.results import Results
 
+RESULT_FILES = (
+    *("trips.csv", "findings.csv", "set_aside.csv", "devices.csv", "quality.json"),
+    *("report.html", "review.xlsx", "findings.geojson", "fixes.parquet"),
+)
+
 
 def write(
     results: Results,

@@ -40,12 +40,12 @@ def conclude(
 ) -> Results:
     """Score the trips, if there is a model, and write the results, if there is a place.
 
-    `only` names the one trip to score. The others then serve only the checks on pairs.
+    `only` names the one trip of a workspace to score. The others serve the checks on pairs.
     """
     store = folders.store
     if model:
         due = store.only(store.table["trip_id"] == only) if only else store
-        table, findings = scoring.judge_among(store, due, model, params)
+        table, findings = scoring.judge_among(store, due, model, params, bool(only))
         fills = model.manifest.groundwork.fills
     else:
         table, findings, fills = store.table, None, _own_fills(store, params)

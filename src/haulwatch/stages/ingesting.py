@@ -31,13 +31,18 @@ log = logging.getLogger(__name__)
 
 
 def ingest(
-    gps: Data, waybills: Data | None, folders: Folders, params: Params, leave: Sequence[Path] = ()
+    gps: Data,
+    waybills: Data | None,
+    folders: Folders,
+    params: Params,
+    leave: Sequence[Path] = (),
+    root: Path | None = None,
 ) -> None:
     """Every row, usable or not, in the canonical columns."""
     log.info("Reading")
     # The next stage needs it, and it takes seconds, in which Arrow can be parsing.
     Thread(target=import_module, args=["haulwatch.quality.expectations"]).start()
-    reader = Reader(FIXES, params.input)
+    reader = Reader(FIXES, params.input, root)
     partition(map(partitions.as_table, reader.frames(gps, leave)), folders, params)
     rows = sum(source.rows for source in reader.sources)
     if not rows:
@@ -45,7 +50,7 @@ def ingest(
     notes = [f"{path} is not a data file and was not read." for path in reader.passed_over]
     quality = Quality(rows_read=rows, sources=reader.sources, notes=notes)
     if waybills is not None:
-        bills, quality.waybill_sources = read_waybills(waybills, params.input)
+        bills, quality.waybill_sources = read_waybills(waybills, params.input, root)
         check_zones([*quality.sources, *quality.waybill_sources])
         if len(bills):
             bills.to_parquet(folders.ingested / WAYBILLS)

@@ -36,12 +36,13 @@ def remember(store: TripStore, model: Model, params: Params, folder: Path) -> pd
 
 
 def judge_among(
-    store: TripStore, due: TripStore, model: Model, params: Params
+    store: TripStore, due: TripStore, model: Model, params: Params, holds_history: bool = False
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """As `judge`, where the whole store is the fleet."""
     with scratch(store.folder.parent) as work:
         outages = Outages.of(store.table, remember(store, model, params, work / "memory"))
-        return judge(due, model, Fleet([Memory.open(work / "memory")], outages), params)
+        fleet = Fleet([Memory.open(work / "memory")], outages, holds_history)
+        return judge(due, model, fleet, params)
 
 
 def judge(

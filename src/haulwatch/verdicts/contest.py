@@ -21,6 +21,8 @@ class PromotionParams(Section):
     """So many unlabelled trips may be real anomalies. Flagging fewer than that earns nothing."""
     tolerance: NonNegativeFloat = 1
     """Standard errors by which the new model may trail, as chance would have it."""
+    provisional_share: float = Field(0.25, ge=0, lt=1)
+    """A model that knew less than this share of the stored rows is replaced by the next update."""
 
 
 @dataclass(frozen=True)

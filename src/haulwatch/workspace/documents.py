@@ -7,7 +7,7 @@ import yaml
 
 from haulwatch.params import Params
 from haulwatch.workspace.graph import STAGES
-from haulwatch.workspace.layout import EVALUATION, LAUNCHER
+from haulwatch.workspace.paths import RELATIVE
 
 GRAPH_HEADING = "# Written by `haulwatch init`, which replaces it. Settings are in params.yaml.\n"
 _FLOWS = {"scoring": "periodic_scoring", "quality": "quality_report", "retraining": "retraining"}
@@ -25,7 +25,7 @@ def graph_text(code: Path, has_store: bool = False) -> str:
     of the history at each retraining.
     """
     # DVC looks for the command on PATH, which lacks the environment unless it was activated.
-    path = f'PATH="{LAUNCHER.parent}:.venv/bin:$PATH" ' * (os.name == "posix")
+    path = f'PATH="{RELATIVE.launcher.parent}:.venv/bin:$PATH" ' * (os.name == "posix")
     stages = {
         name: {
             "cmd": f"{path}haulwatch stage {name}",
@@ -39,12 +39,12 @@ def graph_text(code: Path, has_store: bool = False) -> str:
         for name, stage in STAGES.items()
     }
     plots = [
-        {(EVALUATION / file).as_posix(): {"title": title, "x": x, "y": y}}
+        {(RELATIVE.evaluation / file).as_posix(): {"title": title, "x": x, "y": y}}
         for file, (title, x, y) in _PLOTS.items()
     ]
     graph = {
         "stages": stages,
-        "metrics": [(EVALUATION / "metrics.json").as_posix()],
+        "metrics": [(RELATIVE.evaluation / "metrics.json").as_posix()],
         "plots": plots,
     }
     return GRAPH_HEADING + yaml.safe_dump(

@@ -14,32 +14,20 @@ from haulwatch.detectors.table import DETECTORS, FILTER
 from haulwatch.errors import InputError
 from haulwatch.model import Model
 from haulwatch.params import IN_MODEL, Params, from_file, resolve
+from haulwatch.readers.labels import read_labels
 from haulwatch.section import unknown_name
 from haulwatch.stages import concluding, ingesting, learning, preparing
 from haulwatch.stages.folders import Folders
 from haulwatch.walking import walk
-from haulwatch.workspace import layout
-from haulwatch.workspace.layout import (
-    EVALUATION,
-    GPS,
-    HISTORY,
-    INBOX,
-    LABELS,
-    PARAMS,
-    SCORED,
-    SIMULATED,
-    STORED_LABELS,
-    VERSION,
-    WAYBILLS,
-)
-from haulwatch.workspace.store import history
-
-DATA = Folders(layout.DATA)
+from haulwatch.workspace import integrity
+from haulwatch.workspace.paths import RELATIVE, Paths
+from haulwatch.workspace.store.ingesting import ingest_with_inbox
+from haulwatch.workspace.store.labels import current_labels
 
 
 @dataclass(frozen=True)
 class Stage:
-    run: Callable[[Folders, Params], object]
+    run: Callable[[Paths, Params], object]
     deps: list[Path]
     params: list[str]
     outs: list[Path]
@@ -49,108 +37,135 @@ def _is_empty(folder: Path) -> bool:
     return not folder.is_dir() or next(walk(folder), None) is None
 
 
-def _simulate(data: Folders, params: Params) -> None:
+def _simulate(paths: Paths, params: Params) -> None:
     from haulwatch.simulation.fleet import write_fleet
 
-    SIMULATED.mkdir(parents=True)
-    if _is_empty(GPS) and not layout.has_store() and params.simulation.when_inbox_is_empty:
-        write_fleet(params.simulation, SIMULATED)
+    paths.simulated.mkdir(parents=True)
+    if _is_empty(paths.gps) and not paths.has_store() and params.simulation.when_inbox_is_empty:
+        write_fleet(params.simulation, paths.simulated)
 
 
-def _ingest(data: Folders, params: Params) -> None:
-    if layout.has_store():
-        history.ingest(data, params)
-    elif not _is_empty(GPS):
-        ingesting.ingest([GPS], None if _is_empty(WAYBILLS) else [WAYBILLS], data, params)
-    elif (SIMULATED / "gps").exists():
-        ingesting.ingest([SIMULATED / "gps"], [SIMULATED / "waybills.csv"], data, params)
+def _ingest(paths: Paths, params: Params) -> None:
+    folders, simulated = Folders(paths.data), paths.simulated
+    if paths.has_store():
+        integrity.inspect(paths)
+        ingest_with_inbox(paths, folders, params)
+    elif not _is_empty(paths.gps):
+        waybills = None if _is_empty(paths.waybills) else [paths.waybills]
+        ingesting.ingest([paths.gps], waybills, folders, params, root=paths.root)
+    elif (simulated / "gps").exists():
+        waybills = [simulated / "waybills.csv"]
+        ingesting.ingest([simulated / "gps"], waybills, folders, params, root=paths.root)
     else:
         raise InputError(
-            f"{GPS}: holds no files. Put GPS exports there or, to try the simulated fleet, set "
-            f"simulation.when_inbox_is_empty to true in {PARAMS}."
+            f"{RELATIVE.gps}: holds no files. Put GPS exports there or, to try the simulated "
+            f"fleet, set simulation.when_inbox_is_empty to true in {RELATIVE.params}."
         )
 
 
-def _validate(data: Folders, params: Params) -> None:
-    preparing.validate(data, params)
-    if not layout.has_store():  # Each of its files was tried when it came.
-        preparing.require_sound_feeds(data, params)
+def _validate(paths: Paths, params: Params) -> None:
+    preparing.validate(Folders(paths.data), params)
+    if not paths.has_store():  # Each file of a store was checked when it came.
+        preparing.require_sound_feeds(Folders(paths.data), params)
 
 
-def _analyst_labels(params: Params) -> pd.DataFrame | None:
-    return None if (SIMULATED / "gps").exists() else history.labels(params, LABELS, STORED_LABELS)
+def _cut(paths: Paths, params: Params) -> None:
+    preparing.cut_trips(Folders(paths.data), params)
 
 
-def _filter_deviations(data: Folders, params: Params) -> None:
-    learning.filter_deviations(data, params, _analyst_labels(params))
+def _analyst_labels(paths: Paths, params: Params) -> pd.DataFrame | None:
+    return None if (paths.simulated / "gps").exists() else current_labels(paths, params)
 
 
-def _train(name: str, data: Folders, params: Params) -> None:
-    learning.train_detector(name, data, params, _analyst_labels(params))
+def _filter_deviations(paths: Paths, params: Params) -> None:
+    learning.filter_deviations(Folders(paths.data), params, _analyst_labels(paths, params))
 
 
-def _score(data: Folders, params: Params) -> None:
-    SCORED.mkdir(parents=True)
-    concluding.conclude(data, params, Model.read(data.model), SCORED, _analyst_labels(params))
+def _train(name: str, paths: Paths, params: Params) -> None:
+    learning.train_detector(name, Folders(paths.data), params, _analyst_labels(paths, params))
 
 
-def _evaluate(data: Folders, params: Params) -> None:
+def _assemble(paths: Paths, params: Params) -> None:
+    learning.assemble(Folders(paths.data), params)
+
+
+def _score(paths: Paths, params: Params) -> None:
+    folders, labels = Folders(paths.data), _analyst_labels(paths, params)
+    paths.scored.mkdir(parents=True)
+    concluding.conclude(folders, params, Model.read(folders.model), paths.scored, labels)
+
+
+def _evaluate(paths: Paths, params: Params) -> None:
     """The simulator's labels serve here only. No stage trains on them."""
-    labels = history.labels(params, SIMULATED / "labels.csv", LABELS, STORED_LABELS)
-    concluding.evaluate([SCORED], labels, EVALUATION)
+    known = paths.simulated / "labels.csv"
+    labels = read_labels([known], params.input) if known.exists() else current_labels(paths, params)
+    concluding.evaluate([paths.scored], labels, paths.evaluation)
 
 
 # The labels are optional, so the stages that read them depend on the whole inbox.
-_DETECTOR_FOLDERS = [DATA.detector(name) for name in DETECTORS]
+_DATA = Folders(RELATIVE.data)
 STAGES = {
-    "simulate": Stage(_simulate, [GPS, HISTORY], ["simulation"], [SIMULATED]),
-    "ingest": Stage(_ingest, [GPS, WAYBILLS, HISTORY, SIMULATED], ["input"], [DATA.ingested]),
-    "validate": Stage(_validate, [DATA.ingested], ["validation"], [DATA.validated]),
-    "cut": Stage(
-        preparing.cut_trips,
-        [DATA.validated],
-        ["trips", "hauls", "input.timezone"],
-        [DATA.trips],
+    "simulate": Stage(
+        _simulate, [RELATIVE.gps, RELATIVE.batch_count], ["simulation"], [RELATIVE.simulated]
     ),
+    "ingest": Stage(
+        _ingest,
+        [RELATIVE.gps, RELATIVE.waybills, RELATIVE.batch_count, RELATIVE.simulated],
+        ["input"],
+        [_DATA.ingested],
+    ),
+    "validate": Stage(_validate, [_DATA.ingested], ["validation"], [_DATA.validated]),
+    "cut": Stage(_cut, [_DATA.validated], ["trips", "hauls", "input.timezone"], [_DATA.trips]),
     "filter_deviations": Stage(
         _filter_deviations,
-        [DATA.trips, INBOX],
+        [_DATA.trips, RELATIVE.inbox],
         ["filling", "lanes", "training", FILTER],
-        [DATA.deviations, DATA.detector(FILTER)],
+        [_DATA.deviations, _DATA.detector(FILTER)],
     ),
     **{
         f"train_{name}": Stage(
             partial(_train, name),
-            [DATA.trips, DATA.deviations, INBOX],
+            [_DATA.trips, _DATA.deviations, RELATIVE.inbox],
             ["training", name],
-            [DATA.detector(name)],
+            [_DATA.detector(name)],
         )
         for name in DETECTORS
         if name != FILTER
     },
     "assemble": Stage(
-        learning.assemble,
-        [DATA.deviations, *_DETECTOR_FOLDERS],
+        _assemble,
+        [_DATA.deviations, *map(_DATA.detector, DETECTORS)],
         list(IN_MODEL),
-        [DATA.model],
+        [_DATA.model],
     ),
-    "score": Stage(_score, [DATA.validated, DATA.trips, DATA.model, INBOX], ["report"], [SCORED]),
-    "evaluate": Stage(_evaluate, [SCORED, SIMULATED, INBOX], [], [EVALUATION]),
+    "score": Stage(
+        _score,
+        [_DATA.validated, _DATA.trips, _DATA.model, RELATIVE.inbox],
+        ["report"],
+        [RELATIVE.scored],
+    ),
+    "evaluate": Stage(
+        _evaluate, [RELATIVE.scored, RELATIVE.simulated, RELATIVE.inbox], [], [RELATIVE.evaluation]
+    ),
 }
 
 
-def run_stage(name: str) -> None:
-    """In the current folder, which is where DVC runs a stage."""
+def run_stage(paths: Paths, name: str) -> None:
     if name not in STAGES:
         raise InputError(unknown_name("stage", name, STAGES))
-    params = resolve(from_file(PARAMS))
-    if VERSION.exists() and (made_by := VERSION.read_text("utf-8").strip()) != version("haulwatch"):
+    params, installed = resolve(from_file(paths.params)), version("haulwatch")
+    made_by = paths.version.read_text("utf-8").strip() if paths.version.exists() else installed
+    if made_by != installed:
         raise InputError(
-            f"this workspace is set up for Haulwatch {made_by}, but {version('haulwatch')} is "
-            "installed. Run `haulwatch init .` to bring it up to date."
+            f"this workspace is set up for Haulwatch {made_by}, but {installed} is installed. "
+            "Run `haulwatch init .` to bring it up to date."
         )
     # A stage may outlive a DVC command that was killed.
-    with FileLock(layout.DATA / ".stage-lock"):
-        for out in STAGES[name].outs:
-            shutil.rmtree(out, ignore_errors=True)
-        STAGES[name].run(Folders(layout.DATA.absolute()), params)
+    with FileLock(paths.data / ".stage-lock"):
+        remove_outputs(paths, STAGES[name])
+        STAGES[name].run(paths, params)
+
+
+def remove_outputs(paths: Paths, stage: Stage) -> None:
+    for out in stage.outs:
+        shutil.rmtree(paths.root / out, ignore_errors=True)

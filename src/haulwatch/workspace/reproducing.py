@@ -2,44 +2,47 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from haulwatch.errors import InputError
-from haulwatch.model import Model
-from haulwatch.params import from_file, resolve
 from haulwatch.publishing import publishing
-from haulwatch.report import terminal
 from haulwatch.scratch import scratch
 from haulwatch.stages.concluding import conclude
 from haulwatch.stages.folders import Folders
-from haulwatch.workspace import layout
-from haulwatch.workspace.store import history, journal
+from haulwatch.workspace.context import read_model, read_params, serving_params
+from haulwatch.workspace.integrity import Inspection
+from haulwatch.workspace.outcomes import Reproduction
+from haulwatch.workspace.paths import Paths
+from haulwatch.workspace.store import journal
 from haulwatch.workspace.store.batches import Store
-from haulwatch.workspace.updating import serving_params
+from haulwatch.workspace.store.ingesting import cut_all
+from haulwatch.workspace.store.register import Register
 
 
-def reproduce(trip_id: str, batch: int | None, out: Path) -> tuple[bool, list[str]]:
-    """Whether the verdict and score are the recorded ones, and a summary."""
-    store, verdicts = Store.open(), journal.verdicts_of(trip_id)
-    if len(verdicts) and batch is not None:
+def reproduce(
+    paths: Paths, inspection: Inspection, trip_id: str, batch: int | None, out: Path
+) -> Reproduction:
+    """Nothing is written to the store, so a clone stays as DVC pulled it."""
+    Register.read(paths)  # This fails if the store has yet to be pulled.
+    verdicts = journal.verdicts(paths)
+    verdicts = verdicts[verdicts["trip_id"] == trip_id]
+    if batch is not None:
         verdicts = verdicts[verdicts["batch"] <= batch]
     if verdicts.empty:
         when = "" if batch is None else f" by batch {batch}"
         raise InputError(f"trip {trip_id!r} had no verdict{when}. Use an id from trips.csv.")
     recorded = verdicts.iloc[-1]
-    model = Model.read(layout.MODELS / recorded["model"])
-    params = serving_params(model, resolve(from_file(layout.PARAMS)))
-    with publishing(out, "results") as staging, scratch(layout.DATA) as work:
-        history.cut_all(store.up_to(int(recorded["batch"])), Folders(work), params)
+    name = recorded["model"]
+    if name not in inspection.damaged_models and not (paths.models / name).exists():
+        raise InputError(
+            f"trip {trip_id!r} was {recorded['verdict']} by model {name}, which has been deleted "
+            "because it knew an erased vehicle or was damaged. Ask for a later verdict."
+        )
+    model = read_model(paths, inspection, name, remedy="")
+    params = serving_params(model, read_params(paths))
+    with publishing(out, "results") as staging, scratch(paths.data) as work:
+        cut_all(Store.open(paths).up_to(int(recorded["batch"])), Folders(work), params)
         results = conclude(Folders(work), params, model, staging, only=trip_id)
-    again = results.trips[["verdict", "score"]].fillna({"score": 0})
-    same = (again["verdict"] == recorded["verdict"]) & (
-        (again["score"] - verdicts["score"].fillna(0).iloc[-1]).abs() < 1e-3
-    )
-    return bool(same.any()), [
-        *(
-            f"Recorded: {v.verdict}, score {v.score:.3f}, by model {v.model} on batch {v.batch}."
-            for v in verdicts.itertuples()
-        ),
-        *(f"Reproduced: {t.verdict}, score {t.score:.3f}." for t in results.trips.itertuples()),
-        *terminal.of_top_findings(results),
-        f"Report: {out / 'report.html'}",
-    ]
+    again = results.trips[results.trips["verdict"] == recorded["verdict"]]
+    is_same = np.isclose(again["score"], recorded["score"], 0, journal.SAME_SCORE, equal_nan=True)
+    return Reproduction(verdicts, results, bool(is_same.any()), out / "report.html")

@@ -1,64 +1,95 @@
 """Train on the stored history through DVC, and let the new model serve if it is no worse."""
 
 import logging
+from dataclasses import replace
 
 import pandas as pd
 
 from haulwatch import jobs
 from haulwatch.errors import InputError
 from haulwatch.model import Model
-from haulwatch.params import Params, from_file, resolve
-from haulwatch.report import terminal
+from haulwatch.params import Params, resolve
 from haulwatch.simulation.planting import planted
 from haulwatch.stages import learning, scoring
 from haulwatch.stages.folders import Folders
 from haulwatch.tracks.labels import attach
 from haulwatch.tracks.store import TripStore
 from haulwatch.verdicts.contest import Contest
-from haulwatch.workspace import layout, runner, scaffold
-from haulwatch.workspace.store import history
+from haulwatch.workspace import scaffold
+from haulwatch.workspace.context import Context, read_model
+from haulwatch.workspace.dvc import dvc
+from haulwatch.workspace.outcomes import Retraining, Rollback
+from haulwatch.workspace.paths import Paths
+from haulwatch.workspace.store.batches import Store
+from haulwatch.workspace.store.changes import changing_store
 from haulwatch.workspace.store.inbox import Inbox
+from haulwatch.workspace.store.ingesting import take_in
+from haulwatch.workspace.store.labels import stored_labels
 from haulwatch.workspace.store.register import Register
+from haulwatch.workspace.updating import update
+from haulwatch.workspace.versioning import track_store
 
 log = logging.getLogger(__name__)
 
 
-def retrain() -> list[str]:
-    params, notes = resolve(from_file(layout.PARAMS)), list[str]()
-    if not history.take_in(Inbox.look()[0], params, notes).quality().rows_read:
-        raise InputError(f"there are no fixes to train on. Put GPS files in {layout.GPS}.")
-    scaffold.adopt_store()
+def retrain(context: Context) -> Retraining:
+    paths = context.paths
+    store, unused = take_in(Inbox(paths), context.params)
+    if not store.standing_rows():
+        raise InputError(f"there are no fixes to train on. Put GPS files in {paths.gps}.")
+    scaffold.mend(paths)
     log.info("Running the DVC pipeline")
-    runner.dvc(layout.DATA.parent, "repro", "assemble")
-    register, new = Register.read(), Model.read(Folders(layout.DATA).model)
-    name, lines = new.manifest.model_id, list(terminal.of_model(new.manifest))
-    if name in register.served[-1:]:
-        lines.append(f"Nothing has changed since model {name} was trained. It goes on serving.")
-    elif name in register.rolled_back:
-        lines.append(f"This is model {name} again, which was rolled back. It is not promoted.")
-    else:
+    dvc(paths.root, "repro", "assemble")
+    register, new = Register.read(paths), Model.read(Folders(paths.data).model)
+    outcome = Retraining(new.manifest, "promoted", new.manifest.model_id, warnings=unused)
+    name, serving, damaged = outcome.serving, register.serving, context.inspection.damaged_models
+
+    if (
+        serving
+        and serving != name
+        and (serving in damaged or context.is_provisional(register, store))
+    ):
+        return _replace(context, register.superseding(serving), len(store), new, outcome)
+    if name == serving:
+        outcome = replace(outcome, decision="mended" if name in damaged else "unchanged")
+    elif serving and name in register.rolled_back:
+        outcome = replace(outcome, decision="rolled back before", serving=serving)
+    elif serving:
         log.info("Comparing the models")
-        contest = register.serving and _contest(Model.read(register.serving), new, params)
-        lines += terminal.of_contest(contest) if contest else ()
-        if contest and not contest.is_no_worse:
-            lines.append(f"The new model is worse. Model {register.served[-1]} goes on serving.")
-        else:
-            register.promote(new)
-            lines.append(f"Promoted model {name}.")
-    return [*notes, *lines, *runner.track_store()]
+        contest = _contest(paths, Model.read(paths.models / serving), new, context.params)
+        outcome = replace(outcome, contest=contest)
+        if not contest.is_no_worse:
+            outcome = replace(outcome, decision="worse", serving=serving)
+    is_stored = outcome.decision not in ("promoted", "mended")
+    register.choosing(outcome.serving, len(store)).save(paths, None if is_stored else new)
+    return replace(outcome, warnings=unused + track_store(paths))
 
 
-def roll_back() -> list[str]:
-    register = Register.read()
-    register.roll_back()
-    return [f"Model {register.served[-1]} serves again.", *runner.track_store()]
+def roll_back(context: Context) -> Rollback:
+    paths = context.paths
+    register = Register.read(paths).rolling_back(len(Store.open(paths)))
+    read_model(paths, context.inspection, register.served[-1], remedy="")
+    register.save(paths)
+    return Rollback(register.served[-1], track_store(paths))
 
 
-def _contest(serving: Model, new: Model, params: Params) -> Contest:
-    store, labels = (
-        Folders(layout.DATA.absolute()).store,
-        history.labels(params, layout.STORED_LABELS),
-    )
+def _replace(
+    context: Context, register: Register, batch: int, new: Model, outcome: Retraining
+) -> Retraining:
+    """Replace a provisional or damaged model without a comparison, and score its trips again."""
+    damaged = dict(context.inspection.damaged_models)
+    lost = register.served[-1:] if damaged.pop(register.served[-1], None) else []
+    register = register.model_copy(update={"served": [n for n in register.served if n not in lost]})
+    with changing_store(context.paths, removed_models=lost) as staged:
+        new.write(staged.models / outcome.serving)
+        register.choosing(outcome.serving, batch).write(staged)
+    damaged.pop(outcome.serving, None)
+    context = replace(context, inspection=replace(context.inspection, damaged_models=damaged))
+    return replace(outcome, update=update(context))
+
+
+def _contest(paths: Paths, serving: Model, new: Model, params: Params) -> Contest:
+    store, labels = Folders(paths.data).store, stored_labels(paths, params)
     table = store.table.assign(
         label=float("nan") if labels is None else attach(store.table, labels)["label"]
     )

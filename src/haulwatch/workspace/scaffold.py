@@ -10,9 +10,11 @@ from pathlib import Path
 from haulwatch.errors import InputError
 from haulwatch.params import from_file, resolve
 from haulwatch.publishing import write_text
-from haulwatch.workspace import documents, layout
-from haulwatch.workspace.runner import dvc
-from haulwatch.workspace.store import history
+from haulwatch.scratch import PREFIX
+from haulwatch.workspace import documents
+from haulwatch.workspace.dvc import dvc
+from haulwatch.workspace.paths import RELATIVE, Paths
+from haulwatch.workspace.store.ingesting import write_batch_count
 
 _DVC_CONFIG = """\
 [core]
@@ -21,46 +23,54 @@ _DVC_CONFIG = """\
 {no_scm}[studio]
     offline = true
 """
-_KEPT_FROM_GIT = {
-    layout.DATA: "# Tracks and results are confidential: git never sees them.\n"
+_DATA_IGNORED = (
+    "# Tracks and results are confidential: git never sees them.\n"
     "/*\n!/.gitignore\n!/history.txt\n!/store.dvc\n"
-    "!/inbox/\n/inbox/**\n!/inbox/*/\n!/inbox/*/.gitkeep\n",
-    layout.LAUNCHER.parent: "*\n",
-}
+    "!/inbox/\n/inbox/**\n!/inbox/*/\n!/inbox/*/.gitkeep\n"
+)
 
 
-def create(root: Path, git: bool | None) -> None:
+def create(paths: Paths, git: bool | None) -> None:
     """With `git` None, git is used if the folder already lies in a repository."""
-    if root.exists() and not root.is_dir():
-        raise InputError(f"{root}: is a file. Name a folder for the workspace.")
-    graph = root / layout.GRAPH
-    if graph.exists() and not graph.read_text("utf-8").startswith(documents.GRAPH_HEADING):
-        raise InputError(f"{graph}: belongs to another pipeline. Name another folder.")
-    _write_params(root / layout.PARAMS)
-    for folder in (layout.GPS, layout.WAYBILLS):
-        _write_if_absent(root / folder / ".gitkeep", "")
-    for folder, patterns in _KEPT_FROM_GIT.items():
-        _ignore(root / folder / ".gitignore", patterns)
-    _write_if_absent(root / layout.HISTORY, history.marker(0))
-    _write_if_absent(root / layout.DEPLOYMENTS, documents.deployments_text())
-    if not (root / ".dvc").exists():
-        _init_dvc(root, git)
-
-    if not (root / layout.SOURCE).is_dir():
-        write_text(root / layout.VERSION, version("haulwatch") + "\n")
-        _link_launcher(root / layout.LAUNCHER)
-    _write_graph(root)
+    if paths.root.exists() and not paths.root.is_dir():
+        raise InputError(f"{paths.root}: is a file. Name a folder for the workspace.")
+    heading = documents.GRAPH_HEADING
+    if not heading.startswith(_text(paths.graph)[: len(heading)]):
+        raise InputError(f"{paths.graph}: belongs to another pipeline. Name another folder.")
+    _write_params(paths.params)
+    if not paths.batch_count.exists():
+        write_batch_count(paths, 0)
+    if not paths.dvc.exists():
+        _init_dvc(paths, git)
+    if not paths.source.is_dir():
+        write_text(paths.version, version("haulwatch") + "\n")
+        _link_launcher(paths.launcher)
+    paths.graph.unlink(missing_ok=True)
+    mend(paths)
 
 
-def adopt_store() -> None:
-    """In the current workspace, once: from now on DVC versions the store."""
-    if layout.has_store() and "cache: false" not in layout.GRAPH.read_text("utf-8"):
-        _write_graph(Path())
+def mend(paths: Paths) -> None:
+    """Write each generated file that is missing or cut short. Keep any that the user has edited."""
+    for folder in (paths.gps, paths.waybills):
+        _complete(folder / ".gitkeep", "")
+    _ignore(paths.data / ".gitignore", _DATA_IGNORED)
+    _ignore(paths.launcher.parent / ".gitignore", "*\n")
+    # DVC leaves this out when there is no git, but a later `git init` must not take the cache.
+    _ignore(paths.dvc / ".gitignore", "/config.local\n/tmp\n/cache\n")
+    _ignore(paths.root / ".dvcignore", "__pycache__/\n")
+    _ignore(paths.root / ".dvcignore", f"{PREFIX}*\n.haulwatch.lock\n")
+    _complete(paths.dvc / "config", _dvc_config(has_git=_git_root(paths.root) is not None))
+    _complete(paths.deployments, documents.deployments_text())
+    if not paths.source.is_dir():
+        _complete(paths.version, version("haulwatch") + "\n")
+    if "path: store\n" not in _text(paths.store_pointer):
+        paths.store_pointer.unlink(missing_ok=True)  # DVC writes it again.
 
-
-def _write_graph(root: Path) -> None:
-    code = layout.SOURCE if (root / layout.SOURCE).is_dir() else layout.VERSION
-    write_text(root / layout.GRAPH, documents.graph_text(code, layout.has_store(root)))
+    code = RELATIVE.source if paths.source.is_dir() else RELATIVE.version
+    graph = documents.graph_text(code, paths.has_store())
+    if paths.has_store() and "cache: false" not in _text(paths.graph):
+        write_text(paths.graph, graph)  # From now on DVC versions the store, and not the stages.
+    _complete(paths.graph, graph)
 
 
 def _write_params(path: Path) -> None:
@@ -74,20 +84,26 @@ def _write_params(path: Path) -> None:
         write_text(path, documents.params_text(params))
 
 
-def _init_dvc(root: Path, git: bool | None) -> None:
-    holder = next((p for p in (root, *root.resolve().parents) if (p / ".git").exists()), None)
+def _init_dvc(paths: Paths, git: bool | None) -> None:
+    root, holder = paths.root, None if git is False else _git_root(paths.root)
     if git and not holder:
         subprocess.run(["git", "init", "--quiet"], cwd=root, check=True)
         holder = root
-    if git is False or not holder:
-        dvc(root, "init", "--no-scm")
+    if holder:
+        dvc(root, "init", *([] if holder == root else ["--subdir"]))
     else:
-        dvc(root, "init", *["--subdir"] * (holder != root))
-    no_scm = "    no_scm = true\n" * (git is False or not holder)
-    (root / ".dvc" / "config").write_text(_DVC_CONFIG.format(no_scm=no_scm), "utf-8")
-    # DVC leaves this out when there is no git, but a later `git init` must not take the cache.
-    _ignore(root / ".dvc" / ".gitignore", "/config.local\n/tmp\n/cache\n")
-    _ignore(root / ".dvcignore", "__pycache__/\n")
+        dvc(root, "init", "--no-scm")
+    (paths.dvc / "config").write_text(_dvc_config(has_git=holder is not None), "utf-8")
+
+
+def _git_root(root: Path) -> Path | None:
+    return next(
+        (path for path in (root, *root.resolve().parents) if (path / ".git").exists()), None
+    )
+
+
+def _dvc_config(has_git: bool) -> str:
+    return _DVC_CONFIG.format(no_scm="" if has_git else "    no_scm = true\n")
 
 
 def _link_launcher(launcher: Path) -> None:
@@ -99,13 +115,16 @@ def _link_launcher(launcher: Path) -> None:
 
 
 def _ignore(path: Path, patterns: str) -> None:
-    _write_if_absent(path, "")
-    present = path.read_text("utf-8")
-    if patterns not in present:
-        path.write_text(f"{present.rstrip()}\n{patterns}".lstrip(), "utf-8")
+    if patterns not in (present := _text(path)):
+        rest = "" if patterns.startswith(present) else present.rstrip() + "\n"
+        write_text(path, rest + patterns)
 
 
-def _write_if_absent(path: Path, text: str) -> None:
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, "utf-8")
+def _complete(path: Path, text: str) -> None:
+    present = _text(path)
+    if not path.exists() or (text.startswith(present) and text != present):
+        write_text(path, text)
+
+
+def _text(path: Path) -> str:
+    return path.read_text("utf-8", "replace") if path.exists() else ""

@@ -4,11 +4,11 @@ Three steps each take effect at once or not at all: a batch joins the store, the
 replaced, and the journal notes what was announced. The next update resumes after any of them.
 """
 
-import hashlib
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,156 +16,195 @@ import pandas as pd
 
 from haulwatch import jobs
 from haulwatch.model import Model
-from haulwatch.params import Params, from_file, resolve
-from haulwatch.publishing import finish, publishing
+from haulwatch.params import Params
+from haulwatch.publishing import publishing
 from haulwatch.quality.summary import Quality
 from haulwatch.quality.validation import SET_ASIDE
 from haulwatch.quality.watching import Watch
-from haulwatch.report import sketches, terminal, writing
+from haulwatch.report import sketches, writing
 from haulwatch.report.language import Language
 from haulwatch.report.results import Results
 from haulwatch.scratch import scratch
 from haulwatch.stages.folders import Folders
 from haulwatch.tracks.ids import among
-from haulwatch.workspace import layout, runner, scaffold
-from haulwatch.workspace.revising import day_files
-from haulwatch.workspace.revising.revision import MEMORIES, Revision
-from haulwatch.workspace.revising.state import State
-from haulwatch.workspace.store import history, journal
+from haulwatch.workspace import scaffold
+from haulwatch.workspace.context import Context, cutting_digest, read_model, serving_params
+from haulwatch.workspace.incremental import day_files
+from haulwatch.workspace.incremental.day_files import Draft
+from haulwatch.workspace.incremental.recorded import RecordedVerdicts
+from haulwatch.workspace.incremental.revision import MEMORIES, Revision
+from haulwatch.workspace.incremental.state import State
+from haulwatch.workspace.outcomes import Update
+from haulwatch.workspace.paths import Paths
+from haulwatch.workspace.store import journal
 from haulwatch.workspace.store.batches import Store
 from haulwatch.workspace.store.inbox import Inbox
+from haulwatch.workspace.store.ingesting import cut_all, take_in
+from haulwatch.workspace.store.labels import stored_labels
 from haulwatch.workspace.store.register import Register
+from haulwatch.workspace.versioning import track_store
 
-Announce = Callable[[list[str]], None]
-_KEPT_FOLDERS = (day_files.FIXES, day_files.ASIDE, MEMORIES)
+_KEPT_FOLDERS = {day_files.FIXES, day_files.ASIDE, MEMORIES}
 
 log = logging.getLogger(__name__)
 
 
-def update(inbox: Inbox, announce: Announce) -> list[str]:
-    """Returns a summary. New findings go to `announce`."""
-    own, notes = resolve(from_file(layout.PARAMS)), list[str]()
-    finish(layout.RESULTS)
-    store = history.take_in(inbox, own, notes)
-    scaffold.adopt_store()
+def update(context: Context, readmitted: Collection[str] = ()) -> Update:
+    paths, inbox, restored = context.paths, Inbox(context.paths), context.inspection.restored
+    store, unused = take_in(inbox, context.params, readmitted)
+    scaffold.mend(paths)
     quality = store.quality()
-    quality.refused_files += notes
+    quality.refused_files += unused
     if not quality.rows_read:
-        waiting = [*quality.refused_files, f"No fixes yet. Put GPS files in {layout.GPS}."]
-        inbox.stamp(math.inf, waiting)
-        return waiting
+        remove_results(paths)
+        warnings = [*quality.refused_files, f"Put GPS files in {paths.gps}."]
+        if not (problems := track_store(paths) if len(store) else []):
+            inbox.stamp(math.inf, warnings)
+        return Update("no fixes", restored=restored, warnings=warnings + problems)
 
-    labels, lines = history.labels(own, layout.STORED_LABELS), list[str]()
-    model = _serving_model(store, own, labels, lines)
-    params = serving_params(model, own)
-    state = State.read()
-    _announce(state, params, announce)
-    if state.progress.cutting != _cutting(params) or not _follows(state, store):
-        state = State.fresh()
-        state.progress.cutting = _cutting(params)
-    while True:
-        results = _publish(state, store, model, params, labels, quality)
-        _announce(state, params, announce)
-        if not state.progress.doubted:
-            break
+    labels, register = stored_labels(paths, context.params), Register.read(paths)
+    replaced = register.serving if context.is_provisional(register, store) else None
+    if register.serving and not replaced:
+        remedy = "Or else run `haulwatch retrain`, which trains it again."
+        model, trained = read_model(paths, context.inspection, register.serving, remedy), None
+    else:
+        model = _train(context, store, labels)
+        trained = model.manifest
+        register = register.superseding(*filter(None, [replaced]))
+        register = register.choosing(trained.model_id, len(store)).save(paths, model)
 
-    watch, problems = results.quality.watch, runner.track_store()
+    params = serving_params(model, context.params)
+    results = _Scoring(context, store, model, params, labels, quality).run(register)
+    watch, problems = results.quality.watch, track_store(paths)
     if watch and not problems:
         stale_from_s = math.inf if watch.feed_is_silent else watch.silent_from.timestamp()
         inbox.stamp(stale_from_s, watch.warnings)
-    report = f"Report: {layout.RESULTS / 'report.html'}"
-    return [*lines, *terminal.of_results(results), *problems, report]
+    report = paths.results / "report.html"
+    return Update("scored", results, report, trained, replaced, restored, problems)
 
 
-def serving_params(model: Model, own: Params) -> Params:
-    """Trips are cut as for the model, so that a verdict follows from its model and its batch."""
-    unlearned = {"input", "report", "watch", "cluster"}
-    trained = {k: v for k, v in model.manifest.params.items() if k not in unlearned}
-    return resolve(trained, own.model_dump(mode="json", include=unlearned))
+def remove_results(paths: Paths) -> None:
+    """Remove the files that Haulwatch wrote. The folder stays, so verdicts keep their models."""
+    if paths.results.exists():
+        with publishing(paths.results, "results"):
+            pass
 
 
-def _serving_model(
-    store: Store, params: Params, labels: pd.DataFrame | None, lines: list[str]
-) -> Model:
-    register = Register.read()
-    if register.serving:
-        return Model.read(register.serving)
-    with scratch(layout.DATA) as work:
-        history.cut_all(store, Folders(work), params)
-        model = jobs.learn(Folders(work), params, labels)
-    register.promote(model)
-    lines += terminal.of_model(model.manifest)
-    return model
+def _train(context: Context, store: Store, labels: pd.DataFrame | None) -> Model:
+    with scratch(context.paths.data) as work:
+        cut_all(store, Folders(work), context.params)
+        return jobs.learn(Folders(work), context.params, labels)
 
 
-def _cutting(params: Params) -> str:
-    sections = params.model_dump_json(include={"validation", "trips", "hauls"})
-    return hashlib.sha256(f"{sections}{params.input.zone}".encode()).hexdigest()[:12]
+@dataclass(frozen=True)
+class _Scoring:
+    """The steps from the store and the serving model to the published results."""
 
+    context: Context
+    store: Store
+    model: Model
+    params: Params
+    labels: pd.DataFrame | None
+    quality: Quality
 
-def _follows(state: State, store: Store) -> bool:
-    """It does not if DVC has put another version of the store in place."""
-    progress = state.progress
-    return progress.batch <= len(store) and progress.revision == journal.last_revision()
+    def run(self, register: Register) -> Results:
+        paths, recorded = self.context.paths, RecordedVerdicts()
+        # The files at the top are written whole by every update. The folders carry over.
+        is_damaged = any("/" in name for name in self.context.inspection.damaged_results)
+        if state := None if is_damaged else State.read(paths):
+            self._announce(state)
+        if not state or not self._can_continue(state, register):
+            state = State.fresh(paths, cutting_digest(self.params))
+            # A user who deletes the whole folder asks for the serving model's verdicts.
+            recorded = self._recorded(register) if paths.results.exists() else recorded
+        while True:
+            state, results = self._publish(state, recorded)
+            self._announce(state)
+            if not state.progress.to_rescore:
+                return results
 
-
-def _publish(
-    state: State,
-    store: Store,
-    model: Model,
-    params: Params,
-    labels: pd.DataFrame | None,
-    quality: Quality,
-) -> Results:
-    outdated: list[Path] = [] if state.progress.batch else list(_KEPT_FOLDERS)
-
-    def stays(name: str) -> bool:
-        folders = Path(name).parents
-        return any(f in folders for f in _KEPT_FOLDERS) and {*folders}.isdisjoint(outdated)
-
-    with publishing(layout.RESULTS, "results", stays) as staging, scratch(layout.DATA) as work:
-        if state.progress.batch < len(store) or state.progress.doubted:
-            Revision(state, store, model, params, staging, outdated).run(work)
-        log.info("Writing the results")
-        # Each model numbers its lanes anew.
-        state.trips["lane"] = model.manifest.groundwork.lanes.assign(state.trips)
-        results = Results.of(
-            state.trips,
-            state.findings,
-            _completed(quality, state, store, params),
-            pd.DataFrame(columns=SET_ASIDE),
-            state.devices,
-            labels,
-            params,
-            model.manifest.groundwork.fills,
+    def _can_continue(self, state: State, register: Register) -> bool:
+        progress = state.progress
+        return (
+            progress.cutting == cutting_digest(self.params)
+            and not state.trips["model"].isin(register.superseded).any()
+            # DVC may have put another version of the store in place.
+            and progress.batch <= len(self.store)
+            and progress.revision == journal.last_revision(self.context.paths)
         )
-        worth = sketches.by_urgency(results.table).head(sketches.SPARE * params.report.max_maps)
-        state.sketches = state.sketches[among(state.sketches["trip_id"], worth["trip_id"])]
-        shown = dict(zip(*(column.tolist() for _, column in state.sketches.items()), strict=True))
-        writing.write(results, shown, model, params.report, staging)
-        day_files.join_set_aside(state.progress.set_aside, staging)
-        state.write(staging)
-    return results
 
+    def _recorded(self, register: Register) -> RecordedVerdicts:
+        context = self.context
+        verdicts = journal.verdicts(context.paths).drop_duplicates("trip_id", keep="last")
+        unusable = {*register.superseded, *context.inspection.damaged_models}
+        names = set(verdicts["model"]) - unusable
+        models = {name: Model.read(context.paths.models / name) for name in sorted(names)}
+        alike = {
+            name: model
+            for name, model in models.items()
+            if cutting_digest(serving_params(model, context.params)) == cutting_digest(self.params)
+        }
+        return RecordedVerdicts(verdicts, alike)
 
-def _completed(quality: Quality, state: State, store: Store, params: Params) -> Quality:
-    """The store knows what was read. What became of it is in the state."""
-    reasons: Counter[str] = sum(map(Counter, state.progress.set_aside.values()), Counter())
-    quality.rows_set_aside = dict(reasons.most_common())
-    quality.rows_kept = quality.rows_read - reasons.total()
-    arrived = max(b.received for b in store.batches if any(s.rows for s in b.sources["gps"]))
-    quality.watch = Watch.of(state.trips, state.devices, arrived, datetime.now(UTC), params.watch)
-    return quality
+    def _publish(self, state: State, recorded: RecordedVerdicts) -> tuple[State, Results]:
+        paths, params, model = self.context.paths, self.params, self.model
+        outdated = set() if state.progress.batch else set(_KEPT_FOLDERS)
 
+        def stays(name: str) -> bool:
+            folders = set(Path(name).parents)
+            return bool(folders & _KEPT_FOLDERS) and not folders & outdated
 
-def _announce(state: State, params: Params, announce: Announce) -> None:
-    """The findings of the last revision, unless the journal has them."""
-    revision = state.progress.revision
-    if revision == journal.last_revision() + 1:
-        ids = state.announced["finding_id"][state.announced["revision"] == revision]
-        new = state.findings[state.findings["finding_id"].isin(ids)]
-        new = new.sort_values("score", ascending=False, kind="stable")
-        if len(new):
-            worded = new.assign(reason=Language.named(params.report.language).each(new["reason"]))
-            announce([f"New findings: {len(new):,}", *terminal.of_findings(worded)])
-        journal.record(revision, state.trips[state.trips["revision"] == revision], new)
+        with (
+            publishing(paths.results, "results", stays, with_checksums=True) as staging,
+            scratch(paths.data) as work,
+        ):
+            draft = Draft(paths.results, staging, outdated)
+            if state.progress.batch < len(self.store) or state.progress.to_rescore:
+                state = Revision(state, self.store, model, recorded, params, draft).run(work)
+            log.info("Writing the results")
+            # Each model numbers its lanes anew.
+            trips = state.trips.assign(lane=model.manifest.groundwork.lanes.assign(state.trips))
+            results = Results.of(
+                trips,
+                state.findings,
+                self._quality(trips, state),
+                pd.DataFrame(columns=SET_ASIDE),
+                state.devices,
+                self.labels,
+                params,
+                model.manifest.groundwork.fills,
+            )
+            worth = sketches.by_urgency(results.table).head(sketches.SPARE * params.report.max_maps)
+            drawn = state.sketches[among(state.sketches["trip_id"], worth["trip_id"])]
+            shown = dict(zip(drawn["trip_id"].tolist(), drawn["sketch"].tolist(), strict=True))
+            writing.write(results, shown, model, params.report, staging)
+            day_files.join_set_aside(state.progress.set_aside, draft)
+            state = replace(state, trips=trips, sketches=drawn)
+            state.write(staging)
+        return state, results
+
+    def _quality(self, trips: pd.DataFrame, state: State) -> Quality:
+        """The store knows what was read, and the state knows what became of it."""
+        reasons: Counter[str] = Counter()
+        for counts in state.progress.set_aside.values():
+            reasons.update(counts)
+        batches = self.store.batches
+        arrived = max(b.received for b in batches if any(s.rows for s in b.sources["gps"]))
+        changes = {
+            "rows_set_aside": dict(reasons.most_common()),
+            "rows_kept": self.quality.rows_read - reasons.total(),
+            "watch": Watch.of(trips, state.devices, arrived, datetime.now(UTC), self.params.watch),
+        }
+        return self.quality.model_copy(update=changes)
+
+    def _announce(self, state: State) -> None:
+        """Announce the findings of the last revision, unless the journal has them already."""
+        paths, revision = self.context.paths, state.progress.revision
+        if revision == journal.last_revision(paths) + 1:
+            ids = state.announced["finding_id"][state.announced["revision"] == revision]
+            new = state.findings[state.findings["finding_id"].isin(ids)]
+            new = new.sort_values("score", ascending=False, kind="stable")
+            if len(new):
+                language = Language.named(self.params.report.language)
+                self.context.announce(new.assign(reason=language.each(new["reason"])))
+            journal.record(paths, revision, state.trips[state.trips["revision"] == revision], new)

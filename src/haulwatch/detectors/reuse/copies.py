@@ -56,6 +56,8 @@ class Copies(Detector):
 
     def meet(self, fleet: Fleet) -> Self:
         """The fleet's record of a trip is the newer one, so it stands in for the model's."""
+        if fleet.holds_history:
+            return replace(self, met=tuple(fleet.memories))
         known = pd.concat([self.settled.table[:0], *(memory.table for memory in fleet.memories)])
         again = _among(self.settled.table, known)
         return replace(self, met=(self.settled.forgetting(again), *fleet.memories))

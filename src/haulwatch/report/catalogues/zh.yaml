@@ -293,6 +293,8 @@ results:
   "The unit of {name} cannot be settled, as the positions fit each of {units}. Its values are left blank. Name the unit in {setting}.": "无法确定 {name} 的单位：{units} 都与位置相符。该列已置空。请在 {setting} 中指定单位。"
   "{name} is read from the column {header}, as its values show.": "根据取值判断，{name} 取自 {header} 列。"
   "{n} times near New Year had the wrong year, and were corrected.": "元旦前后有 {n} 个时间的年份有误，已更正。"
+  Its rows were withdrawn, or were read again.: 其数据行已撤回或已重新读取。
+  "Rows that a later version of the file has replaced: {n}.": "被该文件较新版本取代的行数：{n}。"
   It has a header and no rows.: 只有表头，没有记录。
   "Sheet {name} holds no table and was not read.": "工作表 {name} 中没有表格，未读取。"
   "Row {row} has no times and is no waybill. It was not read.": "第 {row} 行没有时间，不是运单，未读取。"

@@ -1,1 +1,1 @@
-"""From the inbox to `data/store/`: batches of rows, models, and the journal of verdicts."""
+"""`data/store/`: batches of rows, models, labels and the journal of verdicts."""

@@ -1,63 +1,42 @@
-"""Every row that an update has taken in, in batches that never change."""
+"""Every row that an update has taken in, in batches that only `erase` ever changes.
 
+A row *stands* unless a later batch has withdrawn it, or has replaced it with a correction.
+"""
+
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
-from pydantic import BaseModel
 
-from haulwatch.arrays import Array, Bools
-from haulwatch.params import Params
-from haulwatch.quality.outcomes import Outcome, added_up
+from haulwatch.arrays import Array, Bools, Ints, offsets_from_sizes
+from haulwatch.quality.outcomes import added_up
 from haulwatch.quality.summary import Quality
 from haulwatch.readers.source import Source
-from haulwatch.stages import ingesting
-from haulwatch.stages.folders import Folders
-from haulwatch.workspace import layout
-from haulwatch.workspace.store.register import Register
+from haulwatch.workspace.paths import Paths
+from haulwatch.workspace.store.records import KINDS, Batch, Kind, Reading
 
-Kind = Literal["gps", "waybills"]
-RECORD, FIXES, DAYS, WAYBILLS = "batch.json", "fixes", "days.parquet", "waybills.parquet"
-"""In a batch's folder."""
+# These are the files in a batch's folder.
+RECORD = "batch.json"
+FIXES = "fixes"
+DAYS = "days.parquet"
+WAYBILLS = "waybills.parquet"
+CORRECTIONS = "corrections.parquet"
 
-
-class File(BaseModel):
-    """One reading of one inbox file."""
-
-    name: str
-    kind: Kind
-    sha256: str
-    size: int
-    settings: str
-    """A digest of the params that it was read with."""
-    refusal: str | None = None
-    sources: list[int] = []
-    """Numbers among all sources of its kind, including those of the readings that it continues."""
-    last_row: int = 0
-
-
-class Withdrawal(BaseModel):
-    """Rows of an earlier reading that a better one replaces."""
-
-    kind: Kind
-    source: int
-    from_row: int
-
-
-class Batch(BaseModel):
-    number: int
-    received: datetime
-    files: list[File] = []
-    sources: dict[Kind, list[Source]] = {"gps": [], "waybills": []}
-    withdrawals: list[Withdrawal] = []
-    expectations: list[Outcome] = []
+CORRECTION_COLUMNS = {
+    "source": "int64",
+    "row": "int64",
+    "by_source": "int64",
+    "by_vehicle_id": "str",
+}
+"""A correction names an earlier row, and the source and vehicle of the row that replaces it."""
+_NEVER = np.iinfo(np.int64).max
 
 
 @dataclass(frozen=True)
@@ -66,78 +45,143 @@ class Store:
     folders: list[Path]
 
     @classmethod
-    def open(cls) -> Self:
-        Register.read()  # Refuses a newer format.
-        return cls([], []).plus(*sorted(layout.BATCHES.glob("[0-9]*")))
+    def open(cls, paths: Paths) -> Self:
+        return cls([], []).plus(*sorted(paths.batches.glob("[0-9]*")))
 
     def plus(self, *folders: Path) -> Self:
         more = [Batch.model_validate_json((folder / RECORD).read_bytes()) for folder in folders]
         return type(self)([*self.batches, *more], [*self.folders, *folders])
 
     def up_to(self, number: int) -> Self:
+        """Return the store as it was when the batch with this number was its last."""
         return type(self)(self.batches[:number], self.folders[:number])
 
     def __len__(self) -> int:
         return len(self.batches)
 
     @cached_property
-    def files(self) -> list[File]:
-        return [file for batch in self.batches for file in batch.files]
+    def readings(self) -> list[Reading]:
+        return [reading for batch in self.batches for reading in batch.files]
+
+    def has_rows_of(self, reading: Reading) -> bool:
+        """Return whether the file was accepted, and has not been withdrawn or read again since."""
+        return reading.is_accepted and bool(self._from_row[reading.kind][reading.sources].any())
 
     def sources(self, kind: Kind) -> list[Source]:
-        """With `rows` less those withdrawn: all of them, or the last one."""
-        sources = [source for batch in self.batches for source in batch.sources[kind]]
-        for number, from_row in self._withdrawn(kind).items():
-            rows = sources[number].rows - 1 if from_row else 0
-            sources[number] = sources[number].model_copy(update={"rows": rows})
-        return sources
+        """Return all sources of one kind. The `rows` of each counts only the rows that stand."""
+        return list(self._sources[kind])
+
+    def standing_rows(self, last_batch: int | None = None) -> int:
+        """Count the fixes that stand, in all batches or in those up to `last_batch`."""
+        count = sum(len(batch.sources["gps"]) for batch in self.batches[:last_batch])
+        return sum(source.rows for source in self._sources["gps"][:count])
 
     def quality(self) -> Quality:
-        sources = self.sources("gps")
-        latest = {(file.kind, file.name): file for file in self.files}.values()
-        usable = {file.sha256 for file in self.files if not file.refusal}
+        """Return the account of what was read. It does not say yet what became of the rows."""
+        latest = {(reading.kind, reading.name): reading for reading in self.readings}.values()
+        accepted = {reading.sha256 for reading in self.readings if reading.is_accepted}
         return Quality(
-            rows_read=sum(source.rows for source in sources),
-            refused_files=[f.refusal for f in latest if f.refusal and f.sha256 not in usable],
-            sources=sources,
+            rows_read=self.standing_rows(),
+            refused_files=[r.refusal for r in latest if r.refusal and r.sha256 not in accepted],
+            sources=self.sources("gps"),
             waybill_sources=self.sources("waybills"),
             expectations=added_up(o for batch in self.batches for o in batch.expectations),
         )
 
-    def stands(self, kind: Kind, source: Array, row: Array) -> Bools:
-        """Which rows have not been withdrawn."""
-        from_row = pd.Series(self._withdrawn(kind), dtype=float)
-        return np.asarray(~(row >= from_row.reindex(source).to_numpy()))
+    def is_withdrawn(self, kind: Kind, source: Array, row: Array) -> Bools:
+        return np.asarray(row >= self._from_row[kind][source])
 
-    def stored_rows(self, number: int, where: Any = None) -> Iterator[pa.Table]:
-        """The fixes of one batch, withdrawn or not."""
-        for file in sorted((self.folders[number - 1] / FIXES).glob("*.parquet")):
-            yield ds.dataset(file).to_table(filter=where)
+    def stands(self, source: Array, row: Array) -> Bools:
+        """Return which of these fixes have been neither withdrawn nor replaced."""
+        keys, replaced = row_keys(source, row), self._replaced_keys
+        is_replaced = np.searchsorted(replaced, keys, "right") > np.searchsorted(replaced, keys)
+        return np.asarray(~self.is_withdrawn("gps", source, row) & ~is_replaced)
 
-    def rows(self, number: int, where: Any = None) -> Iterator[pa.Table]:
-        for rows in self.stored_rows(number, where):
-            yield rows.filter(self.stands("gps", rows["source"].to_numpy(), rows["row"].to_numpy()))
+    def batch_of(self, sources: Array) -> Ints:
+        """Return the number of the batch that holds each of these sources of fixes."""
+        counts = np.array([len(batch.sources["gps"]) for batch in self.batches])
+        return np.searchsorted(offsets_from_sizes(counts), sources, "right")
+
+    def fix_files(self, number: int) -> list[Path]:
+        return sorted((self.folders[number - 1] / FIXES).glob("*.parquet"))
+
+    def stored_rows(
+        self, number: int, where: Any = None, columns: list[str] | None = None
+    ) -> Iterator[pa.Table]:
+        """Yield the fixes of one batch, whether they stand or not."""
+        for file in self.fix_files(number):
+            yield ds.dataset(file).to_table(columns, filter=where)
+
+    def rows(
+        self, number: int, where: Any = None, columns: list[str] | None = None
+    ) -> Iterator[pa.Table]:
+        """Yield the fixes of one batch that stand."""
+        for rows in self.stored_rows(number, where, columns):
+            yield rows.filter(self.stands(rows["source"].to_numpy(), rows["row"].to_numpy()))
+
+    def all_rows(self) -> Iterator[pa.Table]:
+        return (rows for number in range(len(self)) for rows in self.rows(number + 1))
 
     def frames(self, name: str, after: int = 0) -> list[pd.DataFrame]:
-        """One of the small tables, from each later batch that has it."""
+        """Return one of the small tables, from each later batch that has it."""
         files = (folder / name for folder in self.folders[after:])
         return [pd.read_parquet(file) for file in files if file.exists()]
 
     def current_waybills(self, rows: Iterable[pd.DataFrame]) -> pd.DataFrame | None:
-        """A later row for one waybill_id corrects the earlier one."""
+        """Return the waybills that stand. A later row for one id corrects the earlier one."""
         if not (frames := [frame for frame in rows if len(frame)]):
             return None
         bills = pd.concat(frames)
-        bills = bills[self.stands("waybills", bills["source"].to_numpy(), np.zeros(len(bills)))]
+        bills = bills[self._from_row["waybills"][bills["source"].to_numpy()] > 0]
         bills = bills.drop_duplicates("waybill_id", keep="last").drop(columns="source")
         return bills.reset_index(drop=True) if len(bills) else None
 
-    def ingest(self, folders: Folders, params: Params) -> None:
-        """The whole history, as the stage of that name leaves it."""
-        rows = (rows for number in range(len(self)) for rows in self.rows(number + 1))
-        waybills = self.current_waybills(self.frames(WAYBILLS))
-        ingesting.ingest_rows(rows, waybills, self.quality(), folders, params)
+    @cached_property
+    def corrections(self) -> pd.DataFrame:
+        """The corrections that are in force. Those of a withdrawn file lapse with it."""
+        pairs = zip(self.batches, self.folders, strict=True)
+        found = [pd.read_parquet(f / CORRECTIONS) for batch, f in pairs if batch.has_corrections]
+        rows = pd.concat([pd.DataFrame(columns=list(CORRECTION_COLUMNS)), *found])
+        rows = rows.astype(CORRECTION_COLUMNS)
+        rows = rows[self._from_row["gps"][rows["by_source"]] > 0]
+        withdrawn = self.is_withdrawn("gps", rows["source"].to_numpy(), rows["row"].to_numpy())
+        return rows[~withdrawn].drop_duplicates(["source", "row"])
 
-    def _withdrawn(self, kind: Kind) -> dict[int, int]:
-        withdrawals = (w for batch in self.batches for w in batch.withdrawals if w.kind == kind)
-        return {w.source: w.from_row for w in withdrawals}
+    @cached_property
+    def _replaced_keys(self) -> Ints:
+        source, row = self.corrections[["source", "row"]].to_numpy().T
+        return np.sort(row_keys(source, row))
+
+    @cached_property
+    def _from_row(self) -> dict[Kind, Ints]:
+        """For each source, the first row that is withdrawn."""
+        counts = {kind: sum(len(batch.sources[kind]) for batch in self.batches) for kind in KINDS}
+        first = {kind: np.full(count, _NEVER) for kind, count in counts.items()}
+        for lost in (withdrawal for batch in self.batches for withdrawal in batch.withdrawals):
+            first[lost.kind][lost.source] = min(first[lost.kind][lost.source], lost.from_row)
+        return dict(first)
+
+    @cached_property
+    def _sources(self) -> dict[Kind, list[Source]]:
+        sources = {k: [s for batch in self.batches for s in batch.sources[k]] for k in KINDS}
+        for kind, own in sources.items():
+            for number in np.flatnonzero(self._from_row[kind] < _NEVER):
+                if self._from_row[kind][number]:  # The file has grown, so its last row came again.
+                    own[number] = _less(own[number], 1, [])
+                else:
+                    note = "Its rows were withdrawn, or were read again."
+                    own[number] = _less(own[number], own[number].rows, [note])
+        for source, count in Counter(self.corrections["source"].tolist()).items():
+            note = f"Rows that a later version of the file has replaced: {count:,}."
+            sources["gps"][source] = _less(sources["gps"][source], count, [note])
+        return sources
+
+
+def row_keys(source: Array, row: Array) -> Ints:
+    """Return one number for each pair of a source and a row."""
+    return np.asarray((source.astype(np.int64) << 36) + row)
+
+
+def _less(source: Source, rows: int, notes: list[str]) -> Source:
+    rest = max(source.rows - rows, 0)
+    return source.model_copy(update={"rows": rest, "notes": [*source.notes, *notes]})

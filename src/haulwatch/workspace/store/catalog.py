@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from haulwatch.arrays import Array, Floats, offsets_from_sizes
 from haulwatch.cutting.hauls import with_plates
@@ -19,10 +18,11 @@ from haulwatch.workspace.store.batches import Store
 
 CONTEXT_ROWS = 50
 """However long a tracker slept, so many fixes on each side are cut together with new ones."""
+_COUNTED = ["source", "row", "vehicle_id", "time"]
 
 
 def count_days(vehicles: pd.Series, time_s: Floats) -> pd.DataFrame:
-    """Rows of a vehicle, a UTC day as a span, and how many fixes it has."""
+    """Return a row for each vehicle and UTC day, with the day as a span and its number of fixes."""
     keys = pd.DataFrame({"vehicle_id": vehicles.fillna(""), "start_s": time_s // DAY_S * DAY_S})
     days = keys.groupby(["vehicle_id", "start_s"]).size().rename("rows").reset_index()
     return days.assign(end_s=days["start_s"] + DAY_S)
@@ -30,10 +30,11 @@ def count_days(vehicles: pd.Series, time_s: Floats) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Catalog:
-    """Of the batches up to `number`."""
+    """What the store held when the batch with this `number` was its last."""
 
     number: int
     days: pd.DataFrame
+    """How many fixes stand, for each batch, vehicle and day."""
     waybill_rows: pd.DataFrame
 
     @classmethod
@@ -42,13 +43,29 @@ class Catalog:
         return cls(0, days.assign(batch=0), pd.DataFrame())
 
     def extended(self, store: Store) -> Self:
-        bills = [self.waybill_rows] * bool(len(self.waybill_rows))
+        """Return the catalog of the whole store, reading only what has changed since this one."""
+        bills = [self.waybill_rows] if len(self.waybill_rows) else []
         bills += store.frames(batches.WAYBILLS, self.number)
+        days = pd.concat([self.days, *store.frames(batches.DAYS, self.number)])
+        amended = self._amended_batches(store)
+        recounted = [
+            count_days(rows["vehicle_id"], seconds(rows["time"])).assign(batch=number)
+            for number in amended
+            for rows in map(partitions.as_frame, store.rows(number, columns=_COUNTED))
+        ]
         return type(self)(
             len(store),
-            pd.concat([self.days, *store.frames(batches.DAYS, self.number)], ignore_index=True),
+            pd.concat([days[~days["batch"].isin(amended)], *recounted], ignore_index=True),
             pd.concat(bills, ignore_index=True) if bills else self.waybill_rows,
         )
+
+    def _amended_batches(self, store: Store) -> list[int]:
+        """Return the batches in which rows have been withdrawn, replaced or reinstated since."""
+        withdrawals = (w for batch in store.batches[self.number :] for w in batch.withdrawals)
+        sources = [withdrawal.source for withdrawal in withdrawals if withdrawal.kind == "gps"]
+        both = pd.concat([store.up_to(self.number).corrections, store.corrections])
+        sources += both.drop_duplicates(["source", "row"], keep=False)["source"].unique().tolist()
+        return sorted(set(store.batch_of(np.array(sources)).tolist()))
 
     @property
     def dates(self) -> Array:
@@ -59,22 +76,15 @@ class Catalog:
         plates = self.days["vehicle_id"].drop_duplicates()
         return None if bills is None else with_plates(bills, plates[plates != ""])
 
-    def changed_days(self, earlier: "Catalog", store: Store) -> pd.DataFrame:
-        """Those that have gained or lost rows, or are newly seen to be 1024 weeks early."""
+    def changed_days(self, earlier: "Catalog") -> pd.DataFrame:
+        """Return the days that have gained or lost rows, or now seem to be 1024 weeks early."""
         early = np.setxor1d(rolled_over_days(self.dates), rolled_over_days(earlier.dates))
         redated = self.days["start_s"].isin(early.astype(np.int64) * DAY_S)
-        changed = [self.days[(self.days["batch"] > earlier.number) | redated]]
-        ends = np.cumsum([len(batch.sources["gps"]) for batch in store.batches])
-        for batch in store.batches[earlier.number :]:
-            for lost in (w for w in batch.withdrawals if w.kind == "gps"):
-                where = (pc.field("source") == lost.source) & (pc.field("row") >= lost.from_row)
-                holder = int(np.searchsorted(ends, lost.source, "right")) + 1
-                for rows in map(partitions.as_frame, store.stored_rows(holder, where)):
-                    changed.append(count_days(rows["vehicle_id"], seconds(rows["time"])))
-        return pd.concat(changed)
+        recounted = pd.concat([earlier.days, self.days]).drop_duplicates(keep=False)
+        return pd.concat([self.days[redated], recounted])
 
     def widened(self, spans: Spans, params: Params) -> Spans:
-        """To whole days, and as far beyond as one fix can bear on how another is cut."""
+        """Widen spans to whole days, and as far beyond as one fix can affect how another is cut."""
         reach_s = max(
             params.trips.reuse_gap_s, 2 * params.trips.believe_after_s, params.trips.long_stop_s
         )

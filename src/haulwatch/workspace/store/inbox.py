@@ -3,71 +3,91 @@
 import hashlib
 import json
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import Self
 
-from haulwatch.publishing import write_text
+from haulwatch.publishing import ledger_name, write_text
 from haulwatch.walking import walk
-from haulwatch.workspace import layout
+from haulwatch.workspace.paths import Paths
 
-_STAMP = layout.DATA / ".last-update.json"
 _UNFINISHED = {".part", ".partial", ".filepart", ".crdownload", ".tmp"}
-"""What copying programs call a file until it is whole."""
-_WRITTEN = (layout.BATCHES, layout.REGISTER, layout.RESULTS / "trips.csv")
+"""Copying programs give a file one of these endings until it is whole."""
+
+Stat = list[int]
+"""A file's size and its times of modification and change. It is empty if there is no such file."""
 
 
-@dataclass
-class Inbox:
-    stats: dict[str, list[int]]
-    """The size and times of each file that an update reads."""
+@dataclass(frozen=True)
+class _Stamp:
+    """How the last complete update left the workspace."""
+
+    stats: dict[str, Stat] = field(default_factory=dict)
     digests: dict[str, str] = field(default_factory=dict)
-    """Of the files whose content is known."""
-    written: list[list[int]] = field(default_factory=list)
+    written: list[Stat] = field(default_factory=list)
     haulwatch_version: str = version("haulwatch")
     stale_from_s: float = 0
     warnings: list[str] = field(default_factory=list)
 
-    @classmethod
-    def look(cls) -> tuple[Self, Self]:
-        """As it is now, and as the last complete update left it."""
-        folders = [folder for folder in (layout.GPS, layout.WAYBILLS) if folder.is_dir()]
+
+class Inbox:
+    """The inbox at one moment. Files are named by their paths from the root of the workspace."""
+
+    def __init__(self, paths: Paths) -> None:
+        self.paths = paths
+        folders = [folder for folder in (paths.gps, paths.waybills) if folder.is_dir()]
         files = [f for folder in folders for f in walk(folder) if f.suffix not in _UNFINISHED]
-        stats = {file.as_posix(): _stat(file) for file in (*files, layout.PARAMS, layout.LABELS)}
-        last = cls(**json.loads(_STAMP.read_bytes())) if _STAMP.exists() else cls({})
-        digests = {n: d for n, d in last.digests.items() if stats.get(n) == last.stats[n]}
-        return cls(stats, digests, list(map(_stat, _WRITTEN))), last
+        self.stats = {paths.name(f): _stat(f) for f in (*files, paths.params, paths.labels)}
+        self._last = _Stamp()
+        with suppress(OSError, ValueError):
+            self._last = _Stamp(**json.loads(paths.last_update.read_bytes()))
+        self._digests = {
+            name: digest
+            for name, digest in self._last.digests.items()
+            if self.stats.get(name) == self._last.stats[name]
+        }
 
-    def is_as(self, last: "Inbox") -> bool:
-        ours, theirs = ((i.stats, i.written, i.haulwatch_version) for i in (self, last))
-        return ours == theirs and time.time() < last.stale_from_s
+    def has_news(self) -> bool:
+        """Return whether an update has anything to do."""
+        last = self._last
+        was = last.stats, last.written, last.haulwatch_version
+        now = self.stats, self._written(), version("haulwatch")
+        return now != was or time.time() >= last.stale_from_s
 
-    def files_in(self, folder: Path) -> list[Path]:
-        """The oldest first, so that a later export has the last word."""
-        names = [name for name in self.stats if name.startswith(f"{folder.as_posix()}/")]
-        return [Path(name) for name in sorted(names, key=lambda name: self.stats[name][1:2])]
+    @property
+    def last_warnings(self) -> list[str]:
+        return self._last.warnings
 
-    def digest(self, file: Path) -> str:
-        if file.as_posix() not in self.digests:
-            self.digests[file.as_posix()] = digest_of(file)
-        return self.digests[file.as_posix()]
+    def names_in(self, folder: Path) -> list[str]:
+        """Return the oldest file first, so that a later export has the last word."""
+        prefix = f"{self.paths.name(folder)}/"
+        names = [name for name in self.stats if name.startswith(prefix)]
+        return sorted(names, key=lambda name: self.stats[name][1:2])
 
-    def size(self, file: Path) -> int:
-        return self.stats[file.as_posix()][0]
+    def digest(self, name: str) -> str:
+        if name not in self._digests:
+            self._digests[name] = digest_of(self.paths.root / name)
+        return self._digests[name]
 
-    def has_changed(self, file: Path) -> bool:
-        return _stat(file) != self.stats[file.as_posix()]
+    def has_changed(self, name: str) -> bool:
+        return _stat(self.paths.root / name) != self.stats[name]
 
     def stamp(self, stale_from_s: float, warnings: list[str]) -> None:
-        """Until `stale_from_s`, an update has nothing to do unless a file changes."""
-        self.written = list(map(_stat, _WRITTEN))
-        self.stale_from_s, self.warnings = stale_from_s, warnings
-        write_text(_STAMP, json.dumps(asdict(self)))
+        """Note that, until `stale_from_s`, an update has nothing to do unless a file changes."""
+        stamp = _Stamp(
+            self.stats, self._digests, self._written(), stale_from_s=stale_from_s, warnings=warnings
+        )
+        write_text(self.paths.last_update, json.dumps(asdict(stamp)))
+
+    def _written(self) -> list[Stat]:
+        paths = self.paths
+        ledgers = paths.store / ledger_name("store"), paths.results / ledger_name("results")
+        return [_stat(file) for file in (*ledgers, paths.store_pointer, paths.batch_count)]
 
 
 def digest_of(file: Path, size: float = float("inf")) -> str:
-    """Of its first `size` bytes."""
+    """Return the SHA-256 of the first `size` bytes of a file."""
     digest = hashlib.sha256()
     with file.open("rb") as opened:
         while piece := opened.read(int(min(2**20, size - opened.tell()))):
@@ -75,7 +95,7 @@ def digest_of(file: Path, size: float = float("inf")) -> str:
     return digest.hexdigest()
 
 
-def _stat(path: Path) -> list[int]:
+def _stat(path: Path) -> Stat:
     try:
         status = path.stat()
     except OSError:

@@ -1,6 +1,7 @@
 """Read the inbox's new files into one batch. A broken file is recorded, and the others go on."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -14,7 +15,7 @@ import pyarrow.parquet as pq
 
 from haulwatch.errors import InputError
 from haulwatch.overlap import mapped
-from haulwatch.params import Params
+from haulwatch.params import Params, from_file, resolve
 from haulwatch.quality.summary import Quality
 from haulwatch.readers.read import Reader
 from haulwatch.readers.source import Source, check_zones
@@ -25,14 +26,20 @@ from haulwatch.stages.folders import Folders
 from haulwatch.tracks import partitions
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.columns import FIXES
+from haulwatch.tracks.spans import DAY_S
+from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store import batches
 from haulwatch.workspace.store.arrivals import Arrival
-from haulwatch.workspace.store.batches import Batch, File, Kind, Store
+from haulwatch.workspace.store.batches import Store
 from haulwatch.workspace.store.catalog import count_days
+from haulwatch.workspace.store.corrections import find_corrections
+from haulwatch.workspace.store.erased import ErasedVehicles, without_names
 from haulwatch.workspace.store.inbox import Inbox
+from haulwatch.workspace.store.records import KINDS, Batch, Reading
+from haulwatch.workspace.store.register import Register
 
 ROW_GROUP = 32_768
-"""A batch is sorted by time, so that an update reads only the groups of the days it needs."""
+"""A batch is sorted by day, so that an update reads only the groups of the days that it needs."""
 
 log = logging.getLogger(__name__)
 
@@ -40,15 +47,37 @@ log = logging.getLogger(__name__)
 def write_batch(
     new: list[Arrival], inbox: Inbox, store: Store, params: Params, folder: Path
 ) -> None:
-    """A file that turns out bad after some of its rows were taken is left out in a new attempt."""
+    """Write the batch that follows the `store`.
+
+    If a file turns out to be bad after some of its rows were taken, a new attempt leaves it out.
+    """
     log.info("Reading %d new files", len(new))
-    refusals: dict[str, str] = {}
+    erased, refusals = ErasedVehicles(Register.read(inbox.paths).erased), dict[str, str]()
     while True:
-        with scratch(folder.parent) as work:
-            attempt = _Attempt(inbox, store, params, refusals)
+        with scratch(inbox.paths.data) as work:
+            attempt = _Attempt(inbox, store, params, erased, refusals)
             if attempt.read(new, Folders(work)):
                 return attempt.write(Folders(work), folder)
-        new = [arrival for arrival in new if not inbox.has_changed(Path(arrival.file.name))]
+        new = [arrival for arrival in new if not inbox.has_changed(arrival.file.name)]
+
+
+def write_batch_again(paths: Paths, number: int, folder: Path) -> None:
+    """Write a stored batch once more, from those of its files that are still in the inbox."""
+    inbox, store = Inbox(paths), Store.open(paths)
+    batch = store.batches[number - 1]
+    files = [file for file in batch.files if file.is_accepted and file.name in inbox.stats]
+    params = resolve(from_file(paths.params))
+    write_batch(list(map(Arrival, files)), inbox, store.up_to(number - 1), params, folder)
+
+
+def write_fixes(fixes: pa.Table, file: Path) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(fixes, file, ROW_GROUP, compression="zstd")
+
+
+def write_record(batch: Batch, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / batches.RECORD).write_text(batch.model_dump_json(indent=1), "utf-8")
 
 
 @dataclass
@@ -56,21 +85,25 @@ class _Attempt:
     inbox: Inbox
     store: Store
     params: Params
+    erased: ErasedVehicles
     refusals: dict[str, str]
+    """Why each file was refused. All attempts at one batch share this."""
     waybills: list[pd.DataFrame] = field(default_factory=list)
+    erased_ids: set[str] = field(default_factory=set)
     is_clean: bool = True
 
     def __post_init__(self) -> None:
+        self.root = self.inbox.paths.root
         self.batch = Batch(number=len(self.store) + 1, received=datetime.now(UTC))
-        kinds: tuple[Kind, ...] = ("gps", "waybills")
-        self.sources = {kind: self.store.sources(kind) for kind in kinds}
-        self.zones: list[Source] = []
+        self.sources = {kind: self.store.sources(kind) for kind in KINDS}
+        self.zone_example: list[Source] = []
 
     def read(self, new: list[Arrival], folders: Folders) -> bool:
-        """Whether only rows of sound files were taken."""
+        """Read the files into `folders`, and return whether only rows of sound files were taken."""
         replaced = {(w.kind, w.source) for arrival in new for w in arrival.withdrawals}
         for kind, sources in self.sources.items():
-            self._agree([s for k, s in enumerate(sources) if s.rows and (kind, k) not in replaced])
+            standing = [s for k, s in enumerate(sources) if s.rows and (kind, k) not in replaced]
+            self._check_zones(standing)
         ingesting.partition((t for a in new for t in self._rows(a)), folders, self.params)
         if not self.is_clean or not self.batch.sources["gps"]:
             return self.is_clean
@@ -84,19 +117,41 @@ class _Attempt:
         return not broken
 
     def write(self, folders: Folders, folder: Path) -> None:
-        (folder / batches.FIXES).mkdir(parents=True)
+        write_record(self.batch, folder)
         portions = enumerate(partitions.portions(folders.ingested / "fixes"))
         days = pd.concat(mapped(partial(_store_portion, folder / batches.FIXES), portions))
         days.assign(batch=self.batch.number).to_parquet(folder / batches.DAYS, index=False)
         if self.waybills:
             pd.concat(self.waybills).to_parquet(folder / batches.WAYBILLS, index=False)
-        (folder / batches.RECORD).write_text(self.batch.model_dump_json(indent=1), "utf-8")
+
+        store, names = self.store.plus(folder), {file.name for file in self.store.readings}
+        corrections = [
+            found
+            for file in self.batch.files
+            if file.kind == "gps" and file.is_accepted and file.name in names
+            for found in find_corrections(store, file, self.params.trips)
+            if len(found)
+        ]
+        if corrections:
+            rows = pd.concat(corrections).astype(batches.CORRECTION_COLUMNS)
+            rows.to_parquet(folder / batches.CORRECTIONS, index=False)
+            self.batch.has_corrections = True
+        write_record(without_names(self.batch, self.erased_ids), folder)
 
     def _rows(self, arrival: Arrival) -> Iterator[pa.Table]:
         file, has_given_rows = arrival.file.model_copy(), False
+        if arrival.is_twin and not any(
+            other.sha256 == file.sha256 and other.vehicle_from_path for other in self.batch.files
+        ):
+            return
         try:
             if file.name in self.refusals:
                 raise InputError(self.refusals[file.name])
+            if arrival.is_cut_short:
+                raise InputError(
+                    f"{file.name}: has shrunk, and ends in the middle of a line. Copy it again "
+                    "or, if it is whole, end it with a line break."
+                )
             if file.kind == "gps":
                 for rows in self._fixes(arrival, file):
                     has_given_rows = True
@@ -106,38 +161,53 @@ class _Attempt:
         except InputError as error:
             file.refusal = self.refusals[file.name] = str(error)
             self.is_clean &= not has_given_rows
-        self.is_clean &= not self.inbox.has_changed(Path(file.name))
+        self.is_clean &= not self.inbox.has_changed(file.name)
         self.batch.files.append(file)
 
-    def _fixes(self, arrival: Arrival, file: File) -> Iterator[pa.Table]:
-        reader, first, known = Reader(FIXES, self.params.input), len(self.sources["gps"]), 0
-        for frame in reader.frames([Path(file.name)]):
+    def _fixes(self, arrival: Arrival, file: Reading) -> Iterator[pa.Table]:
+        reader, first = Reader(FIXES, self.params.input, self.root), len(self.sources["gps"])
+        left_out, times_s = Counter[int](), list[float]()
+        for frame in reader.frames([self.root / file.name]):
             file.last_row = max(file.last_row, int(frame["row"].max()))
-            fresh = frame[frame["row"] >= arrival.from_row] if arrival.from_row else frame
-            known += len(frame) - len(fresh)
-            yield partitions.as_table(fresh.assign(source=fresh["source"] + first))
-        reader.sources[0].rows -= known
+            is_left_out = (frame["row"] < file.first_row) | self._is_erased(frame, "time")
+            if is_left_out.any():
+                left_out.update(frame["source"][is_left_out].tolist())
+                frame = frame[~is_left_out]
+            if frame["time"].count():
+                times_s += [frame["time"].min().timestamp(), frame["time"].max().timestamp()]
+            yield partitions.as_table(frame.assign(source=frame["source"] + first))
+        for number, count in left_out.items():
+            reader.sources[number].rows -= count
+        file.span_s = (min(times_s), max(times_s)) if times_s else None
+        file.vehicle_from_path = any(source.vehicle_from_path for source in reader.sources)
         self._accept(arrival, file, reader.sources)
 
-    def _waybills(self, arrival: Arrival, file: File) -> None:
-        bills, sources = read_waybills([Path(file.name)], self.params.input)
+    def _waybills(self, arrival: Arrival, file: Reading) -> None:
+        bills, sources = read_waybills([self.root / file.name], self.params.input, self.root)
         self._accept(arrival, file, sources)
-        self.waybills += [bills.assign(source=file.sources[0])] * bool(len(bills))
+        bills = bills[~self._is_erased(bills, "depart_time")]
+        if len(bills):
+            self.waybills.append(bills.assign(source=file.sources[0]))
 
-    def _accept(self, arrival: Arrival, file: File, sources: list[Source]) -> None:
-        self._agree(sources)
+    def _is_erased(self, rows: pd.DataFrame, time: str) -> pd.Series:
+        is_erased = self.erased.covers(rows["vehicle_id"], rows[time])
+        self.erased_ids.update(rows["vehicle_id"][is_erased].unique())
+        return is_erased
+
+    def _accept(self, arrival: Arrival, file: Reading, sources: list[Source]) -> None:
+        self._check_zones(sources)
         first = len(self.sources[file.kind])
-        before = arrival.replaces.sources if arrival.replaces and arrival.from_row else []
+        before = arrival.replaces.sources if arrival.replaces and file.first_row else []
         file.sources = [*before, *range(first, first + len(sources))]
         self.sources[file.kind] += sources
         self.batch.sources[file.kind] += sources
         self.batch.withdrawals += arrival.withdrawals
 
-    def _agree(self, sources: list[Source]) -> None:
-        """With the files so far, on whether times have a zone. One of them stands for all."""
+    def _check_zones(self, sources: list[Source]) -> None:
+        """Refuse sources that disagree with the files so far on whether times have a zone."""
         telling = [s for s in sources if s.zoned_example or s.zoneless_example]
-        check_zones([*self.zones, *telling[-1:]])
-        self.zones = telling[-1:] or self.zones
+        check_zones([*self.zone_example, *telling[-1:]])
+        self.zone_example = telling[-1:] or self.zone_example
 
 
 def _store_portion(folder: Path, portion: tuple[int, list[Path]]) -> pd.DataFrame:
@@ -145,6 +215,6 @@ def _store_portion(folder: Path, portion: tuple[int, list[Path]]) -> pd.DataFram
     fixes = partitions.read(files)
     time_s = seconds(fixes["time"])
     if len(fixes):
-        by_day = partitions.as_table(fixes).take(np.argsort(time_s // 86400, kind="stable"))
-        pq.write_table(by_day, folder / f"{number:05d}.parquet", ROW_GROUP, compression="zstd")
+        by_day = partitions.as_table(fixes).take(np.argsort(time_s // DAY_S, kind="stable"))
+        write_fixes(by_day, folder / f"{number:05d}.parquet")
     return count_days(fixes["vehicle_id"], time_s)

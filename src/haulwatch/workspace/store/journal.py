@@ -3,49 +3,63 @@
 import numpy as np
 import pandas as pd
 
-from haulwatch.publishing import commit
 from haulwatch.report import tables
-from haulwatch.scratch import scratch
-from haulwatch.tracks.clock import seconds
+from haulwatch.tracks.clock import TIME, seconds
 from haulwatch.tracks.ids import among
 from haulwatch.verdicts.findings import COLUMNS, finding_id
-from haulwatch.workspace import layout
+from haulwatch.workspace.paths import Paths
+from haulwatch.workspace.store.changes import changing_store
 
-VERDICT = ["trip_id", "vehicle_id", "start", "end", "verdict", "score", "model", "batch"]
+VERDICTS, FINDINGS = "trips.csv", "findings.csv"
+_VERDICT = {
+    "trip_id": "str",
+    "vehicle_id": "str",
+    "start": TIME,
+    "end": TIME,
+    "verdict": "str",
+    "score": "float64",
+    "model": "str",
+    "batch": "int64",
+}
 _FINDING = ["finding_id", "trip_id", "vehicle_id", "kind", "start", "end"]
+SAME_SCORE = 1e-3
+"""Two scores of one trip that are this close count as the same verdict."""
 
 
-def last_revision() -> int:
-    return max((int(folder.name) for folder in layout.JOURNAL.glob("[0-9]*")), default=0)
+def last_revision(paths: Paths) -> int:
+    return max((int(folder.name) for folder in paths.journal.glob("[0-9]*")), default=0)
 
 
-def record(revision: int, trips: pd.DataFrame, new_findings: pd.DataFrame) -> None:
-    with scratch(layout.DATA) as work:
-        tables.write_csv(trips[VERDICT].round({"score": 5}), work / "trips.csv")
-        tables.write_csv(new_findings[[*_FINDING, "reason"]], work / "findings.csv")
-        commit(work, layout.JOURNAL / f"{revision:06d}")
+def record(paths: Paths, revision: int, trips: pd.DataFrame, new_findings: pd.DataFrame) -> None:
+    with changing_store(paths) as staged:
+        (folder := staged.journal / f"{revision:06d}").mkdir(parents=True)
+        tables.write_csv(trips[list(_VERDICT)].round({"score": 5}), folder / VERDICTS)
+        tables.write_csv(new_findings[[*_FINDING, "reason"]], folder / FINDINGS)
 
 
-def verdicts_of(trip_id: str) -> pd.DataFrame:
-    """The oldest first."""
-    revisions = map(tables.read_csv, sorted(layout.JOURNAL.glob("*/trips.csv")))
-    return pd.concat([pd.DataFrame(), *(trips[trips["trip_id"] == trip_id] for trips in revisions)])
+def verdicts(paths: Paths) -> pd.DataFrame:
+    """Return every verdict that was ever given, the oldest first."""
+    return _read(paths, VERDICTS, _VERDICT)
 
 
-def announced() -> pd.DataFrame:
-    none = pd.DataFrame(columns=_FINDING).assign(revision=0)
-    known = [
-        tables.read_csv(file)[_FINDING].assign(revision=int(file.parent.name))
-        for file in sorted(layout.JOURNAL.glob("*/findings.csv"))
+def announced(paths: Paths) -> pd.DataFrame:
+    """Return every finding that was ever announced, the oldest first."""
+    return _read(paths, FINDINGS, {name: COLUMNS[name] for name in _FINDING})
+
+
+def _read(paths: Paths, name: str, types: dict[str, str]) -> pd.DataFrame:
+    revisions = [
+        tables.read_csv(file)[list(types)].assign(revision=int(file.parent.name))
+        for file in sorted(paths.journal.glob(f"*/{name}"))
     ]
-    kinds = {name: COLUMNS[name] for name in _FINDING} | {"revision": "int64"}
-    return pd.concat([frame.astype(kinds) for frame in (none, *known)], ignore_index=True)
+    frames = [pd.DataFrame(columns=list(types)).assign(revision=0), *revisions]
+    return pd.concat([f.astype(types | {"revision": "int64"}) for f in frames], ignore_index=True)
 
 
 def identified(
     found: pd.DataFrame, trips: pd.DataFrame, announced: pd.DataFrame, taken: pd.Series
 ) -> pd.DataFrame:
-    """The findings, each with the id of the announced one that it continues, or else a new id.
+    """Return the findings, each with the id of the announced one that it continues, or a new id.
 
     Late fixes can move a trip's start, and with it the trip's id. So a finding also continues one
     of its kind and vehicle that lies within its trip. The ids in `taken` are in use elsewhere.

@@ -12,39 +12,34 @@ from filelock import FileLock
 
 from haulwatch import caches, privacy, stopping
 from haulwatch.errors import InputError
-from haulwatch.workspace import layout
 
-_DERIVED = (Path("dvc.lock"), layout.STORE_POINTER)
-"""DVC writes these in place, so a kill or a full disk can cut them short. It can make them anew."""
+_DERIVED = {
+    "dvc.lock": r"dvc\.lock'.{0,40}(validation failed|is corrupted|is invalid)",
+    ".dvc/tmp/rwlock": r"RWLock-file",
+}
+"""DVC writes these files in place, so a kill or a full disk can cut them short.
+
+It can also make them anew. Each is listed with the complaint that shows it to be damaged.
+"""
 
 
 class DvcError(OSError):
-    """Such as a lock that another DVC command holds."""
+    """DVC failed, for example because another DVC command holds its lock."""
 
 
 def dvc(root: Path, *arguments: str) -> str:
-    """Returns what it printed. A stage's complaint about its input comes back as `InputError`."""
+    """Return what DVC printed. A stage's complaint about its input is raised as `InputError`."""
     done = _run(root, arguments)
     if done.returncode == 0:
         return done.stdout
     complaint = re.search(r"^Error: (.*)", done.stderr, re.MULTILINE)
     if complaint and "exited with 2" in done.stderr:
         raise InputError(complaint[1])
-    for file in _DERIVED:
-        damage = rf"{re.escape(file.name)}'.{{0,40}}(validation failed|is corrupted|is invalid)"
+    for file, damage in _DERIVED.items():
         if re.search(damage, done.stderr) and (root / file).exists():
             (root / file).unlink()
             return dvc(root, *arguments)
     raise DvcError(f"dvc {' '.join(arguments)} failed: {done.stderr.strip()}")
-
-
-def track_store() -> list[str]:
-    """Let DVC version the store. Returns why it could not, which costs no result."""
-    try:
-        dvc(Path(), "add", "--no-relink", "--quiet", str(layout.STORE))
-    except DvcError as error:
-        return [f"The next update will version the store, since {error}"]
-    return []
 
 
 def _run(root: Path, arguments: tuple[str, ...]) -> subprocess.CompletedProcess[str]:
@@ -88,5 +83,5 @@ if __name__ == "__main__":
     privacy.restrict_umask()
     stopping.stop_with_parent()
     # A DVC command whose parent was killed holds the lock until it has stopped its stage.
-    with stopping.tidy_on_signal(), FileLock(layout.DATA / ".dvc-lock"):
+    with stopping.tidy_on_signal(), FileLock("data/.dvc-lock"):
         runpy.run_module("dvc", run_name="__main__")

@@ -1,6 +1,5 @@
 """What an update needs to know of the updates before it. It lies hidden among the results."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -8,38 +7,40 @@ from typing import Self
 import pandas as pd
 from pydantic import BaseModel
 
-from haulwatch.errors import require_known_format
 from haulwatch.tracks.clock import TIME
 from haulwatch.verdicts import findings
-from haulwatch.workspace import layout
+from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store import journal
 from haulwatch.workspace.store.catalog import Catalog
-from haulwatch.workspace.store.register import FORMAT_VERSION
 
 HIDDEN = Path(".state")
 _TABLES = ("trips", "findings", "announced", "devices", "silences", "sketches")
+STATE_FORMAT = 2
+"""A state of another format is not migrated, because the store has all that it takes to rebuild."""
+
+Counts = dict[str, dict[str, int]]
+"""For each day, how many rows were set aside for each reason."""
 
 
 class Progress(BaseModel):
-    format_version: int = FORMAT_VERSION
+    format_version: int = STATE_FORMAT
     revision: int = 0
     """Counts the times that trips were scored."""
     batch: int = 0
     cutting: str = ""
     """A digest of the params that the trips were cut with."""
-    doubted: list[str] = []
-    """Trips to score again, in the light of others that came later."""
+    to_rescore: list[str] = []
+    """The trips that must be scored again, in the light of others that came later."""
     memories: dict[str, int] = {}
     """The folder and size of each memory of tracks, the oldest first."""
-    set_aside: dict[str, dict[str, int]] = {}
-    """For each day, the rows by reason."""
+    set_aside: Counts = {}
 
 
 def _empty(**kinds: str) -> pd.DataFrame:
     return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in kinds.items()})
 
 
-@dataclass
+@dataclass(frozen=True)
 class State:
     progress: Progress
     catalog: Catalog
@@ -58,18 +59,19 @@ class State:
     sketches: pd.DataFrame = field(default_factory=lambda: _empty(trip_id="str", sketch="str"))
 
     @classmethod
-    def fresh(cls) -> Self:
-        """The journal keeps findings from being announced again when the results are made anew."""
-        return cls(Progress(revision=journal.last_revision()), Catalog.empty(), journal.announced())
+    def fresh(cls, paths: Paths, cutting: str) -> Self:
+        """Return a state without trips. It knows from the journal which findings were announced."""
+        progress = Progress(revision=journal.last_revision(paths), cutting=cutting)
+        return cls(progress, Catalog.empty(), journal.announced(paths))
 
     @classmethod
-    def read(cls) -> Self:
-        folder = layout.RESULTS / HIDDEN
+    def read(cls, paths: Paths) -> Self | None:
+        folder = paths.results / HIDDEN
         if not (folder / "progress.json").exists():
-            return cls.fresh()
-        stored = json.loads((folder / "progress.json").read_bytes())
-        require_known_format(layout.RESULTS, "state", stored["format_version"], FORMAT_VERSION)
-        progress = Progress.model_validate(stored)
+            return None
+        progress = Progress.model_validate_json((folder / "progress.json").read_bytes())
+        if progress.format_version != STATE_FORMAT:
+            return None
         tables = {file.stem: pd.read_parquet(file) for file in folder.glob("*.parquet")}
         catalog = Catalog(progress.batch, tables["days"], tables["waybill_rows"])
         return cls(progress, catalog, **{name: tables[name] for name in _TABLES})

@@ -49,7 +49,7 @@ class Recutting:
     def window(self, again: set[str]) -> Window:
         """The trips named in `again` are taken into the core too."""
         known, needed = trip_spans(self.earlier, self.params), list[pd.DataFrame]()
-        changes = self.catalog.changed_days(self.last, self.store), self._spans(self._amended)
+        changes = self.catalog.changed_days(self.last), self._spans(self._amended)
         while True:
             asked = self.earlier["trip_id"].isin(again).to_numpy()
             core = self._widened(*changes, known[asked])
@@ -109,7 +109,8 @@ class Recutting:
 
     def _rows(self, loaded: Spans) -> Iterator[pa.Table]:
         """All rows of the new batches, and the earlier ones that lie in the spans."""
-        for number, days in self.last.days[loaded.meet(self.last.days)].groupby("batch"):
+        earlier = self.catalog.days[self.catalog.days["batch"] <= self.last.number]
+        for number, days in earlier[loaded.meet(earlier)].groupby("batch"):
             start, end = from_seconds(np.array([days["start_s"].min(), days["end_s"].max()]))
             where = (pc.field("time") >= start) & (pc.field("time") < end)
             for rows in self.store.rows(int(str(number)), where):

@@ -1,0 +1,115 @@
+"""The results that have a row for each fix lie in files by day. Only changed days are written."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+
+from haulwatch.arrays import Bools
+from haulwatch.report import fixes_file, tables
+from haulwatch.report.results import with_file_names
+from haulwatch.tracks.spans import DAY_S, Spans
+from haulwatch.workspace.incremental.state import HIDDEN, Counts
+from haulwatch.workspace.store.batches import Store
+
+FIXES = Path("fixes.parquet")
+ASIDE = HIDDEN / "set_aside"
+UNDATED = "undated"
+
+
+@dataclass
+class Draft:
+    """The next version of the results. Folders that are not written again stay as they are."""
+
+    published: Path
+    staging: Path
+    outdated: set[Path] = field(default_factory=set)
+    """The folders of the published results that must go, relative to them."""
+
+    def find(self, name: Path) -> Path:
+        """Return the newest version of a file or folder."""
+        return (self.staging if (self.staging / name).exists() else self.published) / name
+
+    def days_touched(self, folder: Path, spans: Spans) -> list[Path]:
+        """Return the published day folders in `folder` that overlap the spans."""
+        if folder in self.outdated:
+            return []
+        names = [day.name for day in (self.published / folder).glob("[0-9]*-*-*")]
+        start_s = np.array(names, "datetime64[D]").astype(np.int64) * float(DAY_S)
+        days = pd.DataFrame({"vehicle_id": "", "start_s": start_s, "end_s": start_s + DAY_S})
+        anybody = Spans.of(spans.frame.assign(vehicle_id=""))
+        return [folder / name for name, met in zip(names, anybody.meet(days), strict=True) if met]
+
+
+def replace_fixes(new: Iterator[pa.Table], region: Spans, draft: Draft) -> None:
+    """Write the days that the region touches, with the new rows inside it and the old outside."""
+    days = draft.days_touched(FIXES, region)
+    files = (file for day in days for file in sorted((draft.published / day).glob("*.parquet")))
+    old = (pa.table(rows) for file in files for rows in pq.ParquetFile(file).iter_batches())
+    first = next(new)
+    parts = chain(
+        (rows.filter(~_held(rows, region)).cast(first.schema) for rows in old),
+        (rows.filter(_held(rows, region)) for rows in chain([first], new)),
+    )
+    day = pa.field("day", pa.date32())
+    dated = (rows.append_column(day, _dates(rows)) for rows in parts)
+    ds.write_dataset(
+        (batch for rows in dated for batch in rows.to_batches()),
+        draft.staging / FIXES,
+        format="parquet",
+        schema=first.schema.append(day),
+        partitioning=["day"],
+        file_options=ds.ParquetFileFormat().make_write_options(**fixes_file.OPTIONS),
+        max_partitions=100_000,
+        use_threads=False,
+    )
+    draft.outdated.update(days)
+
+
+def replace_set_aside(
+    new: pd.DataFrame, core: Spans, store: Store, counts: Counts, draft: Draft
+) -> Counts:
+    """Do the same for the rows that were set aside, and return the new counts of those."""
+    touched = (*draft.days_touched(ASIDE, core), ASIDE / UNDATED)
+    days = [day for day in touched if day.name in counts]
+    old = [pd.read_parquet(draft.published / day / "rows.parquet") for day in days]
+    rows = pd.concat(
+        [*(frame[~core.hold(frame)] for frame in old), new[core.hold(new) | new["time"].isna()]]
+    )
+    rows = rows[store.stands(rows["source"].to_numpy(), rows["row"].to_numpy())]
+    counts = {name: reasons for name, reasons in counts.items() if ASIDE / name not in days}
+    files = [source.name for source in store.sources("gps")]
+    for date, own in rows.groupby(rows["time"].dt.floor("D"), dropna=False):
+        name = f"{date!s:.10}" if own["time"].count() else UNDATED
+        (folder := draft.staging / ASIDE / name).mkdir(parents=True)
+        own = own.sort_values(["source", "row"])
+        own.to_parquet(folder / "rows.parquet", index=False)
+        tables.write_csv(with_file_names(own, files), folder / "rows.csv")
+        counts[name] = dict(Counter(own["reason"].tolist()))
+    draft.outdated.update(days)
+    return counts
+
+
+def join_set_aside(days: Iterable[str], draft: Draft) -> None:
+    """Append each day's rows to a `set_aside.csv` that has only its header."""
+    with (draft.staging / "set_aside.csv").open("ab") as joined:
+        for day in sorted(days):
+            with draft.find(ASIDE / day / "rows.csv").open("rb") as rows:
+                rows.readline()
+                shutil.copyfileobj(rows, joined)
+
+
+def _held(rows: pa.Table, spans: Spans) -> Bools:
+    return spans.hold(rows.select(["vehicle_id", "time"]).to_pandas())
+
+
+def _dates(rows: pa.Table) -> pa.Array:
+    return pa.array(rows["time"].to_numpy().astype("datetime64[D]"))

@@ -1,0 +1,57 @@
+"""The places in a workspace."""
+
+from pathlib import Path
+
+
+class Paths:
+    def __init__(self, root: Path, store: Path | None = None) -> None:
+        """`store` names another folder for the store, in which a change to it is prepared."""
+        self.root = root
+        self.params = root / "params.yaml"
+        self.graph = root / "dvc.yaml"
+        self.graph_lock = root / "dvc.lock"
+        self.deployments = root / "prefect.yaml"
+        # Stages depend on the version file, so that an upgrade reruns them. In Haulwatch's own
+        # repository they depend on the source instead.
+        self.version = root / "haulwatch-version.txt"
+        self.source = root / "src" / "haulwatch"
+        self.launcher = root / ".bin" / "haulwatch"
+        self.dvc = root / ".dvc"
+        self.server = root / ".prefect"
+
+        self.data = root / "data"
+        self.inbox = self.data / "inbox"
+        self.gps = self.inbox / "gps"
+        self.waybills = self.inbox / "waybills"
+        self.labels = self.inbox / "labels.csv"
+        self.simulated = self.data / "simulated"
+        self.scored = self.data / "scored"
+        self.evaluation = self.data / "evaluation"
+        self.results = self.data / "results"
+
+        self.store = store or self.data / "store"
+        self.batches = self.store / "batches"
+        self.models = self.store / "models"
+        self.journal = self.store / "journal"
+        self.register = self.store / "store.json"
+        self.stored_labels = self.store / "labels.csv"
+        self.store_pointer = self.data / "store.dvc"
+        # Stages depend on this count of the batches, because the store need not exist.
+        self.batch_count = self.data / "history.txt"
+
+        # These only spare work or help to notice damage, and may be deleted at any time.
+        self.last_update = self.data / ".last-update.json"
+        self.last_check = self.data / ".last-check.json"
+        self.last_params = self.data / ".last-params.yaml"
+
+    def name(self, path: Path) -> str:
+        """Return a path as the store and `dvc.yaml` spell it, which is relative to the root."""
+        return path.relative_to(self.root).as_posix()
+
+    def has_store(self) -> bool:
+        """Return whether there is a store, either here or in a DVC remote."""
+        return self.batches.exists() or self.store_pointer.exists()
+
+
+RELATIVE = Paths(Path())
+"""The places as `dvc.yaml` names them, relative to the workspace."""

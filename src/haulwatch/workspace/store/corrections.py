@@ -1,0 +1,130 @@
+"""Find the earlier rows that a new version of a file contradicts.
+
+A nightly `export.csv` brings a new day each time, so the earlier rows at its path must stay. But a
+file that is exported again after a mistake must win over the wrong one.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from haulwatch.cutting.settings import TripParams
+from haulwatch.tracks import partitions
+from haulwatch.tracks.clock import from_seconds
+from haulwatch.tracks.columns import READINGS
+from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
+from haulwatch.tracks.spans import DAY_S
+from haulwatch.workspace.store.batches import CORRECTION_COLUMNS, DAYS, Store
+from haulwatch.workspace.store.records import Reading
+
+NEIGHBOUR_S = 3600
+"""A new fix that is further away in time says nothing about an earlier one."""
+_VALUES = ("trip_id", "lat", "lon", *READINGS)
+_COLUMNS = ["source", "row", "vehicle_id", "time", "valid", "reason", *_VALUES]
+
+
+def find_corrections(store: Store, file: Reading, params: TripParams) -> Iterator[pd.DataFrame]:
+    """Yield the corrections that a file of the store's last batch makes, a day at a time."""
+    versions = {other.sha256 for other in store.readings if other.name == file.name}
+    earlier = [
+        other
+        for other in store.up_to(len(store) - 1).readings
+        if other.sha256 in versions
+        and other.kind == "gps"
+        and (other.path_label == file.path_label or not other.vehicle_from_path)
+        and store.has_rows_of(other)
+        and _overlap(other, file)
+    ]
+    sources = np.setdiff1d([source for other in earlier for source in other.sources], file.sources)
+    if not len(sources):
+        return
+    for day_s in store.frames(DAYS, len(store) - 1)[0]["start_s"].unique():
+        old = _load(store, sources.astype(int), day_s, day_s + DAY_S)
+        if len(old):
+            new = _load(
+                store, np.array(file.sources), day_s - NEIGHBOUR_S, day_s + DAY_S + NEIGHBOUR_S
+            )
+            yield contradicted(old, new, params)[list(CORRECTION_COLUMNS)]
+
+
+def contradicted(old: pd.DataFrame, new: pd.DataFrame, params: TripParams) -> pd.DataFrame:
+    """Return the `old` rows that cannot be true if the `new` ones are, each with such a new row.
+
+    The columns of the new row begin with `by_`. A new row without a position contradicts nothing.
+    """
+    old = old.dropna(subset="vehicle_id").sort_values("time")
+    new = new.dropna(subset="vehicle_id").drop_duplicates(["vehicle_id", "time", *_VALUES])
+    lat, lon = new["lat"].abs(), new["lon"].abs()
+    has_fix = (lat <= 90) & (lon <= 180) & (lat + lon > 0) & (new["valid"] != 0)
+    new = (
+        new.assign(has_fix=has_fix & new["reason"].isna()).add_prefix("by_").sort_values("by_time")
+    )
+
+    instants = pd.MultiIndex.from_frame(new[["by_vehicle_id", "by_time"]])
+    unmatched = old[~pd.MultiIndex.from_frame(old[["vehicle_id", "time"]]).isin(instants)]
+    with_fix = new[new["by_has_fix"]]
+    found = [
+        _with_other_values(old, with_fix),
+        _under_another_plate(unmatched, new),
+        _off_the_new_track(unmatched, with_fix, params),
+    ]
+    return pd.concat(found).drop_duplicates(["source", "row"])
+
+
+def _with_other_values(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows whose vehicle and instant come again, but never with the same values."""
+    pairs = old.merge(new, left_on=["vehicle_id", "time"], right_on=["by_vehicle_id", "by_time"])
+    differs = pd.Series(False, pairs.index)
+    for name in _VALUES:
+        ours, theirs = pairs[name], pairs[f"by_{name}"]
+        differs |= ours.notna() & theirs.notna() & (ours != theirs)
+    return pairs[differs.groupby([pairs["source"], pairs["row"]]).transform("all")]
+
+
+def _under_another_plate(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows whose instant and position now belong to another vehicle."""
+    place = ["time", "lat", "lon"]
+    pairs = old.merge(new, left_on=place, right_on=[f"by_{name}" for name in place])
+    # Rows without a position match by chance, so they follow only where true fixes match too.
+    return pairs[pairs.groupby(["vehicle_id", "by_vehicle_id"])["by_has_fix"].transform("any")]
+
+
+def _off_the_new_track(old: pd.DataFrame, new: pd.DataFrame, params: TripParams) -> pd.DataFrame:
+    """Return the rows that are out of reach of both the new fix before them and the one after."""
+    is_out_of_reach = np.ones(len(old), bool)
+    for direction in ("backward", "forward"):
+        pairs = pd.merge_asof(
+            old,
+            new,
+            left_on="time",
+            right_on="by_time",
+            left_by="vehicle_id",
+            right_by="by_vehicle_id",
+            direction=direction,
+            tolerance=pd.Timedelta(seconds=NEIGHBOUR_S),
+        )
+        apart_s = (pairs["time"] - pairs["by_time"]).dt.total_seconds().abs().to_numpy()
+        apart_m = distance_m(pairs["lat"], pairs["lon"], pairs["by_lat"], pairs["by_lon"])
+        reach_m = apart_s * params.max_speed_kmh / KMH_PER_MS + params.jump_slack_m
+        is_out_of_reach &= apart_m > reach_m
+    return pairs[is_out_of_reach]
+
+
+def _load(store: Store, sources: np.ndarray, start_s: float, end_s: float) -> pd.DataFrame:
+    """Rows that were replaced already are included, in case their correction is withdrawn."""
+    start, end = from_seconds(np.array([start_s, end_s]))
+    where = (
+        pc.field("source").isin(sources) & (pc.field("time") >= start) & (pc.field("time") < end)
+    )
+    numbers = np.unique(store.batch_of(sources)).tolist()
+    tables = [rows for number in numbers for rows in store.stored_rows(number, where, _COLUMNS)]
+    return partitions.as_frame(pa.concat_tables(tables)) if tables else pd.DataFrame()
+
+
+def _overlap(earlier: Reading, file: Reading) -> bool:
+    if not file.span_s or not earlier.span_s:
+        return bool(file.span_s)
+    return earlier.span_s[0] <= file.span_s[1] and file.span_s[0] <= earlier.span_s[1]

@@ -1,0 +1,71 @@
+"""Add to the store what is new in the inbox, and hand all of its rows to the pipeline."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from haulwatch.errors import InputError
+from haulwatch.params import Params
+from haulwatch.publishing import write_text
+from haulwatch.scratch import scratch
+from haulwatch.stages import ingesting, preparing
+from haulwatch.stages.folders import Folders
+from haulwatch.workspace.paths import Paths
+from haulwatch.workspace.store.arrivals import arrivals, describe
+from haulwatch.workspace.store.batches import WAYBILLS, Store
+from haulwatch.workspace.store.changes import changing_store
+from haulwatch.workspace.store.inbox import Inbox
+from haulwatch.workspace.store.intake import write_batch
+from haulwatch.workspace.store.labels import store_labels
+from haulwatch.workspace.store.register import Register
+
+
+def take_in(
+    inbox: Inbox, params: Params, readmitted: Collection[str] = ()
+) -> tuple[Store, list[str]]:
+    """Return the store with the new files in it, and why each unused file was left for later."""
+    paths, notes = inbox.paths, list[str]()
+    store = Store.open(paths)
+    new = list(arrivals(list(describe(inbox, params, notes)), inbox, store, readmitted))
+    if new:
+        with changing_store(paths) as staged:
+            write_batch(new, inbox, store, params, next_folder(staged, store))
+            Register.read(paths).write(staged)
+        store = store.plus(next_folder(paths, store))
+    names = [arrival.file.name for arrival in new]
+    notes += [f"{name} is still being written." for name in names if inbox.has_changed(name)]
+    write_batch_count(paths, len(store))
+    return store, notes + store_labels(paths, params)
+
+
+def next_folder(paths: Paths, store: Store) -> Path:
+    return paths.batches / f"{len(store) + 1:06d}"
+
+
+def write_batch_count(paths: Paths, count: int) -> None:
+    text = f"Batches in the store: {count}\n"
+    if not paths.batch_count.exists() or paths.batch_count.read_bytes() != text.encode():
+        write_text(paths.batch_count, text)
+
+
+def ingest_with_inbox(paths: Paths, folders: Folders, params: Params) -> None:
+    """Ingest the store, and whatever else the inbox holds, without adding that to the store."""
+    Register.read(paths)  # This fails if the store has yet to be pulled.
+    store, inbox = Store.open(paths), Inbox(paths)
+    with scratch(paths.data) as work:
+        if new := list(arrivals(list(describe(inbox, params, [])), inbox, store)):
+            write_batch(new, inbox, store, params, work / "batch")
+            store = store.plus(work / "batch")
+        if not store.standing_rows():
+            refusals = " ".join(store.quality().refused_files[-1:])
+            raise InputError(f"{paths.gps}: holds no usable fixes. {refusals}")
+        _ingest(store, folders, params)
+
+
+def cut_all(store: Store, folders: Folders, params: Params) -> None:
+    _ingest(store, folders, params)
+    preparing.validate_and_cut(folders, params)
+
+
+def _ingest(store: Store, folders: Folders, params: Params) -> None:
+    waybills = store.current_waybills(store.frames(WAYBILLS))
+    ingesting.ingest_rows(store.all_rows(), waybills, store.quality(), folders, params)

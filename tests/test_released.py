@@ -1,0 +1,90 @@
+"""What the released format 1 wrote must open whole. `released/write.py` made the archive."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import inboxes
+import pandas as pd
+import pytest
+from samples import drive
+from workspaces import findings, quality, trips, update
+
+import haulwatch
+from haulwatch import InputError, publishing
+from haulwatch.report.tables import read_csv
+from haulwatch.workspace.dvc import dvc
+from haulwatch.workspace.paths import RELATIVE, Paths
+from haulwatch.workspace.store import journal
+from haulwatch.workspace.workspace import Workspace
+
+ARCHIVE = Path(__file__).parent / "released" / "format-1.tar.xz"
+
+
+@pytest.fixture
+def released(tmp_path):
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+def test_a_model_keeps_its_id_and_every_detector_scores(released):
+    model = haulwatch.load(released / "demo" / "model")
+    inbox = released / "workspace" / RELATIVE.inbox
+    labels = read_csv(released / "demo" / "trips.csv").set_index("trip_id")
+    scored = model.score(inbox / "gps", waybills=inbox / "waybills").trips.set_index("trip_id")
+    assert set(scored["model"]) == set(labels["model"])
+    assert scored["verdict"].to_dict() == labels["verdict"].to_dict()
+    scores = list(labels.filter(like="score_"))
+    assert len(scores) == 10
+    assert scored[scores].count().to_dict() == labels[scores].count().to_dict()
+
+
+def test_results_can_be_evaluated_and_replaced(released, command):
+    demo, gps = released / "demo", released / "workspace" / RELATIVE.gps
+    code, said = command("evaluate", demo, "--labels", demo / "fleet" / "labels.csv")
+    assert (code, "40 of 40 trips are labelled" in said) == (0, True)
+    assert command("score", gps, "--model", demo / "model", "--out", demo)[0] == 0
+
+
+def test_a_workspace_opens_whole_and_goes_on(released):
+    root = released / "workspace"
+    before = read_csv(root / RELATIVE.results / "trips.csv").set_index("trip_id").sort_index()
+    rows, announced, found = quality(root), inboxes.announced(root), findings(root)
+    verdicts = journal.verdicts(Paths(root))
+    stored = {name: (root / RELATIVE.store / name).read_bytes() for name in store_files(root)}
+    assert (before["model"].nunique(), before["decision"].count()) == (2, 2)
+    oldest = before["batch"].idxmin()
+    assert Workspace(root).reproduce(oldest, released / "again").is_as_recorded
+    assert store_files(root) == list(stored)
+
+    Workspace(root).initialize()
+    assert update(root) == []
+    after = read_csv(root / RELATIVE.results / "trips.csv").set_index("trip_id").sort_index()
+    same = ["vehicle_id", "start", "end", "fixes", "verdict", "decision", "model"]
+    pd.testing.assert_frame_equal(after[same], before[same])
+    assert set(findings(root)["finding_id"]) == set(found["finding_id"]) <= set(announced)
+    for name in ("rows_read", "rows_kept", "rows_set_aside"):
+        assert quality(root)[name] == rows[name]
+    pd.testing.assert_frame_equal(journal.verdicts(Paths(root))[: len(verdicts)], verdicts)
+    del stored["store.json"]
+    assert stored == {name: (root / RELATIVE.store / name).read_bytes() for name in stored}
+    assert json.loads((root / RELATIVE.register).read_bytes())["format_version"] == 2
+
+    update(root, new=drive())
+    assert len(trips(root)) == len(before) + 1
+    assert Workspace(root).roll_back().serving == before.loc[oldest, "model"]
+
+
+def test_a_file_that_was_lost_before_the_upgrade_is_noticed(released):
+    root = released / "workspace"
+    dvc(root, "add", "data/store")
+    (lost := root / RELATIVE.journal / "000001" / "trips.csv").unlink()
+    assert Workspace(root).update().restored == [Paths(root).name(lost)]
+    (root / RELATIVE.register).write_text('{"format_version": 3}')
+    with pytest.raises(InputError, match="Upgrade Haulwatch"):
+        update(root)
+
+
+def store_files(root):
+    return publishing.names(root / RELATIVE.store)

@@ -1,0 +1,62 @@
+"""Short ways to feed a workspace and to look at its results."""
+
+import json
+
+import inboxes
+import pandas as pd
+from inboxes import drop
+from samples import drive
+
+from haulwatch import commands
+from haulwatch.report import terminal
+from haulwatch.workspace.paths import RELATIVE, Paths
+from haulwatch.workspace.store.register import Register
+from haulwatch.workspace.workspace import Workspace
+
+
+def update(root, **exports):
+    """Drop the exports into the inbox, update, and return the findings that were announced."""
+    for name, rows in exports.items():
+        drop(root, f"{name}.csv", rows)
+    announced = []
+    Workspace(root, lambda new: announced.extend(terminal.of_findings(new))).update()
+    return announced
+
+
+def trips(root):
+    return inboxes.table(root / RELATIVE.results)
+
+
+def findings(root):
+    return pd.read_csv(root / RELATIVE.results / "findings.csv")
+
+
+def quality(root):
+    return json.loads((root / RELATIVE.results / "quality.json").read_bytes())
+
+
+def assert_as_if_at_once(root):
+    model = root / RELATIVE.models / Register.read(Paths(root)).serving
+    results, at_once, bills = root / RELATIVE.results, root / "at-once", root / RELATIVE.waybills
+    waybills = [bills] if any(bills.glob("*.csv")) else None
+    commands.score([root / RELATIVE.gps], waybills, model, at_once, {})
+    for name in ("trips.csv", "findings.csv"):
+        ours, theirs = (inboxes.table(folder, name) for folder in (results, at_once))
+        weak = list(ours.filter(["score", "score_copies"]))
+        pd.testing.assert_frame_equal(ours.drop(columns=weak), theirs.drop(columns=weak), atol=1e-3)
+    ours, theirs = (
+        pd.read_parquet(folder / "fixes.parquet")
+        .drop(columns=["file", "row"])
+        .sort_values(["vehicle_id", "time"], ignore_index=True)
+        for folder in (results, at_once)
+    )
+    pd.testing.assert_frame_equal(ours, theirs)
+    assert (results / "devices.csv").read_text() == (at_once / "devices.csv").read_text()
+    whole = json.loads((at_once / "quality.json").read_bytes())
+    for name in ("rows_read", "rows_kept", "rows_set_aside", "device_faults"):
+        assert quality(root)[name] == whole[name]
+    assert len(pd.read_csv(results / "set_aside.csv")) == whole["rows_read"] - whole["rows_kept"]
+
+
+def dark(**settings):
+    return drive(**settings).drop(range(90, 150))
