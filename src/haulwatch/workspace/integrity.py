@@ -35,6 +35,7 @@ class Inspection:
     damaged_models: dict[str, str] = field(default_factory=dict)
     """For each model that could not be restored, one of its damaged files."""
     damaged_results: list[str] = field(default_factory=list)
+    is_serving_model_damaged: bool = False
 
 
 def inspect(paths: Paths, every_byte: bool = False) -> Inspection:
@@ -61,11 +62,14 @@ def inspect(paths: Paths, every_byte: bool = False) -> Inspection:
 
     with suppress(OSError):  # A clone that is only read need not be writable.
         paths.last_check.write_text(json.dumps([started_ns - _CLOCK_SLACK_NS, lost + results]))
+    damaged_models = {name.split("/")[1]: name for name in lost}
+    served = json.loads(paths.register.read_bytes())["served"] if lost else []
     return Inspection(
         checksums,
         restored=[paths.name(paths.store / name) for name in damaged if name not in lost],
-        damaged_models={name.split("/")[1]: name for name in lost},
+        damaged_models=damaged_models,
         damaged_results=results,
+        is_serving_model_damaged=bool(damaged_models.keys() & served[-1:]),
     )
 
 

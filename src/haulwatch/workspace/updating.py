@@ -70,17 +70,23 @@ def update(context: Context, readmitted: Collection[str] = ()) -> Update:
     else:
         model = _train(context, store, labels)
         trained = model.manifest
+        replaced = None if replaced == trained.model_id else replaced
         register = register.superseding(*filter(None, [replaced]))
         register = register.choosing(trained.model_id, len(store)).save(paths, model)
 
     params = serving_params(model, context.params)
     results = _Scoring(context, store, model, params, labels, quality).run(register)
     watch, problems = results.quality.watch, track_store(paths)
+    lost = [
+        f"{paths.store / name} is damaged or missing, so that model's verdicts cannot be "
+        "reproduced. Run `dvc fetch`, or copy the file from a backup."
+        for name in context.inspection.damaged_models.values()
+    ]
     if watch and not problems:
         stale_from_s = math.inf if watch.feed_is_silent else watch.silent_from.timestamp()
-        inbox.stamp(stale_from_s, watch.warnings)
+        inbox.stamp(stale_from_s, watch.warnings + lost)
     report = paths.results / "report.html"
-    return Update("scored", results, report, trained, replaced, restored, problems)
+    return Update("scored", results, report, trained, replaced, restored, lost + problems)
 
 
 def remove_results(paths: Paths) -> None:

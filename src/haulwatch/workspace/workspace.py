@@ -46,7 +46,7 @@ class Workspace:
         """Take in what is new in the inbox, and score it."""
         with self.locked():
             found, inbox = integrity.inspect(self.paths), Inbox(self.paths)
-            if not (inbox.has_news() or found.damaged_results or found.damaged_models):
+            if not (inbox.has_news() or found.damaged_results or found.is_serving_model_damaged):
                 warnings = inbox.last_warnings
                 return outcomes.Update("nothing new", restored=found.restored, warnings=warnings)
             from haulwatch.workspace.updating import update
