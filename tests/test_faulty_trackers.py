@@ -199,6 +199,13 @@ def test_real_frauds_stay_found(naive, kind):
     assert findings["vehicle_id"].is_unique
 
 
+@pytest.mark.parametrize("degrees", [0.05, 0.2])
+def test_a_jump_between_two_long_drives_costs_no_fix(degrees):
+    fixes = north((200, 1))
+    fixes.loc[100:, "lon"] += degrees
+    assert faults(fixes) == []
+
+
 def test_a_sign_that_is_lost_for_hours_is_still_a_fault():
     fixes = north((900, 1), lon=-8.0)
     fixes.loc[300:599, "lon"] = 8.0

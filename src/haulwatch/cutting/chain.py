@@ -92,7 +92,26 @@ def stray_fixes(series: Series, params: TripParams) -> Bools:
         CHARGE / top_ms,
         params.believe_after_s / 2,
     )
-    return np.repeat(~kept, np.diff(blocks.offsets))
+    stray = np.repeat(~kept, np.diff(blocks.offsets))
+    return stray & ~_beside_lasting_jump(series, stray, jump, odd, params)
+
+
+def _beside_lasting_jump(
+    series: Series, stray: Bools, jump: Bools, odd: Bools, params: TripParams
+) -> Bools:
+    """Good fixes that the chain skipped only to make a jump between two kept stretches cheaper.
+
+    They continue those stretches smoothly, and the one jump lies among them.
+    """
+    # Each gap holds a run of skipped fixes and the kept fix that follows it.
+    gaps = arrays.offsets_from_starts(series.first | ~np.roll(stray, 1))
+    rough = odd & ~jump & ~np.roll(jump, -1)
+    broken = rough | series.before(rough) | series.first | (series.step_s > params.silence_s)
+    smooth = (arrays.run_sums(jump, gaps) == 1) & (arrays.run_sums(broken, gaps) == 0)
+    # A jump into the kept fix before the gap, or out of the one after it, is a sign of noise.
+    smooth &= ~series.before(jump)[gaps[:-1]] & ~np.roll(jump, -1)[gaps[1:] - 1]
+    sizes = np.diff(gaps)
+    return np.repeat(smooth & ~stray[gaps[1:] - 1] & (sizes <= 2 * EDGE_FIXES + 3), sizes)
 
 
 def _claimed_m(series: Series, params: TripParams) -> Floats:

@@ -25,7 +25,7 @@ def standing_steps(
         params.min_stop_s,
     )
     # Each step lies within the trusted step that leads to the next trusted fix.
-    within = np.cumsum(~fault) - ~fault
+    within: Ints = np.cumsum(~fault) - ~fault
     enclosing = np.append(still, False)[within]
     claimed_m = np.bincount(within, series.step_kmh / KMH_PER_MS * series.step_s, len(still) + 1)
     # A tracker that has lost the satellites may report 0 km/h while the truck covers ground.
