@@ -13,7 +13,7 @@ import pandas as pd
 import peers
 import suites
 
-from haulwatch.verdicts.evaluation import decisions, ranking
+from haulwatch.scoring.evaluation import decisions, ranking
 
 RANKING = ["roc_auc", "recall_at_2pct"]
 

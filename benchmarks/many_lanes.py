@@ -6,7 +6,7 @@ python benchmarks/many_lanes.py
 import pandas as pd
 
 import haulwatch
-from haulwatch.detectors.table import DETECTORS
+from haulwatch.detectors.registry import DETECTORS
 from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.settings import SimulationParams
 from haulwatch.tracks.labels import attach

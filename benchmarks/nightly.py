@@ -15,11 +15,11 @@ from kills import CUT, complete
 
 import haulwatch
 from haulwatch import commands
-from haulwatch.readers.read import read_whole
-from haulwatch.readers.settings import InputParams
+from haulwatch.schema.columns import FIXES
 from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.settings import SimulationParams
-from haulwatch.tracks.columns import FIXES
+from haulwatch.sources.read import read_whole
+from haulwatch.sources.settings import InputParams
 from haulwatch.workspace.paths import RELATIVE
 from haulwatch.workspace.workspace import Workspace
 

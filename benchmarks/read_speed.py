@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 import fleets
 import pandas as pd
 
-from haulwatch.readers.read import Reader
-from haulwatch.readers.settings import InputParams
-from haulwatch.tracks.columns import FIXES
+from haulwatch.schema.columns import FIXES
+from haulwatch.sources.read import Reader
+from haulwatch.sources.settings import InputParams
 
 
 def main(rows=10_000_000):

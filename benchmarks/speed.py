@@ -20,9 +20,9 @@ import inboxes
 import pandas as pd
 from measuring import cli, measured, python
 
-from haulwatch.readers.read import Reader
-from haulwatch.readers.settings import InputParams
-from haulwatch.tracks.columns import FIXES
+from haulwatch.schema.columns import FIXES
+from haulwatch.sources.read import Reader
+from haulwatch.sources.settings import InputParams
 from haulwatch.workspace.paths import RELATIVE
 
 JOBS = ("check", "run", "score")

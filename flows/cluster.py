@@ -6,8 +6,8 @@ from typing import Any
 
 from prefect_dask import PrefectDaskClient
 
-from haulwatch.errors import InputError
-from haulwatch.overlap import in_order
+from haulwatch.runtime.errors import InputError
+from haulwatch.runtime.parallel import in_order
 
 CONNECT_S, WORKERS_S = 15, 60
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from haulwatch import caches
+from haulwatch.runtime import caches
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 

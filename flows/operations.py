@@ -4,7 +4,7 @@ from pathlib import Path
 
 from prefect import flow
 
-from haulwatch import stopping
+from haulwatch.runtime import stopping
 from haulwatch.workspace import summaries
 from haulwatch.workspace.paths import RELATIVE
 from haulwatch.workspace.workspace import Workspace

@@ -6,9 +6,9 @@ from pathlib import Path
 from prefect import flow
 
 from haulwatch.model import MANIFEST, Manifest
+from haulwatch.pipeline.folders import Folders
 from haulwatch.quality.summary import Quality
 from haulwatch.report import terminal
-from haulwatch.stages.folders import Folders
 from haulwatch.workspace.graph import STAGES
 from haulwatch.workspace.paths import Paths
 

@@ -19,9 +19,9 @@ from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import Settings, get_current_settings
 
-from haulwatch import privacy, stopping
-from haulwatch.errors import InputError
-from haulwatch.publishing import write_text
+from haulwatch.runtime import privacy, stopping
+from haulwatch.runtime.atomic import write_text
+from haulwatch.runtime.errors import InputError
 from haulwatch.workspace.paths import RELATIVE
 
 HOST = "127.0.0.1"

@@ -18,11 +18,11 @@ from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLi
 from prefect.schedules import Cron, Schedule
 from prefect.types.entrypoint import EntrypointType
 
-from haulwatch import stopping
-from haulwatch.errors import InputError
 from haulwatch.params import Params, from_file, resolve
-from haulwatch.scratch import scratch
-from haulwatch.section import unknown_name
+from haulwatch.runtime import stopping
+from haulwatch.runtime.errors import InputError
+from haulwatch.runtime.scratch import scratch
+from haulwatch.runtime.section import unknown_name
 from haulwatch.workspace.paths import RELATIVE, Paths
 from haulwatch.workspace.permissions import close_workspace
 from haulwatch.workspace.workspace import Workspace

@@ -6,7 +6,7 @@ from typing import Any
 from prefect import State, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 
-from haulwatch.errors import InputError
+from haulwatch.runtime.errors import InputError
 from haulwatch.workspace.dvc import dvc
 from haulwatch.workspace.workspace import Workspace
 

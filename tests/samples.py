@@ -12,12 +12,12 @@ import pandas as pd
 import haulwatch
 from haulwatch import jobs
 from haulwatch.params import resolve
-from haulwatch.readers.read import read_whole
-from haulwatch.readers.settings import InputParams
+from haulwatch.schema.columns import FIXES
 from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.paperwork import FALSE_PAPERS
 from haulwatch.simulation.settings import SimulationParams
-from haulwatch.tracks.columns import FIXES
+from haulwatch.sources.read import read_whole
+from haulwatch.sources.settings import InputParams
 from haulwatch.tracks.geodesy import METRES_PER_DEGREE, from_local_m
 
 START = pd.Timestamp("2026-03-02 08:00", tz="UTC")

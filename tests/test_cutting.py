@@ -4,9 +4,9 @@ import pytest
 from samples import B_ID, B_KM, at, b, cut, north, track, trips_of, write
 
 import haulwatch
-from haulwatch.cutting.lanes import LaneParams, Lanes
 from haulwatch.tracks import partitions
 from haulwatch.tracks.geodesy import turn_deg
+from haulwatch.trips.lanes import LaneParams, Lanes
 
 
 def distances(fixes):

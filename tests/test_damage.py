@@ -12,7 +12,8 @@ from samples import at, b, drive, write
 from workspaces import dark, findings, quality, trips, update
 
 import haulwatch
-from haulwatch import InputError, publishing
+from haulwatch import InputError
+from haulwatch.runtime import atomic
 from haulwatch.workspace import updating
 from haulwatch.workspace.dvc import dvc
 from haulwatch.workspace.paths import RELATIVE, Paths
@@ -66,7 +67,7 @@ def results(root):
 def one_file_of_each_kind(root):
     """Files count as one kind if they have the same name in folders of the same sort."""
     kinds = {}
-    for name in publishing.names(root):
+    for name in atomic.names(root):
         if not name.startswith((".dvc/cache", ".bin/haulwatch")):
             parts = name.split("/")
             is_index = "memory" in parts and name.endswith(".npy")
@@ -122,10 +123,10 @@ def test_the_store_is_versioned_although_a_file_of_dvc_is_cut_short(copy, name):
     for file in [f for f in place.rglob("*") if f.is_file()] if place.is_dir() else [place]:
         damage(file, "truncated") if file.exists() else write(file, "{")
     assert Workspace(copy).update().warnings == []
-    stored = publishing.written_in(copy / RELATIVE.store)
+    stored = atomic.written_in(copy / RELATIVE.store)
     shutil.rmtree(copy / RELATIVE.store)
     dvc(copy, "checkout", "data/store.dvc")
-    assert {n: publishing.checksum(copy / RELATIVE.store / n) for n in stored} == stored
+    assert {n: atomic.checksum(copy / RELATIVE.store / n) for n in stored} == stored
 
 
 def test_retrain_mends_a_damaged_model(copy):
@@ -145,7 +146,7 @@ def test_the_cache_holds_each_file_once_and_only_one_listing(root):
     for day in range(4):
         update(root, **{f"day{day}": b(start=at(1440 * day))})
     cached = {f.parent.name + f.name for f in (root / ".dvc" / "cache").rglob("*") if f.is_file()}
-    stored = publishing.written_in(root / RELATIVE.store)
+    stored = atomic.written_in(root / RELATIVE.store)
     others = sorted(name.endswith(".dir") for name in cached - set(stored.values()))
     assert others == [False, True]  # These are the ledger and the listing.
 
@@ -153,7 +154,7 @@ def test_the_cache_holds_each_file_once_and_only_one_listing(root):
 def traces(root, text):
     """Return the files outside of the inbox that hold the text, once they are unpacked."""
     found = []
-    for name in publishing.names(root):
+    for name in atomic.names(root):
         content = (root / name).read_bytes()
         if content.startswith(b"PAR1"):
             content = pd.read_parquet(root / name).to_csv().encode()

@@ -12,13 +12,13 @@ from samples import at, b, cut, north
 
 import haulwatch
 from haulwatch.algorithms.bilstm import BiLstm
-from haulwatch.detectors.fleet import Fleet, remembered
+from haulwatch.detectors.context import Fleet, remembered
+from haulwatch.detectors.motion.outages import Outages
 from haulwatch.detectors.networks.neighbourhood import CONTEXT, INPUTS, TARGETS, Neighbourhoods
-from haulwatch.detectors.physics.outages import Outages
 from haulwatch.detectors.protocol import CannotLearnError
-from haulwatch.detectors.table import DETECTORS
+from haulwatch.detectors.registry import DETECTORS
 from haulwatch.params import resolve
-from haulwatch.tracks.columns import READINGS
+from haulwatch.schema.columns import READINGS
 from haulwatch.tracks.labels import attach
 
 ITS_KINDS = {
@@ -116,7 +116,9 @@ def test_a_feed_with_positions_only(name, model, fleet, prepare):
 
 def test_anomalies_of_its_kind_outrank_normal_trips(name, model, unseen):
     memory, silences = remembered(unseen, model.min_step_s)
-    detector = model.detectors[name].meet(Fleet([memory], Outages.of(unseen.table, silences)))
+    detector = model.detectors[name].with_context(
+        Fleet([memory], Outages.of(unseen.table, silences))
+    )
     scores, kinds = detector.score(unseen).values, unseen.table["kind"]
     normal = scores[kinds.isin(["honest", "device_fault"])]
     for kind in ITS_KINDS[name]:

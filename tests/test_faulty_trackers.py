@@ -8,11 +8,11 @@ import pytest
 from samples import drive, north, track
 
 import haulwatch
-from haulwatch.cutting import jumps
-from haulwatch.cutting.cut import cut
-from haulwatch.cutting.settings import TripParams
-from haulwatch.cutting.table import describe
 from haulwatch.tracks.geodesy import METRES_PER_DEGREE
+from haulwatch.trips import jumps
+from haulwatch.trips.cut import cut
+from haulwatch.trips.settings import TripParams
+from haulwatch.trips.table import describe
 
 MINUTES = 120
 COLUMNS = ["vehicle_id", "time", "lat", "lon", "speed_kmh", "heading_deg"]

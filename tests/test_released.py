@@ -11,8 +11,9 @@ from samples import drive
 from workspaces import findings, quality, trips, update
 
 import haulwatch
-from haulwatch import InputError, publishing
+from haulwatch import InputError
 from haulwatch.report.tables import read_csv
+from haulwatch.runtime import atomic
 from haulwatch.workspace.dvc import dvc
 from haulwatch.workspace.paths import RELATIVE, Paths
 from haulwatch.workspace.store import journal
@@ -87,4 +88,4 @@ def test_a_file_that_was_lost_before_the_upgrade_is_noticed(released):
 
 
 def store_files(root):
-    return publishing.names(root / RELATIVE.store)
+    return atomic.names(root / RELATIVE.store)

@@ -17,12 +17,12 @@ from samples import at, drive
 
 import haulwatch
 from haulwatch import commands
+from haulwatch.detectors.motion.motion import CHECKS
 from haulwatch.detectors.networks import bilstm_svdd
-from haulwatch.detectors.papers.waybill import REASONS
-from haulwatch.detectors.physics.motion import CHECKS
-from haulwatch.readers.labels import read_labels
-from haulwatch.readers.settings import InputParams
+from haulwatch.detectors.waybill.waybill import REASONS
 from haulwatch.report.language import Language, title_of
+from haulwatch.sources.labels import read_labels
+from haulwatch.sources.settings import InputParams
 
 SOURCE = Path(haulwatch.__file__).parent
 MARKUP = "</script><img src=x onerror=alert(1)>\"'"

@@ -6,10 +6,10 @@ from samples import at, drive, north
 
 import haulwatch
 from haulwatch import jobs
-from haulwatch.detectors.table import DETECTORS
+from haulwatch.detectors.registry import DETECTORS
 from haulwatch.params import resolve
-from haulwatch.readers.labels import read_labels
-from haulwatch.stages.sampling import OUTLINE_FIXES, draw
+from haulwatch.pipeline.sampling import OUTLINE_FIXES, draw
+from haulwatch.sources.labels import read_labels
 
 ROUTES_ONLY = {name: {"enabled": name in ("dtw_lof", "corridor")} for name in DETECTORS}
 

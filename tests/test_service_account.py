@@ -15,7 +15,7 @@ import samples
 from samples import wait_for
 
 import haulwatch
-from haulwatch import caches
+from haulwatch.runtime import caches
 from haulwatch.workspace.paths import RELATIVE
 from haulwatch.workspace.workspace import Workspace
 
@@ -71,7 +71,7 @@ def test_a_stage_ends_with_the_command_that_ran_dvc(start, tmp_path, number):
     root = inboxes.new_workspace(tmp_path / "fleet")
     samples.write(
         root / "stage.py",
-        "import time\nfrom haulwatch.scratch import scratch\n"
+        "import time\nfrom haulwatch.runtime.scratch import scratch\n"
         "with scratch() as work:\n    (work / 'tracks').touch()\n    time.sleep(100)\n",
     )
     samples.write(root / RELATIVE.graph, "stages: {wait: {cmd: python stage.py}}")
@@ -94,7 +94,7 @@ def test_a_stage_ends_with_the_command_that_ran_dvc(start, tmp_path, number):
 def test_a_host_program_keeps_its_signal_handlers_and_its_children(start, tmp_path):
     code = """if True:
         import os, signal, subprocess, time
-        from haulwatch.scratch import scratch
+        from haulwatch.runtime.scratch import scratch
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
         with scratch():
             os.kill(os.getpid(), signal.SIGHUP)

@@ -17,9 +17,9 @@ from workspaces import assert_as_if_at_once, dark, findings, quality, trips, upd
 from haulwatch import InputError
 from haulwatch.quality.watching import Watch, WatchParams
 from haulwatch.report import workbook
+from haulwatch.scoring.comparison import ModelComparison, PromotionParams
 from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.settings import SimulationParams
-from haulwatch.verdicts.contest import Contest, PromotionParams
 from haulwatch.workspace.paths import RELATIVE
 from haulwatch.workspace.store import journal
 from haulwatch.workspace.workspace import Workspace
@@ -234,7 +234,7 @@ def test_a_new_model_may_trail_by_chance_but_not_on_labels(
     label, planted, serving, new, is_no_worse
 ):
     flags = pd.DataFrame({"serving": serving, "new": new}, dtype=bool)
-    contest = Contest.of(flags.assign(label=label, planted=planted), PromotionParams())
+    contest = ModelComparison.of(flags.assign(label=label, planted=planted), PromotionParams())
     assert contest.is_no_worse == is_no_worse
 
 
@@ -243,4 +243,4 @@ def test_fewer_alarms_make_up_for_misses_only_if_they_were_too_many_to_be_real(a
     unlabelled = pd.DataFrame({"serving": np.arange(100) < alarms, "new": False, "planted": False})
     forged = pd.DataFrame({"serving": True, "new": np.arange(50) < 30, "planted": True})
     trips = pd.concat([unlabelled, forged], ignore_index=True).assign(label=None)
-    assert Contest.of(trips, PromotionParams()).is_no_worse == is_no_worse
+    assert ModelComparison.of(trips, PromotionParams()).is_no_worse == is_no_worse

@@ -7,10 +7,10 @@ from samples import b, north
 import haulwatch
 from haulwatch.detectors.protocol import DetectorParams
 from haulwatch.params import resolve
+from haulwatch.scoring.evaluation import decisions, ranking
+from haulwatch.scoring.fusion import Fusion
+from haulwatch.scoring.thresholds import Threshold, VerdictParams, score_of
 from haulwatch.tracks.labels import attach
-from haulwatch.verdicts.evaluation import decisions, ranking
-from haulwatch.verdicts.fusion import Fusion
-from haulwatch.verdicts.thresholds import Threshold, VerdictParams, score_of
 
 
 def test_a_threshold_extends_the_tail_of_the_honest_scores():

@@ -5,10 +5,10 @@ from samples import at, north, write
 
 import haulwatch
 from haulwatch import InputError
-from haulwatch.cutting.hauls import PLACES
-from haulwatch.readers.waybills import read_waybills
-from haulwatch.stages import ingesting
+from haulwatch.pipeline import ingesting
+from haulwatch.sources.waybills import read_waybills
 from haulwatch.tracks.geodesy import METRES_PER_DEGREE
+from haulwatch.trips.hauls import PLACES
 
 
 def lat_at(km):

@@ -17,7 +17,7 @@ import yaml
 import haulwatch
 from haulwatch import InputError, commands
 from haulwatch.params import from_file, resolve
-from haulwatch.stages.folders import Folders
+from haulwatch.pipeline.folders import Folders
 from haulwatch.workspace import documents
 from haulwatch.workspace.dvc import dvc
 from haulwatch.workspace.graph import STAGES

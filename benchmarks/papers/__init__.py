@@ -6,7 +6,7 @@ from sklearn.metrics import precision_recall_curve
 
 from haulwatch import jobs
 from haulwatch.params import resolve
-from haulwatch.verdicts.evaluation import decisions, ranking
+from haulwatch.scoring.evaluation import decisions, ranking
 
 
 def trips_of(fixes, **settings):

@@ -15,7 +15,7 @@ from haulwatch.algorithms.sparse import reconstruct
 from haulwatch.detectors.networks.sdae_sparse import SdaeSparse, SdaeSparseParams
 from haulwatch.detectors.networks.views import Views
 from haulwatch.detectors.steps import Steps
-from haulwatch.verdicts.evaluation import score_groups
+from haulwatch.scoring.evaluation import score_groups
 from papers import best_f1, labelled, measured, show, trips_of
 
 SHARES = {"balanced": 0.5, "skewed": 0.05}

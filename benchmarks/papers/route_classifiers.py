@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import suites
 
-from haulwatch.cutting.lanes import LaneParams, Lanes
 from haulwatch.detectors.route.grid_rnn import GridRnn, GridRnnParams
+from haulwatch.trips.lanes import LaneParams, Lanes
 from papers import best_f1, labelled, measured, route_baselines, show, trips_of
 
 

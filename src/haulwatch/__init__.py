@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from haulwatch import caches, telemetry
-from haulwatch.errors import InputError
+from haulwatch.runtime import caches, telemetry
+from haulwatch.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from haulwatch.algorithms.dtw import dtw_matrix

@@ -8,10 +8,10 @@ import pandas as pd
 
 from haulwatch import jobs, model
 from haulwatch.params import Settings, from_file, merged, resolve
-from haulwatch.publishing import publishing
-from haulwatch.readers.read import Data
+from haulwatch.pipeline.reporting import conclude
 from haulwatch.report.results import Results
-from haulwatch.stages.concluding import conclude
+from haulwatch.runtime.atomic import publishing
+from haulwatch.sources.read import Data
 
 Place = str | PathLike[str]
 Input = pd.DataFrame | Place | Iterable[Place]

@@ -12,10 +12,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from haulwatch.errors import InputError
-from haulwatch.privacy import restrict_umask
-from haulwatch.stopping import tidy_on_signal
-from haulwatch.tuning import tune_process
+from haulwatch.runtime.errors import InputError
+from haulwatch.runtime.memory import tune_process
+from haulwatch.runtime.privacy import restrict_umask
+from haulwatch.runtime.stopping import tidy_on_signal
 from haulwatch.workspace import summaries
 from haulwatch.workspace.workspace import Workspace
 

@@ -7,12 +7,12 @@ from haulwatch import jobs
 from haulwatch.api import settings_of
 from haulwatch.model import Model, model_files
 from haulwatch.params import Params, Settings, from_assignments, merged, resolve
-from haulwatch.publishing import publishing, refuse_to_overwrite
+from haulwatch.pipeline import reporting
 from haulwatch.quality.summary import Quality
-from haulwatch.readers.labels import read_labels
 from haulwatch.report import terminal
 from haulwatch.report.writing import RESULT_FILES
-from haulwatch.stages import concluding
+from haulwatch.runtime.atomic import publishing, refuse_to_overwrite
+from haulwatch.sources.labels import read_labels
 
 Paths = list[Path] | None
 
@@ -63,7 +63,7 @@ def run(gps: list[Path], waybills: Paths, out: Path, labels: Paths, given: Setti
     _check_room_for_run(out)
     with jobs.trained(gps, params, waybills, labels) as (folders, model, decisions):
         with publishing(out, "results") as staging:
-            results = concluding.conclude(folders, params, model, staging, decisions)
+            results = reporting.conclude(folders, params, model, staging, decisions)
         with publishing(out / "model", "model") as staging:
             model.write(staging)
     return [
@@ -94,7 +94,7 @@ def demo(out: Path, given: Settings) -> list[str]:
 def evaluate(scored: list[Path], labels: list[Path], out: Path, given: Settings) -> list[str]:
     decisions = read_labels(labels, resolve(given).input)
     with publishing(out, "evaluation") as staging:
-        figures = concluding.evaluate(scored, decisions, staging)
+        figures = reporting.evaluate(scored, decisions, staging)
         jobs.require_a_match(decisions, figures["labelled"])
     return [*terminal.of_evaluation(figures), f"Plots: {out / 'evaluation.html'}"]
 
@@ -110,7 +110,7 @@ def _conclude(
     if model:
         refuse_to_overwrite(out, "results", RESULT_FILES)
     with publishing(out, "results") as staging, jobs.prepared(gps, params, waybills) as folders:
-        results = concluding.conclude(folders, params, model, staging)
+        results = reporting.conclude(folders, params, model, staging)
     return [
         *terminal.of_results(results),
         *terminal.of_top_findings(results),

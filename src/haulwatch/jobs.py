@@ -10,19 +10,19 @@ from pathlib import Path
 import pandas as pd
 from joblib.externals.loky import ProcessPoolExecutor
 
-from haulwatch import stopping
-from haulwatch.detectors.table import DETECTORS, FILTER
-from haulwatch.errors import InputError
+from haulwatch.detectors.registry import DETECTORS, FILTER
 from haulwatch.model import Model
-from haulwatch.overlap import THREADS
 from haulwatch.params import Params
-from haulwatch.readers.labels import read_labels
-from haulwatch.readers.read import Data
-from haulwatch.scratch import scratch
-from haulwatch.stages import ingesting, learning, preparing
-from haulwatch.stages.folders import Folders
+from haulwatch.pipeline import ingesting, preparing, training
+from haulwatch.pipeline.folders import Folders
+from haulwatch.runtime import stopping
+from haulwatch.runtime.errors import InputError
+from haulwatch.runtime.memory import release_memory, tune_process
+from haulwatch.runtime.parallel import THREADS
+from haulwatch.runtime.scratch import scratch
+from haulwatch.sources.labels import read_labels
+from haulwatch.sources.read import Data
 from haulwatch.tracks.labels import attach
-from haulwatch.tuning import release_memory, tune_process
 
 PARALLEL_FROM_FIXES = 30_000
 MAX_TRAINERS = 4
@@ -57,13 +57,13 @@ def trained(
 
 
 def learn(folders: Folders, params: Params, labels: pd.DataFrame | None) -> Model:
-    train = partial(learning.train_detector, folders=folders, params=params, labels=labels)
+    train = partial(training.train_detector, folders=folders, params=params, labels=labels)
     with _trainers(int(folders.store.table["fixes"].sum())) as each:
         log.info("Finding lanes and deviating trips")
-        list(each(learning.filter_deviations, [folders], [params], [labels]))
+        list(each(training.filter_deviations, [folders], [params], [labels]))
         log.info("Training detectors")
         list(each(train, [name for name in DETECTORS if name != FILTER]))
-    learning.assemble(folders, params)
+    training.assemble(folders, params)
     return Model.read(folders.model)
 
 

@@ -10,25 +10,25 @@ from typing import Any, Self
 from pydantic import BaseModel
 from safetensors import SafetensorError
 
-from haulwatch import publishing
-from haulwatch.cutting.lanes import Lanes
 from haulwatch.detectors import storage
+from haulwatch.detectors.copies.copies import Copies
 from haulwatch.detectors.protocol import Detector
-from haulwatch.detectors.reuse.copies import Copies
-from haulwatch.detectors.table import DETECTORS
-from haulwatch.errors import InputError, require_known_format
+from haulwatch.detectors.registry import DETECTORS
 from haulwatch.params import LEARNED, Params, Settings, resolve
 from haulwatch.quality.filling import Fills
+from haulwatch.runtime import atomic
+from haulwatch.runtime.errors import InputError, require_known_format
+from haulwatch.scoring.ensemble import Ensemble
+from haulwatch.scoring.familiarity import Familiar
+from haulwatch.scoring.fusion import Fusion
 from haulwatch.tracks.trips import Trips
-from haulwatch.verdicts.familiarity import Familiar
-from haulwatch.verdicts.fusion import Fusion
-from haulwatch.verdicts.judging import Panel
+from haulwatch.trips.lanes import Lanes
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 
 
-class Groundwork(BaseModel):
+class Preprocessor(BaseModel):
     """What is learned before any detector, and applied to trips before any sees them."""
 
     lanes: Lanes
@@ -52,7 +52,7 @@ class Manifest(BaseModel):
     """Why each untrained detector is so."""
     deviating: list[str]
     """The trips that were kept out of training for their routes."""
-    groundwork: Groundwork
+    groundwork: Preprocessor
 
     @property
     def model_id(self) -> str:
@@ -66,10 +66,10 @@ class Model:
     detectors: Mapping[str, Detector]
 
     @property
-    def panel(self) -> Panel:
+    def ensemble(self) -> Ensemble:
         params = resolve(self.manifest.params)
         names = sorted(self.detectors, key=lambda name: -params.of_detector(name).weight)
-        return Panel(
+        return Ensemble(
             {name: self.detectors[name] for name in names}, self.manifest.fusion, params.verdict
         )
 
@@ -125,7 +125,7 @@ def model_files() -> list[str]:
 
 
 def _manifest_text(folder: Path) -> bytes:
-    publishing.finish(folder)
+    atomic.finish(folder)
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder}: no model here. Make one with `haulwatch train`.")
     return (folder / MANIFEST).read_bytes()

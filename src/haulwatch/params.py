@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 import yaml
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, create_model
 
-from haulwatch.cutting.lanes import LaneParams
-from haulwatch.cutting.settings import TripParams
-from haulwatch.cutting.sites import HaulParams
 from haulwatch.detectors.protocol import DetectorParams
-from haulwatch.detectors.table import DETECTORS
-from haulwatch.errors import InputError
+from haulwatch.detectors.registry import DETECTORS
 from haulwatch.quality.filling import FillingParams
 from haulwatch.quality.validation import ValidationParams
 from haulwatch.quality.watching import WatchParams
-from haulwatch.readers.settings import InputParams, SourceParams, Zone
-from haulwatch.section import Section, unknown_name
+from haulwatch.runtime.errors import InputError
+from haulwatch.runtime.section import Section, unknown_name
+from haulwatch.scoring.comparison import PromotionParams
+from haulwatch.scoring.thresholds import VerdictParams
 from haulwatch.simulation.settings import SimulationParams
-from haulwatch.verdicts.contest import PromotionParams
-from haulwatch.verdicts.thresholds import VerdictParams
+from haulwatch.sources.settings import InputParams, SourceParams, Zone
+from haulwatch.trips.lanes import LaneParams
+from haulwatch.trips.settings import TripParams
+from haulwatch.trips.sites import HaulParams
 
 Settings = Mapping[str, Any]
 """Some of the params, nested as in `params.yaml`."""

@@ -5,9 +5,9 @@ import pytest
 from samples import START, b, notes, read, write
 
 from haulwatch import InputError
-from haulwatch.readers.read import read_whole
-from haulwatch.readers.settings import InputParams
-from haulwatch.tracks.columns import FIXES
+from haulwatch.schema.columns import FIXES
+from haulwatch.sources.read import read_whole
+from haulwatch.sources.settings import InputParams
 
 
 def saved(tmp_path, frame):

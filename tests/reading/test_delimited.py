@@ -5,7 +5,7 @@ import pytest
 from samples import B_CSV, b, north, notes, read, write
 
 from haulwatch import InputError
-from haulwatch.readers import delimited
+from haulwatch.sources import delimited
 
 CANONICAL = ["vehicle_id", "time", "lat", "lon"]
 HEADER, *ROWS = B_CSV.splitlines()

@@ -10,7 +10,7 @@ import xlsxwriter
 from samples import B_CSV, START, b, notes, read, write
 
 from haulwatch import InputError
-from haulwatch.tracks.columns import WAYBILLS
+from haulwatch.schema.columns import WAYBILLS
 from haulwatch.tracks.geodesy import distance_m
 
 

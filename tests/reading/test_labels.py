@@ -2,8 +2,8 @@ import pytest
 from samples import at, b, trips_of, write
 
 from haulwatch import InputError
-from haulwatch.readers.labels import read_labels
-from haulwatch.readers.settings import InputParams
+from haulwatch.sources.labels import read_labels
+from haulwatch.sources.settings import InputParams
 from haulwatch.tracks.labels import attach
 
 

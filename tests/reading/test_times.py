@@ -3,8 +3,8 @@ import pytest
 from samples import read, write
 
 from haulwatch import InputError
-from haulwatch.readers.dates import DateReader
-from haulwatch.tracks.columns import WAYBILLS
+from haulwatch.schema.columns import WAYBILLS
+from haulwatch.sources.dates import DateReader
 
 MOMENT = pd.Timestamp("2026-03-22 15:04:05", tz="UTC")
 

@@ -4,7 +4,7 @@ import pytest
 from samples import b, north, notes, read, track, write
 
 from haulwatch import InputError
-from haulwatch.readers.datums import to_wgs84
+from haulwatch.sources.datums import to_wgs84
 from haulwatch.tracks.geodesy import distance_m, from_local_m
 
 

@@ -5,7 +5,7 @@ A track is rows of seconds, metres east and metres north.
 
 import numpy as np
 
-from haulwatch.arrays import Floats, Ints, kernel
+from haulwatch.runtime.arrays import Floats, Ints, kernel
 
 ROUNDS = 6
 MISSES = 2

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from haulwatch.algorithms import training
 from haulwatch.algorithms.words import encode
-from haulwatch.arrays import Floats
+from haulwatch.runtime.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from haulwatch import arrays
 from haulwatch.algorithms.dtw import Tracks
-from haulwatch.arrays import Floats, Ints, kernel
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Floats, Ints, kernel
 
 STRIDE = 48
 

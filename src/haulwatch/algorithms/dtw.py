@@ -12,10 +12,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from haulwatch import arrays
-from haulwatch.arrays import Floats, Ints, kernel
-from haulwatch.errors import InputError
-from haulwatch.overlap import mapped
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Floats, Ints, kernel
+from haulwatch.runtime.errors import InputError
+from haulwatch.runtime.parallel import mapped
 
 WIDTH = 32
 THREADS_FROM_CELLS = 10**8

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haulwatch.arrays import Array, Floats, Ints, kernel, loose_kernel
+from haulwatch.runtime.arrays import Array, Floats, Ints, kernel, loose_kernel
 
 WIDTH = 8
 """Of a point. As a constant, it lets the compiler work on all axes at once."""

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from haulwatch.arrays import Floats, Ints
+from haulwatch.runtime.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

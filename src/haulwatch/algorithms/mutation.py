@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from haulwatch.arrays import Floats
+from haulwatch.runtime.arrays import Floats
 
 
 def mutate(

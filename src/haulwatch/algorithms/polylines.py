@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from haulwatch.arrays import Floats
+from haulwatch.runtime.arrays import Floats
 
 
 def length(line: Floats) -> float:

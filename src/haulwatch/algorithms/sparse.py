@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from haulwatch.arrays import Bools, Floats, Ints, kernel
+from haulwatch.runtime.arrays import Bools, Floats, Ints, kernel
 
 ASCENT_STEPS, ASCENT_RATE = 50, 0.5
 SWEEPS = 30

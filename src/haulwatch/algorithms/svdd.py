@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from haulwatch.arrays import Floats
+from haulwatch.runtime.arrays import Floats
 
 CHUNK = 4096
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from haulwatch.arrays import Floats
+from haulwatch.runtime.arrays import Floats
 
 MIN_SCORES = 10
 BULK = (0.5, 0.85)

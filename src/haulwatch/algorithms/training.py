@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from haulwatch.arrays import Array
+from haulwatch.runtime.arrays import Array
 
 INFERENCE_VALUES = 2**17
 """In one batch of input, so that its activations stay in the cache."""

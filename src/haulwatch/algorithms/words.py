@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from haulwatch.arrays import Floats, Ints
+from haulwatch.runtime.arrays import Floats, Ints
 
 CHUNK = 16384
 UNKNOWN_SHARE = 0.01

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Literal, Protocol, Self
 import numpy as np
 from pydantic import PositiveFloat
 
-from haulwatch.arrays import Array, Floats, Ints
-from haulwatch.detectors.fleet import Fleet
-from haulwatch.section import Section
+from haulwatch.detectors.context import Fleet
+from haulwatch.runtime.arrays import Array, Floats, Ints
+from haulwatch.runtime.section import Section
 from haulwatch.tracks.trips import Trips
 
 Subject = Literal["track", "route", "origin", "waybill"]
@@ -89,15 +89,15 @@ class Detector(Protocol):
     def fit(cls, history: Trips, params: Any, seed: int) -> Self:
         """`history.table` has `lane`, `label` and `normal`. May raise `CannotLearnError`."""
 
-    def study(self, every_vehicle: Iterable[Trips]) -> Self:
+    def fit_vehicle_baselines(self, every_vehicle: Iterable[Trips]) -> Self:
         """Where the history was only a sample: itself, having seen some trips of every vehicle."""
         return self
 
-    def meet(self, fleet: Fleet) -> Self:
+    def with_context(self, fleet: Fleet) -> Self:
         """For checks on pairs of trips: itself, having also seen all of these."""
         return self
 
-    def implicates(self, trips: Trips) -> set[str]:
+    def affected_trips(self, trips: Trips) -> set[str]:
         """The ids of trips that it has met, whose scores may rise now that these are known."""
         return set()
 

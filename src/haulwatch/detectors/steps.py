@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from haulwatch import arrays
-from haulwatch.arrays import Array, Bools, Floats, Ints
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Array, Bools, Floats, Ints
 from haulwatch.tracks.geodesy import KMH_PER_MS, bearing_deg, local_m, turn_deg
 from haulwatch.tracks.trips import Trips
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, get_type_hints
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from haulwatch.arrays import Array
+from haulwatch.runtime.arrays import Array
 
 FILES = _VALUES, _TENSORS = "state.json", "state.safetensors"
 _State = TypeVar("_State")

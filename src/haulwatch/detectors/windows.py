@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from haulwatch import arrays
-from haulwatch.arrays import Array, Bools, Floats, Ints
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Array, Bools, Floats, Ints
 
 
 @dataclass(frozen=True)

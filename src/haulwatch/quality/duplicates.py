@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from haulwatch import arrays
-from haulwatch.arrays import Bools, Floats, Ints
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Bools, Floats, Ints
+from haulwatch.schema.columns import READINGS
 from haulwatch.tracks.clock import seconds
-from haulwatch.tracks.columns import READINGS
 from haulwatch.tracks.geodesy import distance_m
 
 DUPLICATE = "duplicate"

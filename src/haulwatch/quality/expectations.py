@@ -14,8 +14,8 @@ from great_expectations.data_context.types.base import (
     ProgressBarsConfig,
 )
 
-from haulwatch.arrays import Ints
 from haulwatch.quality.rules import Rule
+from haulwatch.runtime.arrays import Ints
 
 FEW = 32
 _ONE_AT_A_TIME = Lock()

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, NonNegativeFloat, PositiveInt
 
-from haulwatch import arrays
-from haulwatch.section import Section
-from haulwatch.tracks.columns import FILLABLE, bit
+from haulwatch.runtime import arrays
+from haulwatch.runtime.section import Section
+from haulwatch.schema.columns import FILLABLE, bit
 from haulwatch.tracks.trips import Trips
 
 

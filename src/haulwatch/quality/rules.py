@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from haulwatch.arrays import Array, run_starts
-from haulwatch.tracks.columns import FIXES
+from haulwatch.runtime.arrays import Array, run_starts
+from haulwatch.schema.columns import FIXES
 
 NO_FIX = "no fix"
 ROLLOVER = "GPS week rollover"
@@ -59,7 +59,7 @@ def rolled_over_days(days: Array) -> Array:
     return early
 
 
-def witnesses(fixes: pd.DataFrame) -> pd.DataFrame:
+def extreme_rows(fixes: pd.DataFrame) -> pd.DataFrame:
     """A few rows that break every rule that any row breaks: extremes, blanks, and each day."""
     if fixes.empty:
         return fixes

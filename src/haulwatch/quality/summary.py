@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from haulwatch.quality.outcomes import Outcome
 from haulwatch.quality.watching import Watch
-from haulwatch.readers.source import Source
+from haulwatch.sources.source import Source
 
 
 class Quality(BaseModel):

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeFloat
 
-from haulwatch.arrays import Array
 from haulwatch.quality.duplicates import CONFLICT, DUPLICATE, surplus_rows
 from haulwatch.quality.outcomes import Outcome, Sample, first_samples
 from haulwatch.quality.rules import RULES, Rule, days_of, rolled_over_days, with_checked_columns
-from haulwatch.readers.source import Source
-from haulwatch.section import Section
+from haulwatch.runtime.arrays import Array
+from haulwatch.runtime.section import Section
+from haulwatch.sources.source import Source
 
 SET_ASIDE = ["source", "row", "reason", "detail", "vehicle_id", "time"]
 _QUESTIONS = {
@@ -46,7 +46,7 @@ class Validator:
     @classmethod
     def of(
         cls,
-        witnesses: pd.DataFrame,
+        extreme_rows: pd.DataFrame,
         other_days: Array,
         sources: Sequence[Source],
         params: ValidationParams,
@@ -54,8 +54,8 @@ class Validator:
         """A rule that holds for the witnesses holds for all rows, and is not tried on them."""
         from haulwatch.quality.expectations import failing_rows  # Takes seconds to import.
 
-        early_days = rolled_over_days(np.union1d(days_of(witnesses), other_days))
-        failing = failing_rows(with_checked_columns(witnesses, early_days), RULES)
+        early_days = rolled_over_days(np.union1d(days_of(extreme_rows), other_days))
+        failing = failing_rows(with_checked_columns(extreme_rows, early_days), RULES)
         files = dict(enumerate(source.name for source in sources))
         return cls([rule for rule in RULES if len(failing[rule])], early_days, files, params)
 

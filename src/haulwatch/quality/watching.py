@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
-from haulwatch.section import Section
+from haulwatch.runtime.section import Section
 
 MIN_TRIPS = 20
 SURE_ERRORS = 3.5

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from haulwatch.tracks.columns import FILLABLE, READINGS, bit
+from haulwatch.schema.columns import FILLABLE, READINGS, bit
 from haulwatch.tracks.trips import Trips
 
 _MARKS = ["device_fault", "frozen", "stopped", "unobserved"]

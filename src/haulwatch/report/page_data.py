@@ -6,9 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from haulwatch.cutting.lanes import ENDS
+from haulwatch.detectors.registry import DETECTORS
 from haulwatch.detectors.route.dtw_lof import DtwLof
-from haulwatch.detectors.table import DETECTORS
 from haulwatch.model import Model
 from haulwatch.params import ReportParams
 from haulwatch.report import sketches as sketching
@@ -17,6 +16,7 @@ from haulwatch.report.results import Results
 from haulwatch.report.tables import iso_times
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.ids import among
+from haulwatch.trips.lanes import ENDS
 
 MAX_GROUPS = 1000
 """Of vehicles, and of lanes."""

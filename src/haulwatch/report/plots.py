@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from haulwatch.report.page import render
-from haulwatch.verdicts.evaluation import Evaluation
+from haulwatch.scoring.evaluation import Evaluation
 
 
 def write_evaluation(evaluation: Evaluation, out: Path) -> None:

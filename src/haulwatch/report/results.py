@@ -5,14 +5,14 @@ from typing import Self
 
 import pandas as pd
 
-from haulwatch.cutting.lanes import NO_LANE
 from haulwatch.params import Params
 from haulwatch.quality import devices as grading
 from haulwatch.quality.filling import Fills
 from haulwatch.quality.summary import Quality
 from haulwatch.report.language import Language
+from haulwatch.scoring.findings import SHAPES
 from haulwatch.tracks.labels import attach
-from haulwatch.verdicts.findings import SHAPES
+from haulwatch.trips.lanes import NO_LANE
 
 DECISIONS = {1.0: "confirmed", 0.0: "cleared"}
 _COLUMNS = [

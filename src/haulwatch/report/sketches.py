@@ -10,8 +10,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from haulwatch import arrays
-from haulwatch.arrays import Floats, Ints
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Floats, Ints
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import KMH_PER_MS
 from haulwatch.tracks.trips import Trips

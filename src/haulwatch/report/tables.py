@@ -7,10 +7,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from haulwatch.errors import InputError
-from haulwatch.publishing import finish
-from haulwatch.readers.texts import FORMULA
 from haulwatch.report.results import Results
+from haulwatch.runtime.atomic import finish
+from haulwatch.runtime.errors import InputError
+from haulwatch.sources.texts import FORMULA
 
 _ROWS_AT_ONCE = 100_000
 

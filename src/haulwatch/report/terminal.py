@@ -9,7 +9,7 @@ import pandas as pd
 from haulwatch.model import Manifest
 from haulwatch.quality.summary import Quality
 from haulwatch.report.results import Results
-from haulwatch.verdicts.contest import Contest
+from haulwatch.scoring.comparison import ModelComparison
 
 TOP = 5
 
@@ -62,7 +62,7 @@ def of_trends(quality: Quality) -> Iterator[str]:
         yield f"{trend.measure}: {trend.recent:g} lately, {trend.usual:g} before."
 
 
-def of_contest(contest: Contest) -> Iterator[str]:
+def of_comparison(contest: ModelComparison) -> Iterator[str]:
     for row in contest.errors.itertuples():
         yield (
             f"  Errors on {row.trips:,} {row.Index} held-out trips: "

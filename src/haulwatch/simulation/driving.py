@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import lfilter
 
-from haulwatch.arrays import Array, Floats
+from haulwatch.runtime.arrays import Array, Floats
 from haulwatch.simulation.roads import Network, Road
 
 CORNERING_MS2 = 1.5

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from haulwatch.arrays import Floats
+from haulwatch.runtime.arrays import Floats
 from haulwatch.simulation.driving import Track, drive, park
 from haulwatch.simulation.glitches import with_device_fault, with_export_faults
 from haulwatch.simulation.paperwork import FALSE_PAPERS, waybill

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from haulwatch.arrays import Bools
+from haulwatch.runtime.arrays import Bools
+from haulwatch.schema.columns import READINGS
 from haulwatch.simulation.driving import Track
 from haulwatch.simulation.tampering import TAMPERINGS, Tampering
 from haulwatch.tracks.clock import from_seconds
-from haulwatch.tracks.columns import READINGS
 from haulwatch.tracks.geodesy import from_local_m, local_m
 from haulwatch.tracks.trips import Trips
 

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import Delaunay
 
-from haulwatch.arrays import Floats, Ints
+from haulwatch.runtime.arrays import Floats, Ints
 
 SIDE = 9
 BLOCK_M = 9000.0

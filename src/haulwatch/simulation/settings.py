@@ -2,7 +2,7 @@
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from haulwatch.section import Section
+from haulwatch.runtime.section import Section
 
 
 class SimulationParams(Section):

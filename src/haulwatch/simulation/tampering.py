@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from haulwatch.arrays import Bools, Floats
+from haulwatch.runtime.arrays import Bools, Floats
 from haulwatch.simulation.driving import Track, wander
 
 Tampering = Callable[[Track, Bools, Generator], Track]

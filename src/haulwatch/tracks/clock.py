@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from haulwatch.arrays import Floats
+from haulwatch.runtime.arrays import Floats
 
 TIME = "datetime64[us, UTC]"
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from haulwatch.arrays import Floats, kernel
+from haulwatch.runtime.arrays import Floats, kernel
 
 EARTH_RADIUS_M = 6_371_008.8
 METRES_PER_DEGREE = EARTH_RADIUS_M * np.pi / 180

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from haulwatch.arrays import Bools
+from haulwatch.runtime.arrays import Bools
 
 
 def among(ids: pd.Series, others: pd.Series | list[str]) -> Bools:

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from haulwatch import arrays
+from haulwatch.runtime import arrays
 
 SHARDS = 32
 PORTION_ROWS = 400_000

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from haulwatch.arrays import Array, Ints
+from haulwatch.runtime.arrays import Array, Ints
 
 
 class Picked(Mapping[str, Array]):

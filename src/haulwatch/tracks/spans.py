@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from haulwatch.arrays import Array, Bools, Floats, run_starts
+from haulwatch.runtime.arrays import Array, Bools, Floats, run_starts
 from haulwatch.tracks.clock import seconds
 
 DAY_S = 86400

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from haulwatch.overlap import mapped
+from haulwatch.runtime.parallel import mapped
 from haulwatch.tracks import partitions
-from haulwatch.tracks.trips import Trips, lottery
+from haulwatch.tracks.trips import Trips, hash_fraction
 
 TRACKLESS = -1
 """The portion of the waybills for which no fix was found."""
@@ -60,7 +60,7 @@ class TripStore:
 
     def shuffled(self, seed: int) -> pd.DataFrame:
         """The table, in an order that does not depend on the partitions."""
-        return self.table.iloc[np.argsort(lottery(self.table, seed), kind="stable")]
+        return self.table.iloc[np.argsort(hash_fraction(self.table, seed), kind="stable")]
 
     def sample(
         self,

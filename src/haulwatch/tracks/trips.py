@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from haulwatch import arrays
-from haulwatch.arrays import Array, Bools, Floats, Ints
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Array, Bools, Floats, Ints
+from haulwatch.schema.columns import FILLABLE, bit
 from haulwatch.tracks import partitions
 from haulwatch.tracks.clock import seconds
-from haulwatch.tracks.columns import FILLABLE, bit
 from haulwatch.tracks.picking import overlaid, picked
 
 TRAINING_PIECE = 0.5
@@ -143,7 +143,7 @@ class Trips:
         return replace(self, table=self.table.assign(**columns))
 
 
-def lottery(table: pd.DataFrame, seed: int) -> Floats:
+def hash_fraction(table: pd.DataFrame, seed: int) -> Floats:
     """A number in 0..1 for each trip, that depends only on its id and the seed."""
     ids = table["trip_id"].to_numpy(dtype=object)
     return pd.util.hash_array(ids, hash_key=f"{seed:016x}") / 2.0**64
@@ -151,6 +151,6 @@ def lottery(table: pd.DataFrame, seed: int) -> Floats:
 
 def sample(trips: Trips, max_fixes: int, seed: int) -> Trips:
     """Whole trips, drawn by lottery until they hold `max_fixes`."""
-    order = np.argsort(lottery(trips.table, seed), kind="stable")
+    order = np.argsort(hash_fraction(trips.table, seed), kind="stable")
     before = np.cumsum(trips.sizes[order]) - trips.sizes[order]
     return trips.take(order[before < max_fixes])

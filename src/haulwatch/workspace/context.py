@@ -8,9 +8,9 @@ from typing import Self
 
 import pandas as pd
 
-from haulwatch.errors import InputError
 from haulwatch.model import Model
 from haulwatch.params import Params, from_file, resolve
+from haulwatch.runtime.errors import InputError
 from haulwatch.workspace import integrity, scaffold
 from haulwatch.workspace.integrity import Inspection
 from haulwatch.workspace.paths import Paths

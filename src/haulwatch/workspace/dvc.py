@@ -10,8 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from haulwatch import caches, privacy, stopping
-from haulwatch.errors import InputError
+from haulwatch.runtime import caches, privacy, stopping
+from haulwatch.runtime.errors import InputError
 
 _DERIVED = {
     "dvc.lock": r"dvc\.lock'.{0,40}(validation failed|is corrupted|is invalid)",

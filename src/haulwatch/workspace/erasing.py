@@ -9,9 +9,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from haulwatch.errors import InputError
 from haulwatch.model import Model
-from haulwatch.scratch import sweep
+from haulwatch.runtime.errors import InputError
+from haulwatch.runtime.scratch import sweep
 from haulwatch.workspace import graph
 from haulwatch.workspace.context import Context
 from haulwatch.workspace.outcomes import Erasure

@@ -10,15 +10,15 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
-from haulwatch.detectors.table import DETECTORS, FILTER
-from haulwatch.errors import InputError
+from haulwatch.detectors.registry import DETECTORS, FILTER
 from haulwatch.model import Model
 from haulwatch.params import IN_MODEL, Params, from_file, resolve
-from haulwatch.readers.labels import read_labels
-from haulwatch.section import unknown_name
-from haulwatch.stages import concluding, ingesting, learning, preparing
-from haulwatch.stages.folders import Folders
-from haulwatch.walking import walk
+from haulwatch.pipeline import ingesting, preparing, reporting, training
+from haulwatch.pipeline.folders import Folders
+from haulwatch.runtime.errors import InputError
+from haulwatch.runtime.folders import walk
+from haulwatch.runtime.section import unknown_name
+from haulwatch.sources.labels import read_labels
 from haulwatch.workspace import integrity
 from haulwatch.workspace.paths import RELATIVE, Paths
 from haulwatch.workspace.store.ingesting import ingest_with_inbox
@@ -78,28 +78,28 @@ def _analyst_labels(paths: Paths, params: Params) -> pd.DataFrame | None:
 
 
 def _filter_deviations(paths: Paths, params: Params) -> None:
-    learning.filter_deviations(Folders(paths.data), params, _analyst_labels(paths, params))
+    training.filter_deviations(Folders(paths.data), params, _analyst_labels(paths, params))
 
 
 def _train(name: str, paths: Paths, params: Params) -> None:
-    learning.train_detector(name, Folders(paths.data), params, _analyst_labels(paths, params))
+    training.train_detector(name, Folders(paths.data), params, _analyst_labels(paths, params))
 
 
 def _assemble(paths: Paths, params: Params) -> None:
-    learning.assemble(Folders(paths.data), params)
+    training.assemble(Folders(paths.data), params)
 
 
 def _score(paths: Paths, params: Params) -> None:
     folders, labels = Folders(paths.data), _analyst_labels(paths, params)
     paths.scored.mkdir(parents=True)
-    concluding.conclude(folders, params, Model.read(folders.model), paths.scored, labels)
+    reporting.conclude(folders, params, Model.read(folders.model), paths.scored, labels)
 
 
 def _evaluate(paths: Paths, params: Params) -> None:
     """The simulator's labels serve here only. No stage trains on them."""
     known = paths.simulated / "labels.csv"
     labels = read_labels([known], params.input) if known.exists() else current_labels(paths, params)
-    concluding.evaluate([paths.scored], labels, paths.evaluation)
+    reporting.evaluate([paths.scored], labels, paths.evaluation)
 
 
 # The labels are optional, so the stages that read them depend on the whole inbox.

@@ -13,10 +13,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from haulwatch import publishing
-from haulwatch.errors import InputError, require_known_format
-from haulwatch.publishing import checksum, ledger_name
-from haulwatch.scratch import scratch
+from haulwatch.runtime import atomic
+from haulwatch.runtime.atomic import checksum, ledger_name
+from haulwatch.runtime.errors import InputError, require_known_format
+from haulwatch.runtime.scratch import scratch
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.versioning import Cache
 
@@ -44,7 +44,7 @@ def inspect(paths: Paths, every_byte: bool = False) -> Inspection:
     Unless `every_byte` is set, only the files that have changed since the last check are read.
     """
     for folder in (paths.store, paths.results):
-        publishing.finish(folder)
+        atomic.finish(folder)
     _refuse_newer_format(paths)
     started_ns, since_ns, suspects = time.time_ns(), 0, set[str]()
     with suppress(OSError, ValueError):
@@ -87,7 +87,7 @@ def record_checksums(paths: Paths, inspection: Inspection) -> None:
     """Write the store's ledger if it is missing or damaged, as it must exist before any change."""
     if inspection.checksums and inspection.checksums != _ledger(paths.store, "store"):
         text = json.dumps(inspection.checksums, indent=0)
-        publishing.write_text(paths.store / ledger_name("store"), text)
+        atomic.write_text(paths.store / ledger_name("store"), text)
 
 
 def reclaim_results(paths: Paths) -> None:
@@ -96,13 +96,13 @@ def reclaim_results(paths: Paths) -> None:
 
     if paths.results.is_dir() and not _ledger(paths.results, "results"):
         ours = (*RESULT_FILES, ".state")
-        names = [name for name in publishing.names(paths.results) if name.split("/")[0] in ours]
-        publishing.write_text(paths.results / ledger_name("results"), json.dumps(names))
+        names = [name for name in atomic.names(paths.results) if name.split("/")[0] in ours]
+        atomic.write_text(paths.results / ledger_name("results"), json.dumps(names))
 
 
 def _ledger(folder: Path, kind: str) -> dict[str, str]:
     with suppress(InputError):
-        return publishing.written_in(folder, kind)
+        return atomic.written_in(folder, kind)
     return {}
 
 
@@ -122,7 +122,7 @@ def _store_checksums(paths: Paths) -> dict[str, str]:
     if ledger := _ledger(paths.store, "store"):
         return ledger
     checksums = Cache.of(paths).listing()
-    for name in publishing.names(paths.store):
+    for name in atomic.names(paths.store):
         # The two files at the top change, so DVC's checksum may be out of date.
         if name not in checksums or ("/" not in name and (paths.store / name).stat().st_size):
             checksums[name] = checksum(paths.store / name)
@@ -132,7 +132,7 @@ def _store_checksums(paths: Paths) -> dict[str, str]:
 def _damaged_results(paths: Paths, since_ns: int, suspects: set[str]) -> list[str]:
     if checksums := _ledger(paths.results, "results"):
         return list(_damaged(paths.results, checksums, since_ns, suspects))
-    has_files = paths.results.is_dir() and publishing.names(paths.results)
+    has_files = paths.results.is_dir() and atomic.names(paths.results)
     return [f".state/{ledger_name('results')}"] if has_files else []
 
 
@@ -155,7 +155,7 @@ def _restore(paths: Paths, name: str, md5: str) -> bool:
     with scratch(paths.data) as work:
         for copy in _copies(paths, name, md5, work):
             if copy.is_file() and checksum(copy) == md5:
-                publishing.commit(Path(shutil.copyfile(copy, work / "sound")), paths.store / name)
+                atomic.commit(Path(shutil.copyfile(copy, work / "sound")), paths.store / name)
                 return True
     return False
 

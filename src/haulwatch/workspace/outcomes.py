@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from haulwatch.model import Manifest
     from haulwatch.report.results import Results
-    from haulwatch.verdicts.contest import Contest
+    from haulwatch.scoring.comparison import ModelComparison
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Retraining:
     trained: Manifest
     decision: Literal["promoted", "unchanged", "mended", "rolled back before", "worse"]
     serving: str
-    contest: Contest | None = None
+    contest: ModelComparison | None = None
     update: Update | None = None
     """The update that followed, if the verdicts of the model before could not stand."""
     warnings: list[str] = field(default_factory=list)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from haulwatch import privacy
+from haulwatch.runtime import privacy
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.versioning import DvcSettings
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from haulwatch.errors import InputError
-from haulwatch.publishing import publishing
-from haulwatch.scratch import scratch
-from haulwatch.stages.concluding import conclude
-from haulwatch.stages.folders import Folders
+from haulwatch.pipeline.folders import Folders
+from haulwatch.pipeline.reporting import conclude
+from haulwatch.runtime.atomic import publishing
+from haulwatch.runtime.errors import InputError
+from haulwatch.runtime.scratch import scratch
 from haulwatch.workspace.context import read_model, read_params, serving_params
 from haulwatch.workspace.integrity import Inspection
 from haulwatch.workspace.outcomes import Reproduction

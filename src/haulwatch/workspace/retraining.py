@@ -6,15 +6,15 @@ from dataclasses import replace
 import pandas as pd
 
 from haulwatch import jobs
-from haulwatch.errors import InputError
 from haulwatch.model import Model
 from haulwatch.params import Params, resolve
+from haulwatch.pipeline import scoring, training
+from haulwatch.pipeline.folders import Folders
+from haulwatch.runtime.errors import InputError
+from haulwatch.scoring.comparison import ModelComparison
 from haulwatch.simulation.planting import planted
-from haulwatch.stages import learning, scoring
-from haulwatch.stages.folders import Folders
 from haulwatch.tracks.labels import attach
 from haulwatch.tracks.store import TripStore
-from haulwatch.verdicts.contest import Contest
 from haulwatch.workspace import scaffold
 from haulwatch.workspace.context import Context, read_model
 from haulwatch.workspace.dvc import dvc
@@ -88,12 +88,12 @@ def _replace(
     return replace(outcome, update=update(context))
 
 
-def _contest(paths: Paths, serving: Model, new: Model, params: Params) -> Contest:
+def _contest(paths: Paths, serving: Model, new: Model, params: Params) -> ModelComparison:
     store, labels = Folders(paths.data).store, stored_labels(paths, params)
     table = store.table.assign(
         label=float("nan") if labels is None else attach(store.table, labels)["label"]
     )
-    table = table[learning.held_out(table, params)].sort_values("end", ascending=False)
+    table = table[training.held_out(table, params)].sort_values("end", ascending=False)
     table = table.sort_values("label", key=pd.Series.isna, kind="stable")
     table = table[table["fixes"].cumsum() - table["fixes"] < params.promotion.max_fixes]
     models = {"serving": serving, "new": new}
@@ -106,7 +106,7 @@ def _contest(paths: Paths, serving: Model, new: Model, params: Params) -> Contes
     if len(forged):
         with jobs.prepared(forged, resolve(params.model_dump(exclude={"input"}))) as folders:
             trips.append(_flags(folders.store, models, params).assign(planted=True))
-    return Contest.of(pd.concat(trips, ignore_index=True), params.promotion)
+    return ModelComparison.of(pd.concat(trips, ignore_index=True), params.promotion)
 
 
 def _flags(store: TripStore, models: dict[str, Model], params: Params) -> pd.DataFrame:

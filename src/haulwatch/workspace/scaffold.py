@@ -7,10 +7,10 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from haulwatch.errors import InputError
 from haulwatch.params import from_file, resolve
-from haulwatch.publishing import write_text
-from haulwatch.scratch import PREFIX
+from haulwatch.runtime.atomic import write_text
+from haulwatch.runtime.errors import InputError
+from haulwatch.runtime.scratch import PREFIX
 from haulwatch.workspace import documents
 from haulwatch.workspace.dvc import dvc
 from haulwatch.workspace.paths import RELATIVE, Paths

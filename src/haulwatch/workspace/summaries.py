@@ -56,7 +56,7 @@ def of_retraining(retraining: Retraining) -> Iterator[str]:
     yield from retraining.warnings
     yield from terminal.of_model(retraining.trained)
     if retraining.contest:
-        yield from terminal.of_contest(retraining.contest)
+        yield from terminal.of_comparison(retraining.contest)
     yield {
         "promoted": f"Promoted model {name}.",
         "unchanged": f"Nothing has changed since model {name} was trained. It goes on serving.",

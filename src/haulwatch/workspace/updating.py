@@ -17,15 +17,15 @@ import pandas as pd
 from haulwatch import jobs
 from haulwatch.model import Model
 from haulwatch.params import Params
-from haulwatch.publishing import publishing
+from haulwatch.pipeline.folders import Folders
 from haulwatch.quality.summary import Quality
 from haulwatch.quality.validation import SET_ASIDE
 from haulwatch.quality.watching import Watch
 from haulwatch.report import sketches, writing
 from haulwatch.report.language import Language
 from haulwatch.report.results import Results
-from haulwatch.scratch import scratch
-from haulwatch.stages.folders import Folders
+from haulwatch.runtime.atomic import publishing
+from haulwatch.runtime.scratch import scratch
 from haulwatch.tracks.ids import among
 from haulwatch.workspace import scaffold
 from haulwatch.workspace.context import Context, cutting_digest, read_model, serving_params

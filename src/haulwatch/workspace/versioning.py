@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from haulwatch.publishing import ledger_name
+from haulwatch.runtime.atomic import ledger_name
 from haulwatch.workspace.dvc import DvcError, dvc
 from haulwatch.workspace.paths import Paths
 

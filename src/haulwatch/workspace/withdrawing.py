@@ -4,8 +4,8 @@ import os
 from datetime import UTC, datetime
 from pathlib import Path
 
-from haulwatch.errors import InputError
-from haulwatch.section import unknown_name
+from haulwatch.runtime.errors import InputError
+from haulwatch.runtime.section import unknown_name
 from haulwatch.workspace.context import Context
 from haulwatch.workspace.outcomes import FileWithdrawal, Update
 from haulwatch.workspace.paths import Paths

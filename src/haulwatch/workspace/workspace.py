@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from haulwatch.errors import InputError
+from haulwatch.runtime.errors import InputError
 from haulwatch.workspace import integrity, outcomes
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.permissions import close_workspace

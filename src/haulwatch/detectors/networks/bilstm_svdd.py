@@ -13,7 +13,6 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from haulwatch.algorithms.svdd import Svdd
-from haulwatch.arrays import Array, Bools, Floats
 from haulwatch.detectors import storage, windows
 from haulwatch.detectors.networks.neighbourhood import (
     CONTEXT,
@@ -32,6 +31,7 @@ from haulwatch.detectors.protocol import (
 )
 from haulwatch.detectors.steps import THINNINGS, learning_step_s
 from haulwatch.detectors.windows import Windows
+from haulwatch.runtime.arrays import Array, Bools, Floats
 from haulwatch.tracks.trips import Trips, sample
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import lfilter
 
-from haulwatch.arrays import Floats
+from haulwatch.runtime.arrays import Floats
 from haulwatch.tracks.geodesy import KMH_PER_MS, bearing_deg, from_local_m, local_m
 from haulwatch.tracks.trips import Trips
 

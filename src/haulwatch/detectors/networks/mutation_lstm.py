@@ -14,7 +14,6 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from haulwatch.algorithms.mutation import mutate
-from haulwatch.arrays import Array, Bools, Floats
 from haulwatch.detectors import storage, windows
 from haulwatch.detectors.networks.records import FEATURES, OPTIONAL, SIZES, records_of
 from haulwatch.detectors.protocol import (
@@ -26,6 +25,7 @@ from haulwatch.detectors.protocol import (
 )
 from haulwatch.detectors.steps import THINNINGS, Steps, learning_step_s
 from haulwatch.detectors.windows import Windows
+from haulwatch.runtime.arrays import Array, Bools, Floats
 from haulwatch.tracks.trips import Trips, sample
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from haulwatch import arrays
-from haulwatch.arrays import Bools, Floats, Ints
 from haulwatch.detectors.steps import COURSE_KMH, course_of
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Bools, Floats, Ints
 from haulwatch.tracks.geodesy import KMH_PER_MS, local_m, turn_deg
 from haulwatch.tracks.trips import Trips
 

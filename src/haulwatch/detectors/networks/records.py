@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from haulwatch.arrays import Floats
 from haulwatch.detectors import windows
 from haulwatch.detectors.steps import Steps
+from haulwatch.runtime.arrays import Floats
 
 FEATURES = {
     "pace": ("speed between positions", "km/h", 15.0),

@@ -14,7 +14,6 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from haulwatch.algorithms import sparse
 from haulwatch.algorithms.words import Vocabulary, bags
-from haulwatch.arrays import Bools, Floats, Ints
 from haulwatch.detectors import storage, windows
 from haulwatch.detectors.networks.views import Views
 from haulwatch.detectors.protocol import (
@@ -26,6 +25,7 @@ from haulwatch.detectors.protocol import (
     not_judged,
 )
 from haulwatch.detectors.steps import Steps, learning_step_s
+from haulwatch.runtime.arrays import Bools, Floats, Ints
 from haulwatch.tracks.trips import Trips, sample
 
 MIN_TRIPS = 10

@@ -11,9 +11,13 @@ from typing import TYPE_CHECKING, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from haulwatch.arrays import Floats
 from haulwatch.detectors import storage, windows
-from haulwatch.detectors.networks.grain import FEATURES, grain_of, may_be_cruising, variation
+from haulwatch.detectors.networks.texture_features import (
+    FEATURES,
+    grain_of,
+    may_be_cruising,
+    variation,
+)
 from haulwatch.detectors.protocol import (
     CannotLearnError,
     Detector,
@@ -22,7 +26,8 @@ from haulwatch.detectors.protocol import (
     Scores,
 )
 from haulwatch.detectors.steps import THINNINGS, Steps, learning_step_s
-from haulwatch.tracks.columns import bit
+from haulwatch.runtime.arrays import Floats
+from haulwatch.schema.columns import bit
 from haulwatch.tracks.trips import Trips, sample
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from haulwatch import arrays
-from haulwatch.arrays import Floats, Ints
 from haulwatch.detectors.steps import Steps
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Floats, Ints
 
 PARTS = 3
 

@@ -13,9 +13,7 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from haulwatch import arrays
 from haulwatch.algorithms import corridors
-from haulwatch.arrays import Floats
 from haulwatch.detectors import storage
 from haulwatch.detectors.protocol import (
     CannotLearnError,
@@ -26,15 +24,17 @@ from haulwatch.detectors.protocol import (
     Subject,
 )
 from haulwatch.detectors.route.routes import (
-    Company,
     LaneFrame,
+    ReferenceTrips,
     Routes,
     ends_of,
     lanes_of,
     scores_by_lane,
 )
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Floats
 from haulwatch.tracks.geodesy import distance_m
-from haulwatch.tracks.trips import Trips, lottery
+from haulwatch.tracks.trips import Trips, hash_fraction
 
 TRIPS_AT_ONCE = 256
 FLOOR = 3.0
@@ -76,7 +76,7 @@ class CorridorParams(DetectorParams):
 @dataclass(frozen=True)
 class _Lane:
     frame: LaneFrame
-    company: Company
+    company: ReferenceTrips
     routes: corridors.Corridor
     usual_km: float
     usual_winding: float
@@ -91,7 +91,7 @@ class _Lane:
             corridors.with_directions(tracks, params.direction * frame.spacing_m), tracks.offsets
         )
         lengths = trusted.table["distance_km"].median(), float(np.quantile(_winding(trusted), 0.75))
-        lane = cls(frame, Company.of(trusted.table), routes, *lengths, np.ones(2))
+        lane = cls(frame, ReferenceTrips.of(trusted.table), routes, *lengths, np.ones(2))
         return replace(lane, variety=np.quantile(lane.straying(trusted, params), 0.75, axis=0))
 
     def apart_m(
@@ -168,7 +168,7 @@ class Corridor(Detector):
     @classmethod
     def fit(cls, history: Trips, params: CorridorParams, seed: int) -> Self:
         """Trips that merely deviate stay in: without them the lane would seem to vary less."""
-        history = history.take(np.argsort(lottery(history.table, seed), kind="stable"))
+        history = history.take(np.argsort(hash_fraction(history.table, seed), kind="stable"))
         history = history.take((history.table["label"] != 1).to_numpy()).trusted()
         lanes = {
             lane: _Lane.fit(history.take(rows[: params.max_references]), params)

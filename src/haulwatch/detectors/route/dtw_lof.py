@@ -13,10 +13,8 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from haulwatch import arrays
 from haulwatch.algorithms import dtw, polylines
 from haulwatch.algorithms.lof import Lof
-from haulwatch.arrays import Floats
 from haulwatch.detectors import storage
 from haulwatch.detectors.protocol import (
     CannotLearnError,
@@ -27,15 +25,17 @@ from haulwatch.detectors.protocol import (
     Subject,
 )
 from haulwatch.detectors.route.routes import (
-    Company,
     LaneFrame,
+    ReferenceTrips,
     Routes,
     lanes_of,
     scores_by_lane,
 )
-from haulwatch.tracks.columns import bit
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Floats
+from haulwatch.schema.columns import bit
 from haulwatch.tracks.geodesy import from_local_m
-from haulwatch.tracks.trips import Trips, lottery
+from haulwatch.tracks.trips import Trips, hash_fraction
 
 QUERIES_AT_ONCE = 4096
 LONGEST = 4
@@ -84,7 +84,7 @@ def _routes(frame: LaneFrame, trusted: Trips, params: DtwLofParams) -> tuple[Rou
 class _Lane:
     frame: LaneFrame
     references: dtw.Tracks
-    company: Company
+    company: ReferenceTrips
     lof: Lof
     usual_route: Floats
 
@@ -102,7 +102,7 @@ class _Lane:
         alike = np.argsort(matrix[medoid] + matrix[:, medoid], kind="stable")[:ALIKE]
         usual = polylines.average([routes.tracks[trip][:, :2] for trip in alike])
         references = dtw.Tracks(routes.tracks.points.astype(np.float32), routes.tracks.offsets)
-        return cls(frame, references, Company.of(table), lof, usual)
+        return cls(frame, references, ReferenceTrips.of(table), lof, usual)
 
     def distances(self, trusted: Trips, params: DtwLofParams) -> Floats:
         """To each reference. Infinite to the trip itself, known by its vehicle and time."""
@@ -171,7 +171,7 @@ class DtwLof(Detector):
     @classmethod
     def fit(cls, history: Trips, params: DtwLofParams, seed: int) -> Self:
         history = history.trusted()
-        drawn = np.argsort(lottery(history.table, seed), kind="stable")
+        drawn = np.argsort(hash_fraction(history.table, seed), kind="stable")
         lanes = {
             lane: _Lane.fit(history.take(drawn[rows[: params.max_references]]), params)
             for lane, rows in lanes_of(history.take(drawn)).items()

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from haulwatch.arrays import Bools, Floats, Ints
 from haulwatch.detectors.route.cells import SCALES, Paths, Tally, detoured, likeness
+from haulwatch.runtime.arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     from haulwatch.algorithms.route_rnn import RouteRnn

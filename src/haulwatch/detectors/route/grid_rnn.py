@@ -13,8 +13,6 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from haulwatch import arrays
-from haulwatch.arrays import Bools, Floats, Ints
 from haulwatch.detectors import storage, windows
 from haulwatch.detectors.protocol import (
     CannotLearnError,
@@ -28,7 +26,9 @@ from haulwatch.detectors.protocol import (
 from haulwatch.detectors.route.cells import Paths, paths_of
 from haulwatch.detectors.route.folds import Fold, fit_fold
 from haulwatch.detectors.route.routes import LaneFrame, lanes_of, scores_or_obstacles
-from haulwatch.tracks.trips import Trips, lottery
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Bools, Floats, Ints
+from haulwatch.tracks.trips import Trips, hash_fraction
 
 MIN_TRIPS = 20
 """In a lane. Fewer leave too many of its usual cells unseen."""
@@ -102,7 +102,7 @@ class GridRnn(Detector):
         if not frames:
             raise CannotLearnError(f"no lane has {MIN_TRIPS} normal trips")
         paths, rows, _ = paths_of(history.take(drawn), frames, params.cells_per_trip)
-        numbers, labels = lottery(table, FOLD_SEED)[drawn[rows]], anomalous[drawn[rows]]
+        numbers, labels = hash_fraction(table, FOLD_SEED)[drawn[rows]], anomalous[drawn[rows]]
         folds = [
             fit_fold(paths.take(seen), labels[seen], params, seed + fold)
             for fold in range(params.folds)
@@ -113,7 +113,7 @@ class GridRnn(Detector):
     def score(self, trips: Trips) -> Scores:
         trips, values = trips.trusted(), not_judged(len(trips))
         paths, rows, _ = paths_of(trips, self.frames, self.params.cells_per_trip)
-        numbers = lottery(trips.table, FOLD_SEED)[rows]
+        numbers = hash_fraction(trips.table, FOLD_SEED)[rows]
         for some in np.array_split(np.arange(len(rows)), len(rows) // TRIPS_AT_ONCE + 1):
             values[rows[some]] = np.exp(self._outputs(paths.take(some), numbers[some])[:, 0])
         return scores_or_obstacles(values, trips)
@@ -126,7 +126,8 @@ class GridRnn(Detector):
         weight = 1.01 - shares
         if self.params.variant == "attention":
             weight *= (
-                self._outputs(paths, lottery(trips.table, FOLD_SEED)[rows])[:, 1:][inside] + 1e-6
+                self._outputs(paths, hash_fraction(trips.table, FOLD_SEED)[rows])[:, 1:][inside]
+                + 1e-6
             )
         spans = windows.worst_spans(weight, paths.offsets, 4)
         found = [
@@ -174,7 +175,7 @@ def _draw(
     history: Trips, normal: Bools, anomalous: Bools, params: GridRnnParams, seed: int
 ) -> Ints:
     """The trips to train on: an equal share from each of the busiest lanes that fit."""
-    order = np.argsort(lottery(history.table, seed + 2), kind="stable")
+    order = np.argsort(hash_fraction(history.table, seed + 2), kind="stable")
     lanes = [order[rows] for rows in lanes_of(history.take(order)).values()]
     lanes = sorted(
         (rows for rows in lanes if normal[rows].sum() >= MIN_TRIPS), key=len, reverse=True

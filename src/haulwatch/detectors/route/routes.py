@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from haulwatch import arrays
 from haulwatch.algorithms.dtw import Tracks
-from haulwatch.arrays import Array, Bools, Floats, Ints
-from haulwatch.cutting.lanes import ENDS, NO_LANE
 from haulwatch.detectors.protocol import Scores, not_judged
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Array, Bools, Floats, Ints
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import distance_m, local_m, turn_deg
 from haulwatch.tracks.trips import Trips
+from haulwatch.trips.lanes import ENDS, NO_LANE
 
 NO_HISTORY = "it belongs to no lane with enough trips"
 MIN_OBSERVED_SHARE = 0.5
@@ -96,7 +96,7 @@ class LaneFrame:
 
 
 @dataclass(frozen=True)
-class Company:
+class ReferenceTrips:
     """Whose the reference trips of a lane are, so that no trip is compared with itself."""
 
     vehicles: list[str]

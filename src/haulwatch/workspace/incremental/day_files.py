@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from haulwatch.arrays import Bools
 from haulwatch.report import fixes_file, tables
 from haulwatch.report.results import with_file_names
+from haulwatch.runtime.arrays import Bools
 from haulwatch.tracks.spans import DAY_S, Spans
 from haulwatch.workspace.incremental.state import HIDDEN, Counts
 from haulwatch.workspace.store.batches import Store

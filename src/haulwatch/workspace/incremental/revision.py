@@ -8,22 +8,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from haulwatch.arrays import Ints
-from haulwatch.detectors.fleet import Fleet
-from haulwatch.detectors.physics.outages import Outages
-from haulwatch.detectors.reuse.memory import Memory
+from haulwatch.detectors.context import Fleet
+from haulwatch.detectors.copies.index import TrackIndex
+from haulwatch.detectors.motion.outages import Outages
 from haulwatch.model import Model
 from haulwatch.params import Params
+from haulwatch.pipeline import reporting, scoring
+from haulwatch.pipeline.folders import Folders
+from haulwatch.pipeline.workers import spread
 from haulwatch.quality import devices
 from haulwatch.report import sketches
-from haulwatch.stages import concluding, scoring
-from haulwatch.stages.folders import Folders
-from haulwatch.stages.workers import spread
+from haulwatch.runtime.arrays import Ints
+from haulwatch.scoring.ensemble import Ensemble
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.ids import among
 from haulwatch.tracks.spans import Spans, from_times
 from haulwatch.tracks.store import Portion, TripStore
-from haulwatch.verdicts.judging import Panel
 from haulwatch.workspace.incremental import day_files
 from haulwatch.workspace.incremental.day_files import Draft
 from haulwatch.workspace.incremental.recorded import RecordedVerdicts
@@ -107,7 +107,7 @@ class Revision:
         standing = pd.concat([kept, changed.table])
         earlier = state.silences[among(state.silences["trip_id"], kept["trip_id"])]
         silences = pd.concat([earlier, new_silences], ignore_index=True)
-        opened = [Memory.open(self.draft.find(MEMORIES / name)) for name in memories]
+        opened = [TrackIndex.open(self.draft.find(MEMORIES / name)) for name in memories]
         current = [
             m.forgetting(~m.table["version"].isin(standing["version"]).to_numpy()) for m in opened
         ]
@@ -126,7 +126,7 @@ class Revision:
         for trip_id, reason in zip(copies["trip_id"], copies["reason"], strict=True):
             affected |= {trip_id for original in lost if original in reason}
         late = changed.only(changed.table["start"] <= kept["end"].max())
-        implicated = partial(_implicated, self.model.panel.meet(fleet))
+        implicated = partial(_implicated, self.model.ensemble.with_context(fleet))
         affected.update(*spread(self.params, implicated, late.portions()))
         return (affected | set(state.progress.to_rescore)) & set(kept["trip_id"])
 
@@ -146,7 +146,7 @@ class Revision:
         shown = sketches.wanted(judged, found, sketches.SPARE * self.params.report.max_maps)
         drawn: dict[str, str] = {}
         fills, quality = self.model.manifest.groundwork.fills, self.store.quality()
-        rows = concluding.exported(window.store, fills, shown, quality, self.params, drawn)
+        rows = reporting.exported(window.store, fills, shown, quality, self.params, drawn)
         day_files.replace_fixes(rows, region, self.draft)
         return pd.DataFrame({"trip_id": list(drawn), "sketch": list(drawn.values())}, dtype="str")
 
@@ -173,7 +173,9 @@ class Revision:
             size += memories[names[-1]]
             joining.insert(0, names.pop())
         if len(joining) > 1:
-            Memory.merged([self.draft.find(MEMORIES / name) for name in joining], work / "merged")
+            TrackIndex.merged(
+                [self.draft.find(MEMORIES / name) for name in joining], work / "merged"
+            )
             shutil.rmtree(newest := self.draft.staging / MEMORIES / joining[-1])
             (work / "merged").replace(newest)
             self.draft.outdated.update(MEMORIES / name for name in joining)
@@ -197,5 +199,5 @@ def _hashed(rows: pd.DataFrame) -> Ints:
     return np.asarray(pd.util.hash_pandas_object(rows, index=False))
 
 
-def _implicated(panel: Panel, portion: Portion) -> set[str]:
-    return panel.implicates(portion.trips())
+def _implicated(ensemble: Ensemble, portion: Portion) -> set[str]:
+    return ensemble.affected_trips(portion.trips())

@@ -14,14 +14,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from haulwatch.arrays import Array, Bools
-from haulwatch.cutting.table import name
 from haulwatch.params import Params
-from haulwatch.stages import ingesting, preparing
-from haulwatch.stages.folders import Folders
+from haulwatch.pipeline import ingesting, preparing
+from haulwatch.pipeline.folders import Folders
+from haulwatch.runtime.arrays import Array, Bools
 from haulwatch.tracks.clock import from_seconds, seconds
 from haulwatch.tracks.spans import Spans, from_times
 from haulwatch.tracks.store import TripStore
+from haulwatch.trips.table import name
 from haulwatch.workspace.store.batches import Store
 from haulwatch.workspace.store.catalog import Catalog
 

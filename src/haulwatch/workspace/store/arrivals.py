@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from haulwatch.params import Params
-from haulwatch.readers.files import NOT_DATA
+from haulwatch.sources.files import NOT_DATA
 from haulwatch.workspace.store.batches import Store
 from haulwatch.workspace.store.inbox import Inbox, digest_of
 from haulwatch.workspace.store.records import KINDS, Kind, Reading, Withdrawal, path_label

@@ -15,10 +15,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from haulwatch.arrays import Array, Bools, Ints, offsets_from_sizes
 from haulwatch.quality.outcomes import added_up
 from haulwatch.quality.summary import Quality
-from haulwatch.readers.source import Source
+from haulwatch.runtime.arrays import Array, Bools, Ints, offsets_from_sizes
+from haulwatch.sources.source import Source
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store.records import KINDS, Batch, Kind, Reading
 

@@ -6,13 +6,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from haulwatch.arrays import Array, Floats, offsets_from_sizes
-from haulwatch.cutting.hauls import with_plates
 from haulwatch.params import Params
 from haulwatch.quality.rules import rolled_over_days
+from haulwatch.runtime.arrays import Array, Floats, offsets_from_sizes
 from haulwatch.tracks import partitions
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.spans import DAY_S, Spans, from_times, on_line
+from haulwatch.trips.hauls import with_plates
 from haulwatch.workspace.store import batches
 from haulwatch.workspace.store.batches import Store
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from haulwatch.publishing import publishing
+from haulwatch.runtime.atomic import publishing
 from haulwatch.workspace.paths import Paths
 
 

@@ -11,12 +11,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from haulwatch.cutting.settings import TripParams
+from haulwatch.schema.columns import READINGS
 from haulwatch.tracks import partitions
 from haulwatch.tracks.clock import from_seconds
-from haulwatch.tracks.columns import READINGS
 from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
 from haulwatch.tracks.spans import DAY_S
+from haulwatch.trips.settings import TripParams
 from haulwatch.workspace.store.batches import CORRECTION_COLUMNS, DAYS, Store
 from haulwatch.workspace.store.records import Reading
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from haulwatch.errors import InputError
-from haulwatch.readers.vocabulary import squash
 from haulwatch.report import tables
+from haulwatch.runtime.errors import InputError
+from haulwatch.sources.vocabulary import squash
 from haulwatch.tracks import partitions
 from haulwatch.tracks.clock import seconds
 from haulwatch.workspace.paths import Paths

@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
-from haulwatch.publishing import ledger_name, write_text
-from haulwatch.walking import walk
+from haulwatch.runtime.atomic import ledger_name, write_text
+from haulwatch.runtime.folders import walk
 from haulwatch.workspace.paths import Paths
 
 _UNFINISHED = {".part", ".partial", ".filepart", ".crdownload", ".tmp"}

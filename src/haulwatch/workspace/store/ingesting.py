@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from haulwatch.errors import InputError
 from haulwatch.params import Params
-from haulwatch.publishing import write_text
-from haulwatch.scratch import scratch
-from haulwatch.stages import ingesting, preparing
-from haulwatch.stages.folders import Folders
+from haulwatch.pipeline import ingesting, preparing
+from haulwatch.pipeline.folders import Folders
+from haulwatch.runtime.atomic import write_text
+from haulwatch.runtime.errors import InputError
+from haulwatch.runtime.scratch import scratch
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store.arrivals import arrivals, describe
 from haulwatch.workspace.store.batches import WAYBILLS, Store

@@ -13,19 +13,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from haulwatch.errors import InputError
-from haulwatch.overlap import mapped
 from haulwatch.params import Params, from_file, resolve
+from haulwatch.pipeline import ingesting, preparing
+from haulwatch.pipeline.folders import Folders
 from haulwatch.quality.summary import Quality
-from haulwatch.readers.read import Reader
-from haulwatch.readers.source import Source, check_zones
-from haulwatch.readers.waybills import read_waybills
-from haulwatch.scratch import scratch
-from haulwatch.stages import ingesting, preparing
-from haulwatch.stages.folders import Folders
+from haulwatch.runtime.errors import InputError
+from haulwatch.runtime.parallel import mapped
+from haulwatch.runtime.scratch import scratch
+from haulwatch.schema.columns import FIXES
+from haulwatch.sources.read import Reader
+from haulwatch.sources.source import Source, check_zones
+from haulwatch.sources.waybills import read_waybills
 from haulwatch.tracks import partitions
 from haulwatch.tracks.clock import seconds
-from haulwatch.tracks.columns import FIXES
 from haulwatch.tracks.spans import DAY_S
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store import batches

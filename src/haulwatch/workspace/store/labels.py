@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from haulwatch.errors import InputError
 from haulwatch.params import Params
-from haulwatch.readers.labels import read_labels
-from haulwatch.readers.read import read_whole
 from haulwatch.report.tables import write_csv
-from haulwatch.tracks.columns import LABELS
+from haulwatch.runtime.errors import InputError
+from haulwatch.schema.columns import LABELS
+from haulwatch.sources.labels import read_labels
+from haulwatch.sources.read import read_whole
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store.changes import changing_store
 from haulwatch.workspace.store.erased import ErasedVehicles

@@ -8,7 +8,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, model_validator
 
 from haulwatch.quality.outcomes import Outcome
-from haulwatch.readers.source import Source
+from haulwatch.sources.source import Source
 
 Kind = Literal["gps", "waybills"]
 KINDS: tuple[Kind, ...] = ("gps", "waybills")

@@ -5,8 +5,8 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
-from haulwatch.errors import InputError
 from haulwatch.model import Model
+from haulwatch.runtime.errors import InputError
 from haulwatch.workspace.integrity import STORE_FORMAT, describe_loss
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store import journal

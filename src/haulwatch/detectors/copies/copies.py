@@ -1,0 +1,126 @@
+"""Reused tracks: whole or in part, under any plate or date, moved, blurred, retimed or reversed.
+
+A shuttle repeats the road, but only a copy also repeats the timing. An index proposes a few other
+trips that once moved alike, and an alignment measures how long the two keep step. Only eventful
+minutes count, since any two trucks keep step on cruise control.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from haulwatch.detectors import storage
+from haulwatch.detectors.context import Fleet
+from haulwatch.detectors.copies.index import TrackIndex
+from haulwatch.detectors.copies.matching import matches
+from haulwatch.detectors.copies.settings import CopiesParams
+from haulwatch.detectors.copies.tracks import comparable, described
+from haulwatch.detectors.protocol import (
+    Detector,
+    DetectorParams,
+    Evidence,
+    Scores,
+    Subject,
+    not_judged,
+)
+from haulwatch.runtime.arrays import Bools
+from haulwatch.tracks.trips import Trips
+
+NO_MATCH = 0.5
+NOTABLE = 1.5
+"""A weaker match is not worth scoring an earlier trip again for."""
+_REASON = (
+    "Repeats trip {other} of {vehicle} for {minutes:.0f} min ({start} to {end}), with the same "
+    "timing, to within {miss:.0f} m."
+)
+
+
+@dataclass(frozen=True)
+class Copies(Detector):
+    name: ClassVar[str] = "copies"
+    Params: ClassVar[type[DetectorParams]] = CopiesParams
+    subject: ClassVar[Subject] = "origin"
+    leaves_itself_out: ClassVar[bool] = True
+
+    params: CopiesParams
+    settled: TrackIndex
+    """The trips that came with the model."""
+    met: tuple[TrackIndex, ...] = ()
+
+    @classmethod
+    def fit(cls, history: Trips, params: CopiesParams, seed: int) -> Self:
+        return cls(params, TrackIndex.of(comparable(history, params.min_step_s)[1]))
+
+    def with_context(self, fleet: Fleet) -> Self:
+        """The fleet's record of a trip is the newer one, so it stands in for the model's."""
+        if fleet.holds_history:
+            return replace(self, met=tuple(fleet.memories))
+        known = pd.concat([self.settled.table[:0], *(memory.table for memory in fleet.memories)])
+        again = _among(self.settled.table, known)
+        return replace(self, met=(self.settled.forgetting(again), *fleet.memories))
+
+    def score(self, trips: Trips) -> Scores:
+        values = not_judged(len(trips))
+        usable, fixes = comparable(trips, self.params.min_step_s)
+        best = self._originals(fixes)["score"]
+        values[usable] = best.reindex(range(len(fixes)), fill_value=NO_MATCH)
+        return Scores.of(values, "it has too few moving fixes in a row")
+
+    def explain(self, trips: Trips) -> list[list[Evidence]]:
+        fixes = comparable(trips, self.params.min_step_s)[1]
+        found = {m.Index: [self._evidence(fixes, m)] for m in self._originals(fixes).itertuples()}
+        return [found.get(trip, []) for trip in range(len(fixes))]
+
+    def affected_trips(self, trips: Trips) -> set[str]:
+        """Known trips that may turn out to be copies of these."""
+        pairs = self._pairs(comparable(trips, self.params.min_step_s)[1])
+        pairs = pairs[pairs["score"] >= NOTABLE]
+        return set(pairs["other_id"][pairs["twins"] | ~pairs["is_copy"] & ~pairs["convoy"]])
+
+    def save(self, folder: Path) -> None:
+        storage.write_state(folder, self.settled.as_state())
+
+    @classmethod
+    def load(cls, folder: Path, params: CopiesParams) -> Self:
+        return cls(params, TrackIndex.from_state(storage.read_state(folder)))
+
+    @property
+    def _memories(self) -> tuple[TrackIndex, ...]:
+        return self.met or (self.settled,)
+
+    def _originals(self, fixes: Trips) -> pd.DataFrame:
+        """Each trip's best match with one that came before it."""
+        pairs = self._pairs(fixes)
+        return pairs[pairs["is_copy"]].drop_duplicates("trip").set_index("trip")
+
+    def _pairs(self, fixes: Trips) -> pd.DataFrame:
+        pairs, table = matches(fixes, self._memories, self.params), described(fixes)
+        pairs = pairs[pairs["score"] > NO_MATCH]
+        is_new = ~_among(table, self.settled.table)[pairs["trip"]]
+        others = pairs.rename(columns={"other_owner": "owner", "other_start_s": "start_s"})
+        other_is_new, lag_s = ~_among(others, self.settled.table), pairs["lag_s"]
+        convoy = lag_s.abs() < self.params.convoy_s
+        # No convoy is this tight: it is one tracker's record under two plates.
+        twins = (lag_s.abs() < 1) & (pairs["miss_m"] < 2) & (pairs["apart_m"] < 3)
+        twins &= pairs["other_owner"] != table["owner"].to_numpy()[pairs["trip"]]
+        # Of two, the copy is the one that the model did not know or, failing that, the later one.
+        is_later = np.where(is_new == other_is_new, lag_s > 0, is_new)
+        return pairs.assign(convoy=convoy, twins=twins, is_copy=twins | ~convoy & is_later)
+
+    def _evidence(self, fixes: Trips, match: Any) -> Evidence:
+        rows = fixes.offsets[match.Index] + np.arange(match.first, match.last + 1)
+        named = {"other": match.other_id, "vehicle": match.other_vehicle}
+        evidence = Evidence.over(
+            fixes, rows, "reused_track", _REASON, miss=np.ceil(match.miss_m), **named
+        )
+        original = self._memories[match.memory].tracks(np.array([match.other]))
+        return replace(evidence, original=original.degrees)
+
+
+def _among(trips: pd.DataFrame, others: pd.DataFrame) -> Bools:
+    """A trip that comes again is known by its vehicle and its start."""
+    ours, theirs = (pd.MultiIndex.from_frame(t[["owner", "start_s"]]) for t in (trips, others))
+    return np.asarray(ours.isin(theirs))

@@ -1,0 +1,106 @@
+"""Trips remembered compactly, with an index of how they moved. A large memory stays on disk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from haulwatch.algorithms import kdtree
+from haulwatch.algorithms.kdtree import Owners, Tree
+from haulwatch.detectors.copies.tracks import Packed, described
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Bools, Ints
+from haulwatch.tracks.trips import Trips
+
+INDEX_EVERY_S = 47
+
+
+@dataclass(frozen=True)
+class TrackIndex:
+    table: pd.DataFrame
+    """A row for each trip. One whose `start_s` is blank has been forgotten."""
+    fixes: Ints | Path
+    tree: Tree
+
+    @classmethod
+    def of(cls, fixes: Trips) -> Self:
+        """From comparable trips."""
+        sizes, rows, points, tags = zip(*map(_indexed, fixes.in_pieces()), strict=True)
+        return cls(described(fixes), np.concatenate(rows), _tree(sizes, points, tags))
+
+    @classmethod
+    def merged(cls, parts: Sequence[Path], folder: Path) -> None:
+        """Write one memory for several, which is then quicker to search."""
+        tables = []
+        folder.mkdir(parents=True)
+        with (folder / "fixes.bin").open("wb") as fixes:
+            for part in parts:
+                fixes.write((part / "fixes.bin").read_bytes())
+                tables.append(pd.read_parquet(part / "trips.parquet"))
+        points, tags = ([np.load(p / f"{name}.npy") for p in parts] for name in ("points", "tags"))
+        tree = _tree(list(map(len, tables)), points, tags)
+        cls(pd.concat(tables, ignore_index=True), folder / "fixes.bin", tree).write(folder)
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.table.to_parquet(folder / "trips.parquet")
+        if not isinstance(self.fixes, Path):
+            (folder / "fixes.bin").write_bytes(self.fixes.tobytes())
+        for name, values in self.tree._asdict().items():
+            np.save(folder / f"{name}.npy", values)
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        tree = (np.asarray(np.load(folder / f"{name}.npy", "c")) for name in Tree._fields)
+        return cls(pd.read_parquet(folder / "trips.parquet"), folder / "fixes.bin", Tree(*tree))
+
+    def as_state(self) -> dict[str, Any]:
+        return {"table": self.table.to_dict("list"), "fixes": self.fixes, "tree": self.tree}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        kinds = {"owner": "int64", "start_s": "float64", "size": "int64"}
+        return cls(pd.DataFrame(state["table"]).astype(kinds), state["fixes"], Tree(*state["tree"]))
+
+    def forgetting(self, trips: Bools) -> Self:
+        start_s = self.table["start_s"].mask(trips)
+        return replace(self, table=self.table.assign(start_s=start_s))
+
+    @cached_property
+    def owners(self) -> Owners:
+        return Owners(*(self.table[name].to_numpy(copy=True) for name in ("owner", "start_s")))
+
+    def tracks(self, trips: Ints) -> Packed:
+        """Of at least one trip."""
+        starts, sizes = self._offsets[trips], self._offsets[trips + 1] - self._offsets[trips]
+        offsets = arrays.offsets_from_sizes(sizes)
+        if not isinstance(self.fixes, Path):
+            return Packed(self.fixes[arrays.ranges(starts, sizes)], offsets)
+        rows = np.empty((offsets[-1], 3), np.int32)
+        with self.fixes.open("rb") as file:
+            for start, track in zip(starts, np.split(rows, offsets[1:-1]), strict=True):
+                file.seek(start * rows.strides[0])
+                file.readinto(track.data)
+        return Packed(rows, offsets)
+
+    @cached_property
+    def _offsets(self) -> Ints:
+        return arrays.offsets_from_sizes(self.table["size"].to_numpy())
+
+
+def _indexed(fixes: Trips) -> tuple[int, Ints, Ints, Ints]:
+    packed = Packed.of(fixes)
+    tags, keys = packed.keys(fixes["unobserved"], INDEX_EVERY_S)
+    return len(fixes), packed.fixes, keys.clip(-(2**15), 2**15 - 1).astype(np.int16), tags
+
+
+def _tree(sizes: Sequence[int], points: Sequence[Ints], tags: Sequence[Ints]) -> Tree:
+    """Of several parts, each of which numbers its so many tracks from 0."""
+    for first, own in zip(arrays.offsets_from_sizes(np.array(sizes)), tags, strict=False):
+        own[:, 0] += first
+    all_points, all_tags = np.concatenate(points), np.concatenate(tags)
+    return Tree(all_points, all_tags, kdtree.build(all_points, all_tags))

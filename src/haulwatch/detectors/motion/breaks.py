@@ -1,0 +1,117 @@
+"""Breaks in a track: a frozen position, a stretch moved elsewhere, and a tracker gone dark."""
+
+import numpy as np
+import pandas as pd
+
+from haulwatch.detectors.motion.signals import Signal, runs_of
+from haulwatch.detectors.steps import COURSE_KMH, Steps
+from haulwatch.runtime.arrays import Bools, Floats, Ints
+from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
+from haulwatch.tracks.trips import Trips
+from haulwatch.trips.jumps import is_garbled
+
+FERRY_KMH = 25
+"""A slower crossing in the dark, with the odometer still, was made on board of something."""
+FASTEST_MS = 40
+"""No truck covers more metres in a second."""
+LEAP_M = 200
+SURGE_MS = 8
+"""A step may differ from both its neighbours by this speed, and by `LEAP_M`, and be no leap."""
+SPIKE_SHARE = 0.7
+"""The leaps to and from a wild fix are alike: each is more than this share of the other."""
+
+
+def frozen(trips: Trips) -> Signal:
+    """The minutes for which it lasted, or the km that it hid if those are fewer."""
+    first, last = runs_of(trips["frozen"], trips)
+    first = np.maximum(first - 1, trips.offsets[trips.owner[first]])
+    last = np.minimum(last + 1, trips.offsets[trips.owner[last] + 1] - 1)
+    step_s = np.diff(trips["time_s"], prepend=0)
+    claimed_km = (
+        np.cumsum(np.nan_to_num(trips.reported("speed_kmh")) * step_s * trips["frozen"]) / 3600
+    )
+    odometer_km = trips["odometer_km"][last] - trips["odometer_km"][first]
+    km = np.fmax(
+        np.maximum(claimed_km[last] - claimed_km[first], _km(trips, first, last)), odometer_km
+    )
+    return Signal(trips, np.minimum(_minutes(trips, first, last), 2 * km), first, last, {"km": km})
+
+
+def silence_ends(trips: Trips) -> Ints:
+    """The fixes that end a silence with no fix at all, not even a faulty one."""
+    return np.flatnonzero(trips["unobserved"] & ~trips.first & ~np.roll(trips["device_fault"], 1))
+
+
+def dark(trips: Trips) -> Signal:
+    """As `frozen`, for a silence."""
+    last = silence_ends(trips)
+    km, minutes = _km(trips, last - 1, last), _minutes(trips, last - 1, last)
+    counted_km = trips["odometer_km"][last] - trips["odometer_km"][last - 1]
+    carried = (km / minutes * 60 < FERRY_KMH) & ~(counted_km > km / 2)
+    return Signal(trips, np.minimum(minutes, 1.5 * km) * ~carried, last - 1, last, {"km": km})
+
+
+def shifted(trips: Trips, step_s: float) -> Signal:
+    """A leap, real driving, and a leap back by the same way. A fault's fixes do not drive."""
+    fixes = trips.where(~trips["frozen"]).thinned(step_s)
+    steps = Steps(fixes.with_fixes(unobserved=np.zeros(len(fixes.owner), bool)))
+    leap_m = _leaps_m(steps)
+    leaps = np.flatnonzero(~np.isnan(leap_m[:, 0]))
+    sizes_m = pd.Series(np.hypot(*leap_m[leaps].T))
+    leaps = leaps[sizes_m >= sizes_m.groupby(fixes.owner[leaps]).transform("max") / 3]
+    # A fault leaps again and again.
+    whose = fixes.owner[leaps]
+    few = np.bincount(whose, minlength=len(fixes)) <= 4 + fixes.table["driving_s"].to_numpy() / 3600
+    # In a sparse feed the step beside a leap seems to leap too, though only half as far.
+    length_m = np.hypot(*leap_m.T)
+    beside_m = np.fmax(np.roll(length_m, 1), np.roll(length_m, -1))
+    leaps = leaps[~(length_m < SPIKE_SHARE * beside_m)[leaps]]
+    whose = fixes.owner[leaps]
+    paired = (whose[:-1] == whose[1:]) & few[whose[1:]]
+    first, last = leaps[:-1][paired], leaps[1:][paired]
+    out_m, back_m = np.hypot(*leap_m[first].T), np.hypot(*(leap_m[first] + leap_m[last]).T)
+
+    def between(values: Floats) -> Floats:
+        total = np.cumsum(np.nan_to_num(values))
+        return np.asarray(total[last - 1] - total[first])
+
+    covered_m, reported_m = (
+        between(steps.metres),
+        between(steps.speed_kmh / KMH_PER_MS * steps.seconds),
+    )
+    drives = (reported_m == 0) | ((covered_m > reported_m / 2) & (covered_m < 1.25 * reported_m))
+    returns = back_m < 0.2 * out_m + SURGE_MS / 2 * (steps.seconds[first] + steps.seconds[last])
+    minutes = between(steps.seconds * (steps.pace_kmh > COURSE_KMH)) / 60
+    size = np.minimum(minutes, out_m / (100 + 4 * steps.seconds[first])) * (drives & returns)
+    # The way back from one wild fix and the way out to the next enclose honest driving.
+    between_spikes = np.fmax(beside_m[first], beside_m[last]) > SPIKE_SHARE * out_m
+    size *= ~(between_spikes | _garbled(fixes, first))
+    return Signal(fixes, size, first - 1, last, {"km": out_m / 1000, "driven": covered_m / 1000})
+
+
+def _garbled(fixes: Trips, leaps: Ints) -> Bools:
+    """Whether each leap is a lost sign or swapped coordinates, which no forger would choose."""
+    lat, lon = fixes["lat"], fixes["lon"]
+    reach_m = LEAP_M + FASTEST_MS * (fixes["time_s"][leaps] - fixes["time_s"][leaps - 1])
+    places = zip(lat[leaps - 1], lon[leaps - 1], lat[leaps], lon[leaps], reach_m, strict=True)
+    return np.array([is_garbled(*leap) for leap in places], bool)
+
+
+def _leaps_m(steps: Steps) -> Floats:
+    """What a step adds to the motion before and after it. NaN where that is nothing special."""
+    velocity = steps.east_north_m / steps.seconds[:, None]
+    around = np.stack([np.roll(velocity, 1, axis=0), np.roll(velocity, -1, axis=0)])
+    surge_ms = np.linalg.norm(velocity - around, axis=2).min(axis=0)
+    is_leap = ((surge_ms - SURGE_MS) * steps.seconds > LEAP_M) & (steps.seconds <= 300)
+    return np.where(
+        is_leap[:, None], (velocity - around.mean(axis=0)) * steps.seconds[:, None], np.nan
+    )
+
+
+def _km(trips: Trips, first: Ints, last: Ints) -> Floats:
+    lat, lon = trips["lat"], trips["lon"]
+    return np.asarray(distance_m(lat[first], lon[first], lat[last], lon[last]) / 1000)
+
+
+def _minutes(trips: Trips, first: Ints, last: Ints) -> Floats:
+    return np.asarray((trips["time_s"][last] - trips["time_s"][first]) / 60)

@@ -1,0 +1,93 @@
+"""Driving that cannot be as reported: fields that disagree, too much speed, too little wobble."""
+
+import numpy as np
+
+from haulwatch.detectors.motion.signals import Signal, Sliding
+from haulwatch.detectors.steps import Steps
+from haulwatch.runtime.arrays import Bools, Floats
+from haulwatch.tracks.geodesy import KMH_PER_MS, turn_deg
+
+SPAN_S = 240
+ODOMETER_SPAN_S = 900
+STRAIGHT_DEG = 35
+"""After a sharper turn, a step cuts the corner and says little of speed."""
+BRISK_KMH = 15
+
+
+def speed(steps: Steps, sign: int) -> Signal:
+    """The log ratio of distance covered to distance reported or, if `sign` is -1, the reverse."""
+    # A bend only ever makes the positions seem slower.
+    windows = Sliding(steps, _is_steady(steps) & (_is_straight(steps) | (sign > 0)), SPAN_S, 12)
+    ratio = np.log(np.maximum(steps.pace_kmh, 1) / np.maximum(steps.speed_kmh, 1))
+    # No step of a lie is very far off, but one that hides a halt is.
+    size = windows.mean(np.clip(sign * ratio, -0.5, 0.5))
+    return windows.signal(
+        size, pace=windows.mean(steps.pace_kmh), reported=windows.mean(steps.speed_kmh)
+    )
+
+
+def erratic_speed(steps: Steps) -> Signal:
+    windows = Sliding(steps, _is_steady(steps) & _is_straight(steps), 2 * SPAN_S, 16)
+    gap_kmh = windows.mean(np.minimum(np.abs(steps.pace_kmh - steps.speed_kmh), 30))
+    return windows.signal(gap_kmh, gap=gap_kmh)
+
+
+def heading(steps: Steps) -> Signal:
+    """On a winding road, a step's course may be near the heading at either end, or between them."""
+    reported = steps.fixes.reported("heading_deg")
+    at_ends = (turn_deg(steps.course_deg, end) for end in (reported, steps.before(reported)))
+    slip_deg = np.abs([steps.slip_deg, *at_ends]).min(axis=0)
+    windows = Sliding(steps, (steps.pace_kmh >= BRISK_KMH) & ~np.isnan(slip_deg), SPAN_S, 12)
+    return windows.signal(windows.mean(np.minimum(slip_deg, 90)), off=windows.mean(slip_deg))
+
+
+def odometer(steps: Steps) -> Signal:
+    """The share by which it outruns both the positions and the speed. Lagging earns nothing."""
+    driven_m = np.fmax(steps.metres, steps.speed_kmh / KMH_PER_MS * steps.seconds)
+    windows = Sliding(steps, ~np.isnan(steps.odometer_m) & (steps.pace_kmh > 1), ODOMETER_SPAN_S, 6)
+    counted_km, driven_km = windows.sum(steps.odometer_m) / 1000, windows.sum(driven_m) / 1000
+    return windows.signal(
+        (counted_km - 1 - driven_km) / (driven_km + 3), counted=counted_km, driven=driven_km
+    )
+
+
+def altitude(steps: Steps) -> Signal:
+    """How far each altitude is off an even climb. A road's grade changes slowly."""
+    climb_m = steps.change(steps.fixes.reported("altitude_m"))
+    off_m = np.abs(climb_m - steps.before(climb_m / steps.seconds) * steps.seconds) / 2
+    windows = Sliding(steps, steps.moving & ~np.isnan(off_m) & (steps.seconds <= 60), SPAN_S, 12)
+    return windows.signal(windows.mean(np.minimum(off_m, 100)), off=windows.mean(off_m))
+
+
+def speeding(steps: Steps) -> Signal:
+    """By the lower of position and reading, so that neither's fault is taken for speed."""
+    windows = Sliding(steps, steps.moving, SPAN_S, 4)
+    kmh = windows.mean(np.fmin(steps.pace_kmh, steps.speed_kmh))
+    return windows.signal(kmh, kmh=kmh)
+
+
+def ruler(steps: Steps) -> Signal:
+    """The distance covered over the wobble about an even, straight motion."""
+    velocity = steps.east_north_m / steps.seconds[:, None]
+    windows = Sliding(steps, steps.moving & ~np.isnan(steps.turn_deg), SPAN_S, 8)
+    east, north = (windows.mean(axis) for axis in velocity.T)
+    spread = windows.mean((velocity**2).sum(axis=1)) - east**2 - north**2
+    km = windows.sum(steps.metres) / 1000
+    return windows.signal(np.hypot(east, north) / np.sqrt(spread.clip(0) + 0.01), km=km)
+
+
+def _is_straight(steps: Steps) -> Bools:
+    heading = steps.fixes.reported("heading_deg")
+    bent = np.abs(turn_deg(steps.before(heading), heading)) >= STRAIGHT_DEG
+    return np.asarray((np.abs(steps.turn_deg) < STRAIGHT_DEG) & ~bent)
+
+
+def _is_steady(steps: Steps) -> Bools:
+    """A speed of 0 is a dead sensor or a ferry. A stop inside a step makes its ends mislead."""
+    reported: Floats = steps.fixes.reported("speed_kmh")
+    low, high = (
+        np.minimum(reported, steps.before(reported)),
+        np.maximum(reported, steps.before(reported)),
+    )
+    steady = (low >= 0.6 * high) | (steps.seconds <= 20)
+    return np.asarray((low >= 5) & steady)

@@ -1,0 +1,239 @@
+"""Physical evidence in a track. It needs no history, and is more lenient where one gives reason.
+
+Each check has a floor that physics or common sense sets. Its limit rises above that for a fleet
+whose honest trips reach further, and for a vehicle whose tracker always misbehaves in that way.
+"""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import PositiveFloat
+
+from haulwatch.detectors import storage
+from haulwatch.detectors.checks import failed_checks
+from haulwatch.detectors.context import Fleet
+from haulwatch.detectors.motion import breaks, mismatches
+from haulwatch.detectors.motion.outages import Outages
+from haulwatch.detectors.motion.places import Places
+from haulwatch.detectors.motion.signals import Signal
+from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Scores
+from haulwatch.detectors.steps import Steps
+from haulwatch.tracks.trips import TRAINING_PIECE, Trips
+
+MIN_HISTORY = 20
+MIN_OWN_TRIPS = 4
+HABITS = ("heading_off_deg", "odometer_lead", "altitude_off_m", "frozen_min", "dark_min")
+"""Checks that a faulty tracker fails on trip after trip."""
+
+_SPAN = "for {minutes:.0f} min ({start} to {end})"
+_SPEED = (
+    f"The reported speed did not fit the track {_SPAN}: {{reported:.0f}} km/h "
+    "where the positions show {pace:.0f} km/h."
+)
+# By the parameter that holds its floor: each check's kind of finding, and its reason.
+CHECKS = {
+    "speed_under": ("speed_mismatch", _SPEED),
+    "speed_over": ("speed_mismatch", _SPEED),
+    "speed_off_kmh": (
+        "speed_mismatch",
+        f"The reported speed did not follow the track {_SPAN}: "
+        "typically {gap:.0f} km/h off, one way or the other.",
+    ),
+    "heading_off_deg": (
+        "heading_mismatch",
+        f"The reported heading pointed {{off:.0f}}° off the direction of travel {_SPAN}.",
+    ),
+    "odometer_lead": (
+        "odometer_mismatch",
+        f"The odometer outran the track {_SPAN}: "
+        "{counted:.0f} km counted in {driven:.0f} km driven.",
+    ),
+    "altitude_off_m": (
+        "altitude_mismatch",
+        f"The altitude jumped about {_SPAN}, by {{off:.0f}} m from fix to fix.",
+    ),
+    "speeding_kmh": ("speeding", f"Drove at up to {{kmh:.0f}} km/h {_SPAN}."),
+    "straightness": (
+        "interpolated",
+        f"The track is a ruler-straight line at an even pace {_SPAN}, as if drawn.",
+    ),
+    "frozen_min": (
+        "frozen_position",
+        f"The position froze {_SPAN} while the truck drove {{km:.1f}} km.",
+    ),
+    "dark_min": (
+        "dark_tracker",
+        f"The tracker was dark {_SPAN} while the truck moved {{km:.1f}} km.",
+    ),
+    "shifted_min": (
+        "shifted_stretch",
+        f"The track leapt {{km:.1f}} km, drove {{driven:.1f}} km there {_SPAN}, and leapt back.",
+    ),
+    "lone_stop_min": (
+        "unusual_stop",
+        f"Stood {_SPAN} at a place where other trucks pass but none has stopped.",
+    ),
+}
+
+
+class MotionParams(DetectorParams):
+    """Physical evidence. Each floor is the least that can make a finding."""
+
+    min_score: PositiveFloat = 1.0
+    """The score is the worst check as a multiple of its limit."""
+    sure_score: PositiveFloat | None = 1.3
+    """A score this high makes a finding, however wild the history is."""
+    min_step_s: PositiveFloat = 10
+    """Denser fixes are thinned to this step."""
+    headroom: PositiveFloat = 2
+    """A limit is at least this multiple of what 85% of the history's trips stay within."""
+    speed_under: PositiveFloat = 0.18
+    """The log ratio of covered to reported distance, in four minutes. Tyres explain far less."""
+    speed_over: PositiveFloat = 0.22
+    """The reverse, which is allowed more because steps cut the corners."""
+    speed_off_kmh: PositiveFloat = 9
+    """The mean gap between reported and implied speed, in eight minutes."""
+    heading_off_deg: PositiveFloat = 22
+    """The mean gap between heading and course, in four minutes."""
+    odometer_lead: PositiveFloat = 0.2
+    """The share by which the odometer outruns the track, in fifteen minutes."""
+    altitude_off_m: PositiveFloat = 25
+    """The mean departure from an even climb, in four minutes. GPS noise is a third of it."""
+    speeding_kmh: PositiveFloat = 110
+    """Held for four minutes. It is above any speed limit for trucks in Europe or China."""
+    straightness: PositiveFloat = 70
+    """Speed over its wobble, in four minutes. Cruise control on a straight road stays below it."""
+    frozen_min: PositiveFloat = 5
+    """Minutes of driving with a frozen position. Most tunnels take less."""
+    dark_min: PositiveFloat = 8
+    """Minutes of driving with no fix at all. A tunnel of 10 km takes less."""
+    shifted_min: PositiveFloat = 3
+    """Minutes of driving between a leap and the leap back. A reflection lasts seconds."""
+    lone_stop_min: PositiveFloat = 60
+    """Minutes at a place where no other truck stops. A driver's break is shorter."""
+
+
+@dataclass(frozen=True)
+class Motion(Detector):
+    name: ClassVar[str] = "motion"
+    Params: ClassVar[type[DetectorParams]] = MotionParams
+    leaves_itself_out: ClassVar[bool] = True
+
+    params: MotionParams
+    places: Places
+    limits: dict[str, float]
+    habits: dict[str, dict[str, float]]
+    """By check, the higher limits of some vehicles."""
+    outages: Outages = field(default_factory=Outages.none)
+
+    @classmethod
+    def fit(cls, history: Trips, params: MotionParams, seed: int) -> Self:
+        floors = {check: getattr(params, check) for check in CHECKS}
+        draft = cls(params, Places.fit(history), floors, {})
+        peaks = draft._peaks([history])
+        # Speeds end at a limiter, so they need less headroom than a mismatch does.
+        headroom = pd.Series(dict.fromkeys(CHECKS, params.headroom) | {"speeding_kmh": 1.15})
+        reach = (headroom * peaks.quantile(0.85)).fillna(0) * (len(history) >= MIN_HISTORY)
+        limits = {check: max(floor, float(reach[check])) for check, floor in floors.items()}
+        return replace(draft, limits=limits, habits=_habits(peaks, limits, params.dark_min))
+
+    def fit_vehicle_baselines(self, every_vehicle: Iterable[Trips]) -> Self:
+        peaks = self._peaks(every_vehicle)
+        return replace(self, habits=_habits(peaks, self.limits, self.params.dark_min))
+
+    def with_context(self, fleet: Fleet) -> Self:
+        return replace(self, outages=fleet.outages)
+
+    def score(self, trips: Trips) -> Scores:
+        worst = self._strengths(trips, self._signals(trips)).max(axis=1).to_numpy()
+        enough = trips.sizes >= 2
+        return Scores.of(np.where(enough, np.maximum(worst, 0.01), np.nan), "it has too few fixes")
+
+    def explain(self, trips: Trips) -> list[list[Evidence]]:
+        signals = self._signals(trips)
+        return [
+            [_evidence(check, signals[check], trip) for check in checks]
+            for trip, checks in enumerate(failed_checks(self._strengths(trips, signals)))
+        ]
+
+    def save(self, folder: Path) -> None:
+        storage.write_state(
+            folder, {"places": asdict(self.places), "limits": self.limits, "habits": self.habits}
+        )
+
+    @classmethod
+    def load(cls, folder: Path, params: MotionParams) -> Self:
+        state = storage.read_state(folder)
+        return cls(
+            params, storage.rebuilt(Places, state["places"]), state["limits"], state["habits"]
+        )
+
+    def _signals(self, trips: Trips) -> dict[str, Signal]:
+        steps = Steps(trips.trusted().thinned(self.params.min_step_s))
+        return {
+            "speed_under": mismatches.speed(steps, 1),
+            "speed_over": mismatches.speed(steps, -1),
+            "speed_off_kmh": mismatches.erratic_speed(steps),
+            "heading_off_deg": mismatches.heading(steps),
+            "odometer_lead": mismatches.odometer(steps),
+            "altitude_off_m": mismatches.altitude(steps),
+            "speeding_kmh": mismatches.speeding(steps),
+            "straightness": mismatches.ruler(steps),
+            "frozen_min": self.places.outside_dead_zones(breaks.frozen(trips)),
+            "dark_min": self.outages.excused(self.places.outside_dead_zones(breaks.dark(trips))),
+            "shifted_min": breaks.shifted(trips, self.params.min_step_s),
+            "lone_stop_min": self.places.lone_stops(trips),
+        }
+
+    def _peaks(self, parts: Iterable[Trips]) -> pd.DataFrame:
+        """A row for each trip, indexed by its vehicle."""
+        return pd.concat(
+            pd.DataFrame(
+                {check: signal.peaks() for check, signal in self._signals(piece).items()},
+                piece.table["vehicle_id"],
+            )
+            for trips in parts
+            for piece in trips.in_pieces(TRAINING_PIECE)
+        )
+
+    def _strengths(self, trips: Trips, signals: dict[str, Signal]) -> pd.DataFrame:
+        """Each check as a multiple of its limit."""
+        vehicles = trips.table["vehicle_id"]
+        strengths = pd.DataFrame(
+            {
+                check: signal.peaks()
+                / vehicles.map(self.habits.get(check, {})).astype(float).fillna(self.limits[check])
+                for check, signal in signals.items()
+            }
+        )
+        # Half the limit is nothing for a speed, though it is something for a mismatch.
+        return strengths.assign(speeding_kmh=strengths["speeding_kmh"] ** 5)
+
+
+def _habits(
+    peaks: pd.DataFrame, limits: dict[str, float], brief_min: float
+) -> dict[str, dict[str, float]]:
+    by_vehicle = peaks.groupby(level=0)
+    usual = by_vehicle.median()
+    # A loose antenna does not show on every trip, but it also drops out to no purpose.
+    brief = peaks["dark_min"].between(0, brief_min, inclusive="neither").groupby(level=0)
+    flaky = (brief.sum() >= 3) & (brief.mean() >= 0.1)
+    usual["dark_min"] = usual["dark_min"].mask(flaky, by_vehicle["dark_min"].quantile(0.85))
+    usual = usual[by_vehicle.size() >= MIN_OWN_TRIPS]
+    return {
+        check: {
+            str(vehicle): 3 * peak
+            for vehicle, peak in usual[check].items()
+            if 3 * peak > limits[check]
+        }
+        for check in HABITS
+    }
+
+
+def _evidence(check: str, signal: Signal, trip: int) -> Evidence:
+    rows, values = signal.stretch(trip)
+    return Evidence.over(signal.fixes, rows, *CHECKS[check], **values)

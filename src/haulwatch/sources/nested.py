@@ -1,0 +1,143 @@
+"""Nested JSON records as one table, whose headers are dotted keys such as `device.id`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from haulwatch.runtime.errors import InputError
+from haulwatch.sources import limits
+from haulwatch.sources.headers import Wanted
+from haulwatch.sources.vocabulary import WRAPPERS, squash
+
+_BATCH = 2000
+"""Records are flattened this many at a time, so that a file with too many keys is refused early."""
+_PROBE = 20
+_IDS = ("vehicle_id", "trip_id")
+_LINE_TIMES = ("coordtimes", "times", "timestamps", "time")
+
+
+def flatten(
+    items: dict[int, Any], wanted: Wanted, is_list: bool
+) -> tuple[pd.DataFrame, dict[int, str]]:
+    """Return the records, indexed by row number, and the text of each item that is no record.
+
+    Where the records lie in lists inside other objects, they take their ids from those objects.
+    """
+    table, malformed = _split(items)
+    owner = "vehicle" if is_list else ""
+    while key := _inner_list(table, wanted):
+        inner = table[key].explode().dropna()
+        ids = _ids(table, owner, wanted).loc[inner.index].set_axis(range(1, len(inner) + 1))
+        table, malformed = _split(dict(enumerate([*inner, *malformed.values()], start=1)))
+        own = wanted.match(list(table.columns))
+        lacking = [name for name in ids.columns if not wanted.match([name]).keys() & own.keys()]
+        table, owner = table.join(ids[lacking]), _owner(key)
+    return _with_geometry(table), malformed
+
+
+def _split(items: dict[int, Any]) -> tuple[pd.DataFrame, dict[int, str]]:
+    records = {number: item for number, item in items.items() if isinstance(item, dict)}
+    return _table(records), {k: str(item) for k, item in items.items() if k not in records}
+
+
+def _table(records: dict[int, dict[str, Any]]) -> pd.DataFrame:
+    values, parts, keys = list(records.values()), [], set[str]()
+    for first in range(0, len(values), _BATCH):
+        batch = values[first : first + _BATCH]
+        is_nested = any(dict in map(type, record.values()) for record in batch)
+        parts.append(pd.json_normalize(batch) if is_nested else pd.DataFrame(batch, dtype=object))
+        keys.update(parts[-1].columns)
+        limits.check_columns(len(keys))
+    return pd.concat(parts).set_axis(list(records)) if parts else pd.DataFrame()
+
+
+def _inner_list(table: pd.DataFrame, wanted: Wanted) -> str | None:
+    """Return the column whose lists hold better records than the table's own, if there is one."""
+    fits = _list_fits(table, wanted)
+    best = [key for key, fit in fits.items() if fit == max(fits.values())]
+    if not best:
+        return None
+    own, inner = _fit(table, wanted), fits[best[0]]
+    if own[0] and inner[0]:
+        # A vehicle's last position may come with its history, and a fix with its rare events.
+        if table[best[0]].explode().count() <= len(table):
+            return None
+    elif inner < own:
+        return None
+    complete = [key for key, fit in fits.items() if fit[0]]
+    if len(rivals := complete or best) > 1:
+        raise InputError(f"holds several lists of records ({', '.join(rivals[:5])}). Export one.")
+    return best[0]
+
+
+def _list_fits(table: pd.DataFrame, wanted: Wanted) -> dict[str, tuple[bool, int]]:
+    """For each column of lists, how well the best records at any depth in it serve."""
+    fits = {}
+    for key in table.columns[table.dtypes == np.dtype(object)]:
+        cells = table[key].tolist()
+        if list not in map(type, cells):
+            continue
+        lists = [cell for cell in cells if isinstance(cell, list) and cell]
+        first = [
+            item for cell in lists[:_PROBE] for item in cell[:_PROBE] if isinstance(item, dict)
+        ]
+        if first:
+            inner = _table(dict(enumerate(first)))
+            fits[key] = max([_fit(inner, wanted), *_list_fits(inner, wanted).values()])
+    return fits
+
+
+def _fit(table: pd.DataFrame, wanted: Wanted) -> tuple[bool, int]:
+    return wanted.fit(list(_with_geometry(table.head(_PROBE)).columns))
+
+
+def _owner(key: str) -> str:
+    """What each object in a list stands for: a trip in `trips`, but a vehicle in plain `data`."""
+    name = squash(key.rpartition(".")[2])
+    return (
+        "vehicle" if name in {*WRAPPERS, "result", "results", "items"} else name.removesuffix("s")
+    )
+
+
+def _ids(table: pd.DataFrame, owner: str, wanted: Wanted) -> pd.DataFrame:
+    """The columns that name a vehicle or a trip, among which a bare `name` or `id` may be."""
+    bare = [key for key in ("name", "id") if key in table][:: -1 if owner == "trip" else 1]
+    named = wanted.match(list(table.columns))
+    ids = table[[table.columns[named[field].position] for field in _IDS if field in named]]
+    header = f"{owner} ({bare[0]})" if owner and bare else ""
+    if wanted.match([header]).keys() & set(_IDS) - named.keys():
+        return ids.assign(**{header: table[bare[0]]})
+    return ids
+
+
+def _with_geometry(table: pd.DataFrame) -> pd.DataFrame:
+    """Give a GeoJSON point's coordinates their own columns, and each point of a line its row."""
+    key = next((key for key in table if str(key).endswith(".coordinates")), "")
+    kind = f"{str(key).rpartition('.')[0]}.type"
+    if kind not in table:
+        return table
+    if times := _times_of_lines(table):
+        # A line's points are exploded once, and those of a line in several parts twice.
+        for kinds in (["LineString", "MultiLineString"], ["MultiLineString"]):
+            timed = table[kind].isin(kinds) & table[times].map(_is_list)
+            parts = [table[timed].explode([key, times]), table[~timed]]
+            table = pd.concat(parts).sort_index(kind="stable")
+        table = table.rename(columns={times: "time"}).set_axis(range(1, len(table) + 1))
+    points = [
+        cell[:3] if isinstance(cell, list) and list not in map(type, cell) else []
+        for cell in table[key]
+    ]
+    axes = pd.DataFrame(points, table.index, dtype=object)
+    names = ["geometry.lon", "geometry.lat", "geometry.altitude (m)"]
+    return table.assign(**{names[k]: axes[k].to_numpy() for k in range(axes.shape[1])})
+
+
+def _times_of_lines(table: pd.DataFrame) -> str | None:
+    """Return the property that lists a time for each point, as converters from GPX write it."""
+    named = (key for key in table.columns if squash(key.rpartition(".")[2]) in _LINE_TIMES)
+    return next((key for key in named if table[key].map(_is_list).any()), None)
+
+
+def _is_list(cell: object) -> bool:
+    return isinstance(cell, list)

@@ -1,0 +1,115 @@
+"""Read files or a frame for one schema, and keep the record of each source."""
+
+import csv
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from xml.parsers.expat import ExpatError
+
+import pandas as pd
+import pyarrow as pa
+from python_calamine import CalamineError
+
+from haulwatch.runtime.errors import InputError
+from haulwatch.schema.columns import Schema
+from haulwatch.sources import canonical, files, hive, typed
+from haulwatch.sources.headers import Wanted
+from haulwatch.sources.settings import InputParams
+from haulwatch.sources.sheet import Sheet, empty_file
+from haulwatch.sources.source import Source, check_zones
+
+Data = pd.DataFrame | Sequence[Path]
+_DAMAGE = (
+    OSError,
+    ValueError,
+    csv.Error,
+    zipfile.BadZipFile,
+    ExpatError,
+    CalamineError,
+    pa.ArrowException,
+)
+
+
+class Reader:
+    """Gives canonical frames, whose `source` column is a position in `sources`."""
+
+    def __init__(self, schema: Schema, params: InputParams, root: Path | None = None) -> None:
+        """With a `root`, sources and messages name each file relative to that folder."""
+        self.root = root
+        self.schema = schema
+        self.params = params
+        self.sources: list[Source] = []
+        self.passed_over: list[Path] = []
+
+    def frames(self, data: Data, leave: Sequence[Path] = ()) -> Iterator[pd.DataFrame]:
+        """`leave` names files that lie among the data but are read for something else."""
+        if isinstance(data, pd.DataFrame):
+            name = f"the frame of {self.schema.name}"
+            wanted = Wanted(self.schema, self.params)
+            yield from self._convert(typed.from_frame(data), wanted, name, "vehicle")
+        else:
+            paths, self.passed_over = files.expand(data, leave)
+            if not paths:
+                raise InputError(
+                    f"{', '.join(map(str, data))}: no files of {self.schema.name} to read."
+                )
+            for path in paths:
+                yield from self._read_file(path)
+        check_zones(self.sources)
+
+    def _read_file(self, path: Path) -> Iterator[pd.DataFrame]:
+        wanted = Wanted(self.schema, self.params.of(path.absolute()))
+        shown = path.relative_to(self.root).as_posix() if self.root else str(path)
+        with _blaming(shown):
+            if not path.stat().st_size:
+                raise empty_file()
+            for part in files.format_of(path)(path, wanted):
+                name = f"{shown} [{part.tab}]" if part.tab else shown
+                in_folders = hive.folder_columns(path, part, wanted)
+                vehicle = part.vehicle or files.bare(path).stem
+                yield from self._convert(hive.with_columns(part, in_folders), wanted, name, vehicle)
+                source = self.sources[-1]
+                if column := source.columns.get("vehicle_id"):
+                    source.vehicle_from_path = column in in_folders
+                else:
+                    source.vehicle_from_path = self.schema.name == "fixes" and not part.vehicle
+
+    def _convert(
+        self, sheet: Sheet, wanted: Wanted, name: str, vehicle: str
+    ) -> Iterator[pd.DataFrame]:
+        source = Source(name=name, notes=list(sheet.notes))
+        self.sources.append(source)
+        with _blaming(name):
+            named = vehicle if self.schema.name == "fixes" else ""
+            for frame in canonical.convert(sheet, wanted, source, named):
+                yield frame.assign(source=len(self.sources) - 1)
+        if not source.rows:
+            source.note("It has a header and no rows.")
+
+
+def read_whole(
+    data: Data, schema: Schema, params: InputParams, root: Path | None = None
+) -> tuple[pd.DataFrame, list[Source]]:
+    """All rows in one frame, for inputs that are small. It is empty if there are none."""
+    reader = Reader(schema, params, root)
+    frames = list(reader.frames(data)) or [canonical.no_rows(schema)]
+    return pd.concat(frames, ignore_index=True), reader.sources
+
+
+class _BlamedError(InputError):
+    """Already names its file."""
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except _BlamedError:
+        raise
+    except InputError as error:
+        raise _BlamedError(f"{name}: {error}") from None
+    except _DAMAGE as error:
+        raise _BlamedError(
+            f"{name}: cannot be read ({str(error)[:200]}). Is it damaged, or misnamed?"
+        ) from error

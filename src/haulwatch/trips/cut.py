@@ -1,0 +1,72 @@
+"""Mark each fix and give it to a trip. This depends only on params and the vehicle's own fixes."""
+
+import numpy as np
+import pandas as pd
+
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Bools, Ints
+from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
+from haulwatch.trips import doubts
+from haulwatch.trips.chain import stray_fixes
+from haulwatch.trips.frozen import frozen_by_catching_up, frozen_by_readings
+from haulwatch.trips.jumps import is_jump
+from haulwatch.trips.motion import motion_columns
+from haulwatch.trips.series import Series, arrange
+from haulwatch.trips.settings import TripParams
+from haulwatch.trips.stops import resting_steps, standing_steps
+
+
+def cut(fixes: pd.DataFrame, params: TripParams, first_number: int = 0) -> pd.DataFrame:
+    """The fixes in order, with their marks, their motion and `trip`: a number, or -1 at rest."""
+    fixes, series, tracks = arrange(fixes, params.reuse_gap_s)
+    misdated, ends_hole = doubts.misdated(series, tracks, params)
+    unmeasured = doubts.without_velocity(series, fixes["heading_deg"].to_numpy(), params)
+    fault, frozen = _mark_faults(series, misdated | unmeasured, params)
+
+    given = fixes["trip_id"].notna().to_numpy()
+    trusted = series.where(~fault)
+    standing = standing_steps(series, trusted, fault, frozen, params)
+    stopped = standing | np.roll(standing, -1)
+    opens = series.first | (resting_steps(series, standing, fault, params) & ~given)
+    pieces = arrays.offsets_from_starts(opens)
+    is_trip = given[opens] | _goes_somewhere(series, pieces, fault, stopped, params)
+    is_trip &= arrays.run_sums(~misdated, pieces) > 0
+    trip = np.where(is_trip, np.cumsum(is_trip) - 1 + first_number, -1)[arrays.run_numbers(pieces)]
+
+    fixes = fixes.assign(
+        trip=trip, device_fault=fault, frozen=frozen, stopped=stopped, jump=is_jump(series, params)
+    )
+    return fixes.assign(**motion_columns(fixes, trusted, standing, ends_hole, params))
+
+
+def _mark_faults(series: Series, known: Bools, params: TripParams) -> tuple[Bools, Bools]:
+    """All device faults, and the frozen ones among them. Each check sees what the last left."""
+    frozen = np.zeros_like(known)
+    frozen[~known] = frozen_by_readings(series.where(~known), params)
+    fault = known | frozen
+    fault[~fault] = stray_fixes(series.where(~fault), params)
+    # A position that was wrong from its first report hides no driving: it is an ordinary fault.
+    reported_at = np.maximum.accumulate(np.where(frozen | known, 0, np.arange(len(fault))))
+    frozen &= ~fault[reported_at]
+    frozen[~fault] = frozen_by_catching_up(series.where(~fault), params)
+    return fault | frozen, frozen
+
+
+def _goes_somewhere(
+    series: Series, pieces: Ints, fault: Bools, stopped: Bools, params: TripParams
+) -> Bools:
+    """Whether each piece between rests is a trip. One too brief to show a stop is listed too."""
+    piece = arrays.run_numbers(pieces)
+    trusted = np.flatnonzero(~fault)
+    opens = arrays.run_starts(piece[trusted])
+    origin = trusted[opens][np.cumsum(opens) - 1]
+    away_m = distance_m(
+        series.lat[origin], series.lon[origin], series.lat[trusted], series.lon[trusted]
+    )
+    seen_leaving = np.bincount(piece[trusted], away_m >= params.min_trip_m, len(pieces) - 1) > 0
+
+    blind = fault & (series.step_s <= params.silence_s)
+    blind_m = np.nan_to_num(series.step_kmh) / KMH_PER_MS * series.step_s * blind
+    drove_blind = arrays.run_sums(blind_m, pieces) >= params.min_trip_m
+    goes: Bools = seen_leaving | drove_blind | (arrays.run_sums(stopped, pieces) == 0)
+    return goes

@@ -1,0 +1,148 @@
+"""With waybills, each waybill is a trip. It replaces the trips that it covers."""
+
+from dataclasses import asdict
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+
+from haulwatch.runtime.arrays import Array, Ints
+from haulwatch.sources.vocabulary import squash
+from haulwatch.tracks.clock import seconds
+from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
+from haulwatch.tracks.ids import among
+from haulwatch.trips.lanes import ENDS
+from haulwatch.trips.sites import Haul, HaulParams, VehicleTrack
+
+FAST_KMH = 90
+"""In a straight line, with no stop: what no truck beats between the sites of two waybills."""
+PLACES = ["origin_place", "origin_county", "dest_place", "dest_county"]
+"""Waybills that an earlier version stored lack these columns."""
+SITE_ONLY_NAMED = 2
+"""`site_unseen` is 1 if the track does not cover a site, and this if a site has no coordinates."""
+
+
+def with_plates(waybills: pd.DataFrame, vehicles: pd.Series) -> pd.DataFrame:
+    """Spell each plate as the fixes do, where only case, spaces or dashes differ."""
+    known = pd.Series(vehicles.to_numpy(), vehicles.map(squash))
+    known = known[~known.index.duplicated(keep=False)]
+    plates = waybills["vehicle_id"].fillna("")
+    spelled = {plate: known.get(squash(plate), plate) for plate in plates.unique()}
+    times = {
+        "depart_s": seconds(waybills["depart_time"]),
+        "arrive_s": seconds(waybills["arrive_time"]),
+    }
+    return waybills.assign(vehicle_id=plates.map(spelled).astype("str"), **times)
+
+
+def assign(
+    fixes: pd.DataFrame, waybills: pd.DataFrame, params: HaulParams
+) -> tuple[pd.DataFrame, dict[int, Haul]]:
+    """Cut fixes, with those of each waybill in the trip that its index numbers; and the hauls.
+
+    Part loads share their fixes, so a fix that another trip has is repeated, marked `borrowed`.
+    """
+    time_s, given = seconds(fixes["time"]), fixes["trip_id"].to_numpy(object)
+    of_vehicle = fixes.groupby("vehicle_id").indices
+    hauls: dict[int, Haul] = {}
+    members: dict[int, Ints] = {}
+    usable = waybills[
+        waybills["vehicle_id"].isin(of_vehicle) & (waybills["depart_s"] <= waybills["arrive_s"])
+    ]
+    for vehicle, bills in usable.groupby("vehicle_id"):
+        rows = np.asarray(of_vehicle[vehicle])
+        rows = rows[np.unique(time_s[rows], return_index=True)[1]]
+        track, times_s, ids = VehicleTrack.of(fixes.iloc[rows]), time_s[rows], given[rows]
+        named = set(ids)
+        for number, bill in zip(bills.index, bills.itertuples(), strict=True):
+            haul = hauls[number] = track.haul(bill, params)
+            window = slice(
+                np.searchsorted(times_s, haul.start_s),
+                np.searchsorted(times_s, haul.end_s, "right"),
+            )
+            members[number] = (
+                rows[ids == bill.waybill_id] if bill.waybill_id in named else rows[window]
+            )
+    return _regrouped(fixes, members, waybills["waybill_id"]), hauls
+
+
+def papers(
+    table: pd.DataFrame, waybills: pd.DataFrame, hauls: dict[int, Haul], params: HaulParams
+) -> pd.DataFrame:
+    """The table of trips, with a row for every waybill and `bill_` columns for its facts."""
+    found = pd.DataFrame(
+        [asdict(haul) for haul in hauls.values()], list(hauls), list(asdict(Haul(0, 0))), float
+    )
+    bills = waybills.join(found.drop(columns=["start_s", "end_s"]))
+    sited = bills[["origin_lat", "dest_lat"]].notna().to_numpy()
+    bills["site_unseen"] = (sited & bills[["origin_miss_km", "dest_miss_km"]].isna()).any(
+        axis=1
+    ) * 1.0
+    named = waybills.reindex(columns=PLACES).notna().to_numpy().reshape(-1, 2, 2).any(axis=2)
+    bills.loc[(named & ~sited).any(axis=1), "site_unseen"] = SITE_ONLY_NAMED
+    bills = bills.drop(columns=PLACES, errors="ignore")
+    bills["proven"] = (bills[["origin_miss_km", "dest_miss_km", "wrong_order"]] == 0).all(
+        axis=1
+    ) * 1.0
+    bills["rival"] = _rivals(bills, params)
+    trackless = bills[~bills.index.isin(table.index)]
+    stubs = {
+        "trip_id": trackless["waybill_id"],
+        "vehicle_id": trackless["vehicle_id"],
+        "start": trackless["depart_time"],
+        "end": trackless["arrive_time"],
+    }
+    nothing = dict.fromkeys(table.select_dtypes("number").columns.difference(ENDS), 0)
+    facts = bills.assign(created_s=seconds(bills["created_time"])).select_dtypes(
+        exclude="datetimetz"
+    )
+    table = pd.concat([table, pd.DataFrame(stubs).assign(**nothing)]) if len(trackless) else table
+    return table.join(facts.drop(columns="vehicle_id").add_prefix("bill_"))
+
+
+def _regrouped(fixes: pd.DataFrame, members: dict[int, Ints], ids: pd.Series) -> pd.DataFrame:
+    rows = np.concatenate([np.empty(0, int), *members.values()])
+    numbers = np.repeat(np.array(list(members), int), [len(some) for some in members.values()])
+    covered = np.zeros(len(fixes), bool)
+    covered[rows] = True
+    # A given trip keeps its row unless it is the waybill's own.
+    mostly = pd.Series(covered).groupby(fixes["trip"]).transform("mean") >= 0.5
+    trip = fixes["trip"].mask(mostly & (fixes["trip_id"].isna() | among(fixes["trip_id"], ids)), -1)
+    own = (trip.to_numpy()[rows] < 0) & ~pd.Index(rows).duplicated()
+    hauled = fixes.iloc[rows].assign(trip=numbers, trip_id=ids.loc[numbers].array, borrowed=~own)
+    rest = fixes.assign(trip=trip, borrowed=False)[~(covered & (trip < 0))]
+    return pd.concat([rest, hauled], ignore_index=True)
+
+
+def _rivals(bills: pd.DataFrame, params: HaulParams) -> pd.Series:
+    """For a waybill that its track does not prove, another that the truck cannot also have done."""
+    placed = bills.dropna(subset=[*ENDS, "depart_s", "arrive_s"]).sort_values(
+        ["vehicle_id", "depart_s"]
+    )
+    placed = placed[placed["vehicle_id"] != ""]
+    sites, (depart_s, arrive_s) = (
+        placed[ENDS].to_numpy(),
+        placed[["depart_s", "arrive_s"]].to_numpy().T,
+    )
+    vehicle = placed["vehicle_id"].to_numpy(object)
+    rivals = pd.Series(index=bills.index, dtype="str")
+    for a in range(len(placed)):
+        b = a + 1
+        while b < len(placed) and vehicle[b] == vehicle[a] and depart_s[b] < arrive_s[a]:
+            allowed_s = max(arrive_s[a], arrive_s[b]) - depart_s[a] + params.sign_off_s / 3
+            if _shortest_tour_m(sites[a], sites[b]) * KMH_PER_MS / FAST_KMH > allowed_s:
+                rivals[placed.index[[a, b]]] = placed["waybill_id"].iloc[[b, a]].to_numpy()
+            b += 1
+    return rivals.mask(bills["proven"] == 1)
+
+
+def _shortest_tour_m(one: Array, other: Array) -> float:
+    """Through both origins and both destinations, each origin before its destination."""
+    lat, lon = np.append(one, other).reshape(4, 2).T
+    apart_m = distance_m(lat[:, None], lon[:, None], lat, lon)
+    return float(apart_m[_TOURS[:, :-1], _TOURS[:, 1:]].sum(axis=1).min())
+
+
+_TOURS = np.array(
+    [t for t in permutations(range(4)) if t.index(0) < t.index(1) and t.index(2) < t.index(3)]
+)

@@ -1,0 +1,81 @@
+"""Lanes: trips that share an origin and a destination."""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, Field, PositiveFloat
+from scipy.spatial import KDTree
+
+from haulwatch.runtime.arrays import Floats, Ints
+from haulwatch.runtime.section import Section
+from haulwatch.tracks.geodesy import cartesian_m, distance_m
+
+ENDS = ["origin_lat", "origin_lon", "dest_lat", "dest_lon"]
+NO_LANE = -1
+
+
+class LaneParams(Section):
+    """How trips are grouped into lanes."""
+
+    radius_share: PositiveFloat = 0.1
+    """Trips share a lane if their ends lie within this share of the distance between the ends."""
+    min_radius_m: PositiveFloat = 1000
+    """The least radius: a depot's size. A trip that ends this near its start has no lane."""
+    max_radius_m: PositiveFloat = 15000
+    """The greatest such radius: the size of a city."""
+    min_trips: int = Field(10, ge=4)
+    """Fewer trips do not show what is usual."""
+    widening: float = Field(2, ge=1)
+    """Trips too few for a lane join their neighbours within this multiple of the radius."""
+
+
+class Lanes(BaseModel):
+    ends: list[tuple[float, float, float, float]]
+    """Of each lane's most central trip. A lane's number is its place in this list."""
+    reach_m: list[float]
+    min_span_m: float
+
+    @classmethod
+    def fit(cls, table: pd.DataFrame, params: LaneParams) -> Self:
+        """The trip with the closest neighbours founds a lane and takes them, and so on."""
+        ends = table[ENDS].to_numpy()
+        ends = ends[distance_m(*ends.T) >= params.min_radius_m]
+        if len(ends) < params.min_trips:
+            return cls(ends=[], reach_m=[], min_span_m=params.min_radius_m)
+        radius_m = np.clip(
+            params.radius_share * distance_m(*ends.T), params.min_radius_m, params.max_radius_m
+        )
+        tree = KDTree(_points(ends))
+        crowding = tree.query(tree.data, [params.min_trips])[0][:, 0] / radius_m
+        free = np.ones(len(ends), dtype=bool)
+        founders = []
+        for width in (1, params.widening):
+            for trip in np.argsort(crowding, kind="stable")[: np.sum(crowding <= width)]:
+                if not free[trip]:
+                    continue
+                near = np.array(tree.query_ball_point(tree.data[trip], width * radius_m[trip]))
+                near = near[free[near]]
+                if len(near) >= params.min_trips:
+                    off_centre = tree.data[near] - np.median(tree.data[near], axis=0)
+                    founders.append(near[np.linalg.norm(off_centre, axis=1).argmin()])
+                    free[near] = False
+        return cls(
+            ends=ends[founders].tolist(),
+            reach_m=(params.widening * radius_m[founders]).tolist(),
+            min_span_m=params.min_radius_m,
+        )
+
+    def assign(self, table: pd.DataFrame) -> Ints:
+        """Each trip's lane: the nearest, if it is within reach."""
+        lanes = np.full(len(table), NO_LANE)
+        ends = table[ENDS].to_numpy()
+        known = distance_m(*ends.T) >= self.min_span_m
+        if self.ends:
+            apart_m, nearest = KDTree(_points(np.array(self.ends))).query(_points(ends[known]))
+            lanes[known] = np.where(apart_m <= np.array(self.reach_m)[nearest], nearest, NO_LANE)
+        return lanes
+
+
+def _points(ends: Floats) -> Floats:
+    return np.hstack([cartesian_m(ends[:, 0], ends[:, 1]), cartesian_m(ends[:, 2], ends[:, 3])])

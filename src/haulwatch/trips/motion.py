@@ -1,0 +1,108 @@
+"""Distance, speed, heading and acceleration along the trusted fixes."""
+
+import numpy as np
+import pandas as pd
+
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Array, Bools, Floats, Ints
+from haulwatch.schema.columns import bit
+from haulwatch.tracks.geodesy import KMH_PER_MS, bearing_deg, distance_m, local_m
+from haulwatch.trips.jumps import is_jump
+from haulwatch.trips.series import Series
+from haulwatch.trips.settings import MOVING_KMH, TripParams
+
+SPARSE_STEPS = 4
+"""In a sparse feed, a silence lasts at least this many of the trip's usual steps."""
+
+
+def motion_columns(
+    fixes: pd.DataFrame, trusted: Series, standing: Bools, ends_hole: Bools, params: TripParams
+) -> dict[str, Array]:
+    """New columns for marked fixes. A step leads from the trusted fix before.
+
+    `ends_hole` marks the steps in which the tracker did report, but under the wrong date.
+    """
+    keep = ~fixes["device_fault"].to_numpy()
+    trip = fixes["trip"].to_numpy()
+    moves_so_far = np.cumsum(~standing)[keep]
+    stood = ~trusted.first & (moves_so_far == trusted.before(moves_so_far))
+    step_m = _without_drift(trusted, stood)
+    silent = _is_silence(trusted, trip[keep], params) & ~ends_hole[keep]
+    unobserved = ~stood & (silent | is_jump(trusted, params))
+
+    def spread(values: Array, elsewhere: float) -> Array:
+        column = np.full(len(fixes), elsewhere, dtype=values.dtype)
+        column[keep] = values
+        return column
+
+    # A fix takes the motion of the step into it, or else of the step out of it.
+    usable = ~trusted.first & ~unobserved
+    with np.errstate(invalid="ignore"):
+        speed_kmh = _at_fixes(np.where(stood, 0, step_m) / trusted.step_s * KMH_PER_MS, usable)
+
+    # A parked tracker may go on repeating its last speed, which is then no reading at all.
+    held = stood & (trusted.speed_kmh >= MOVING_KMH)
+    held &= trusted.speed_kmh == trusted.before(trusted.speed_kmh)
+
+    columns = {"step_m": spread(step_m, 0), "unobserved": spread(unobserved, False)}
+    columns["filled"], columns["derived"] = np.zeros((2, len(fixes)), dtype=np.uint8)
+    for name in ("speed_kmh", "heading_deg"):
+        lacking = _lacking(fixes[name].to_numpy(), trip)
+        if name == "speed_kmh":
+            lacking |= spread(held, False)
+        if lacking.any():
+            implied = speed_kmh if name == "speed_kmh" else _course_deg(trusted, usable & ~stood)
+            columns[name] = np.where(lacking, spread(implied, np.nan), fixes[name])
+            columns["derived"] |= lacking * np.uint8(bit(name))
+
+    speed_ms = (
+        np.where(np.isnan(trusted.speed_kmh) | held, speed_kmh, trusted.speed_kmh) / KMH_PER_MS
+    )
+    with np.errstate(invalid="ignore"):
+        change_ms2 = (speed_ms - trusted.before(speed_ms)) / trusted.step_s
+    columns["acceleration_ms2"] = spread(_at_fixes(change_ms2, usable), np.nan)
+    return columns
+
+
+def _course_deg(trusted: Series, usable: Bools) -> Floats:
+    lat, lon = trusted.lat, trusted.lon
+    course = local_m(lat, lon, trusted.before(lat), trusted.before(lon))
+    return _at_fixes(bearing_deg(course), usable & (trusted.step_m > 0))
+
+
+def _without_drift(trusted: Series, stood: Bools) -> Floats:
+    """Step lengths, with each stop crossed in one straight line on its last step."""
+    runs = arrays.offsets_from_starts(~stood)
+    arrival, departure = runs[:-1], runs[1:] - 1
+    arrival, departure = arrival[departure > arrival], departure[departure > arrival]
+    step_m = np.where(stood, 0, trusted.step_m)
+    step_m[departure] = distance_m(
+        trusted.lat[arrival], trusted.lon[arrival], trusted.lat[departure], trusted.lon[departure]
+    )
+    return step_m
+
+
+def _is_silence(trusted: Series, trip: Ints, params: TripParams) -> Bools:
+    opens, long = (
+        arrays.run_starts(trip),
+        trusted.step_s > min(params.silence_s, params.long_stop_s),
+    )
+    rows = np.flatnonzero(np.isin(trip, trip[long & ~opens & (trip >= 0)]))
+    inside_s = pd.Series(np.where(opens[rows], np.nan, trusted.step_s[rows]))
+    usual_s = np.zeros(len(trip))
+    usual_s[rows] = inside_s.groupby(trip[rows]).transform("median")
+    return np.asarray(
+        trusted.step_s > np.clip(SPARSE_STEPS * usual_s, params.silence_s, params.long_stop_s)
+    )
+
+
+def _at_fixes(per_step: Floats, usable: Bools) -> Floats:
+    per_step = np.where(usable, per_step, np.nan)
+    return np.where(usable, per_step, np.roll(per_step, -1))
+
+
+def _lacking(values: Floats, trip: Ints) -> Bools:
+    """Fixes of the trips in which the feed never gives this column."""
+    runs = arrays.offsets_from_starts(arrays.run_starts(trip))
+    lacking: Bools = (arrays.run_sums(~np.isnan(values), runs) == 0)[arrays.run_numbers(runs)]
+    return lacking & (trip >= 0)
