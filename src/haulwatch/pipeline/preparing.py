@@ -155,7 +155,7 @@ def _list_trips(
     trips = pd.concat(tables)
     if waybills is not None:
         every_haul = {number: haul for some in found for number, haul in some.items()}
-        trips = hauls.papers(trips, waybills, every_haul, params.hauls)
+        trips = hauls.with_waybills(trips, waybills, every_haul, params.hauls)
     trips["portion"] = trips["portion"].where(trips["fixes"] > 0, TRACKLESS)
     TripStore(folders.trips, table.name(trips.rename(columns={"trip_id": "given_id"}))).save_table()
     pd.concat(days).to_parquet(folders.trips / "days.parquet")

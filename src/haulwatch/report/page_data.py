@@ -14,9 +14,9 @@ from haulwatch.report import sketches as sketching
 from haulwatch.report.language import Language
 from haulwatch.report.results import Results
 from haulwatch.report.tables import iso_times
+from haulwatch.schema.trips import ENDS
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.ids import among
-from haulwatch.trips.lanes import ENDS
 
 MAX_GROUPS = 1000
 """Of vehicles, and of lanes."""
@@ -24,8 +24,8 @@ MAX_DRAWN_LANES = 200
 _TRIP = [
     *("trip_id", "vehicle_id", "start", "end", "fixes", "device_faults", "distance_km"),
     *("unobserved_km", "verdict", "score", "lane", "amount", "decision", "labelled_as"),
-    *("model", "batch", "note", "bill_distance_km", "bill_depart_s", "bill_arrive_s"),
-    *(f"bill_{end}" for end in ENDS),
+    *("model", "batch", "note", "waybill_distance_km", "waybill_depart_s", "waybill_arrive_s"),
+    *(f"waybill_{end}" for end in ENDS),
     *(f"part_{name}" for name in DETECTORS),
 ]
 

@@ -111,8 +111,8 @@ def _with_verdict_columns(table: pd.DataFrame, say: Language) -> pd.DataFrame:
         lane=table["lane"].astype("Int64").mask(table["lane"] == NO_LANE),
         note=say.each(table["note"]),
     )
-    if "bill_amount" in table:
-        table["amount"] = table["bill_amount"]
+    if "waybill_amount" in table:
+        table["amount"] = table["waybill_amount"]
         table["amount_at_risk"] = table["amount"].where(table["verdict"] == "suspicious", 0)
     return table
 

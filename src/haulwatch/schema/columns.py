@@ -1,45 +1,10 @@
-"""Every input column, declared once. Reading, validation and filling derive from this."""
+"""The tables that users bring. Reading, validation and filling derive from these declarations."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated
 
-Kind = Literal["text", "time", "flag", "latitude", "longitude", "number"]
+import pandas as pd
 
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    kind: Kind
-    meaning: str
-    unit: str = ""
-    required: bool = False
-    # The limits rule out what no sensor can mean. What is merely strange is for the detectors.
-    limits: tuple[float, float] | None = None
-    fillable: bool = False
-
-    @property
-    def is_numeric(self) -> bool:
-        return self.kind in ("latitude", "longitude", "number")
-
-
-@dataclass(frozen=True)
-class Schema:
-    name: str
-    columns: tuple[Column, ...]
-
-    @property
-    def required(self) -> list[str]:
-        return [column.name for column in self.columns if column.required]
-
-
-def _position(prefix: str, meaning: str, required: bool = False) -> tuple[Column, Column]:
-    return (
-        Column(f"{prefix}lat", "latitude", f"Latitude of {meaning}", "deg", required, (-90, 90)),
-        Column(
-            f"{prefix}lon", "longitude", f"Longitude of {meaning}", "deg", required, (-180, 180)
-        ),
-    )
-
+from haulwatch.schema.table import Column, Schema, position
 
 FIXES = Schema(
     "fixes",
@@ -47,7 +12,7 @@ FIXES = Schema(
         Column("vehicle_id", "text", "Plate or device"),
         Column("trip_id", "text", "The haul, where the feed knows it"),
         Column("time", "time", "When the position was taken", required=True),
-        *_position("", "the vehicle", required=True),
+        *position("", "the vehicle", required=True),
         Column("speed_kmh", "number", "Reported speed", "km/h", limits=(0, 500), fillable=True),
         Column("heading_deg", "number", "From north", "deg", limits=(0, 360), fillable=True),
         Column("altitude_m", "number", "Above the sea", "m", limits=(-500, 9000), fillable=True),
@@ -64,8 +29,8 @@ WAYBILLS = Schema(
         Column("vehicle_id", "text", "Plate or device", required=True),
         Column("depart_time", "time", "Signed off at the origin", required=True),
         Column("arrive_time", "time", "Signed off at the destination", required=True),
-        *_position("origin_", "the origin"),
-        *_position("dest_", "the destination"),
+        *position("origin_", "the origin"),
+        *position("dest_", "the destination"),
         Column("origin_place", "text", "The origin's name or address"),
         Column("dest_place", "text", "The destination's name or address"),
         Column("origin_county", "text", "The code of the origin's county"),
@@ -76,6 +41,7 @@ WAYBILLS = Schema(
         Column("amount", "number", "Billed amount"),
     ),
 )
+WaybillTable = Annotated[pd.DataFrame, WAYBILLS]
 
 LABELS = Schema(
     "labels",
@@ -89,11 +55,12 @@ LABELS = Schema(
         Column("note", "text", "The analyst's remark"),
     ),
 )
+LabelTable = Annotated[pd.DataFrame, LABELS]
 
 READINGS = tuple(column.name for column in FIXES.columns if column.kind == "number")
 FILLABLE = tuple(column.name for column in FIXES.columns if column.fillable)
 
 
 def bit(name: str) -> int:
-    """A column's bit in the `filled` and `derived` marks of a fix."""
+    """Return a reading's bit in the `filled` and `derived` columns of a fix."""
     return 1 << FILLABLE.index(name)

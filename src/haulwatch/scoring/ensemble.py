@@ -11,12 +11,12 @@ from haulwatch.detectors.context import Fleet
 from haulwatch.detectors.protocol import Detector, Scores
 from haulwatch.detectors.registry import DETECTORS
 from haulwatch.runtime.arrays import Floats
+from haulwatch.schema.trips import TRIP_WAYBILLS
 from haulwatch.scoring import findings
 from haulwatch.scoring.findings import Finding
 from haulwatch.scoring.fusion import Fusion
 from haulwatch.scoring.thresholds import VerdictParams, score_of
 from haulwatch.tracks.trips import Trips
-from haulwatch.trips.hauls import SITE_ONLY_NAMED
 
 WILD_JUMPS, WILD_SHARE = 4, 0.05
 STRANGER = "both its vehicle and its region are new to the model"
@@ -104,18 +104,17 @@ class Ensemble:
             table["distance_km"] - table["unobserved_km"],
             self.params.min_observed_share,
         )
+        sites = TRIP_WAYBILLS.complete(table)[["waybill_site_unseen", "waybill_site_only_named"]]
+        unseen, only_named = sites.to_numpy(bool, na_value=False).T
         causes = {
             "No track was found for it.": table["fixes"] == 0,
             "It has too few usable fixes.": trusted < self.params.min_fixes,
             "Too many of its fixes are device faults.": trusted < least * table["fixes"],
             "Too much of its distance was not observed.": observed_km
             < least * table["distance_km"],
-            "Its track does not cover both of its sites.": table.get(
-                "bill_site_unseen", 0 * trusted
-            )
-            == 1,
+            "Its track does not cover both of its sites.": unseen & ~only_named,
             "Its waybill names a place but gives no coordinates, so the place was not checked.": (
-                table.get("bill_site_unseen", 0 * trusted) == SITE_ONLY_NAMED
+                only_named
             ),
             "Its track looks odd, but its tracker's faults could explain that.": in_doubt,
             "No detector could judge it.": unjudged,

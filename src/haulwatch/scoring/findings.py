@@ -10,7 +10,8 @@ import pandas as pd
 
 from haulwatch.detectors.protocol import Evidence, Subject
 from haulwatch.runtime.arrays import Floats
-from haulwatch.tracks.clock import TIME, from_seconds
+from haulwatch.schema.table import TIME
+from haulwatch.tracks.clock import from_seconds
 
 OUTLINE_POINTS = 100
 COLUMNS = {

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from haulwatch.runtime.arrays import Bools, Floats, Ints
 from haulwatch.runtime.errors import InputError
-from haulwatch.schema.columns import Column, Schema
+from haulwatch.schema.table import TIME, Column, Schema
 from haulwatch.sources import datums, numbers, scales, texts, times, zones
 from haulwatch.sources.dates import DateReader
 from haulwatch.sources.headers import Heading, Wanted, feed_of
@@ -19,7 +19,6 @@ from haulwatch.sources.pairs import split_pairs
 from haulwatch.sources.sheet import Block, Sheet
 from haulwatch.sources.source import Source
 from haulwatch.sources.vocabulary import UNITS, Unit, find_unit
-from haulwatch.tracks.clock import TIME
 
 MALFORMED = "malformed row"
 CLOCK_CHANGE = "time skipped or repeated by a clock change"

@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import Self
 
 from haulwatch.runtime.errors import InputError
-from haulwatch.schema.columns import Schema
+from haulwatch.schema.table import Schema
 from haulwatch.sources.settings import SourceParams
 from haulwatch.sources.vocabulary import FEEDS, FIELDS, UNITS, WRAPPERS, Feed, squash
 

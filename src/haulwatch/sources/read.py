@@ -12,7 +12,7 @@ import pyarrow as pa
 from python_calamine import CalamineError
 
 from haulwatch.runtime.errors import InputError
-from haulwatch.schema.columns import Schema
+from haulwatch.schema.table import Schema
 from haulwatch.sources import canonical, files, hive, typed
 from haulwatch.sources.headers import Wanted
 from haulwatch.sources.settings import InputParams

@@ -5,8 +5,6 @@ import pandas as pd
 
 from haulwatch.runtime.arrays import Floats
 
-TIME = "datetime64[us, UTC]"
-
 
 def seconds(times: pd.Series) -> Floats:
     """NaN where there is no time."""

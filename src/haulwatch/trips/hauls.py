@@ -1,25 +1,24 @@
 """With waybills, each waybill is a trip. It replaces the trips that it covers."""
 
-from dataclasses import asdict
+from dataclasses import fields
 from itertools import permutations
 
 import numpy as np
 import pandas as pd
 
 from haulwatch.runtime.arrays import Array, Ints
+from haulwatch.schema.columns import WAYBILLS, WaybillTable
+from haulwatch.schema.trips import ENDS, TRIP_WAYBILLS, TripTable
 from haulwatch.sources.vocabulary import squash
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
 from haulwatch.tracks.ids import among
-from haulwatch.trips.lanes import ENDS
 from haulwatch.trips.sites import Haul, HaulParams, VehicleTrack
 
 FAST_KMH = 90
 """In a straight line, with no stop: what no truck beats between the sites of two waybills."""
 PLACES = ["origin_place", "origin_county", "dest_place", "dest_county"]
-"""Waybills that an earlier version stored lack these columns."""
-SITE_ONLY_NAMED = 2
-"""`site_unseen` is 1 if the track does not cover a site, and this if a site has no coordinates."""
+_MISSES = ["origin_miss_km", "dest_miss_km"]
 
 
 def with_plates(waybills: pd.DataFrame, vehicles: pd.Series) -> pd.DataFrame:
@@ -66,38 +65,30 @@ def assign(
     return _regrouped(fixes, members, waybills["waybill_id"]), hauls
 
 
-def papers(
-    table: pd.DataFrame, waybills: pd.DataFrame, hauls: dict[int, Haul], params: HaulParams
-) -> pd.DataFrame:
-    """The table of trips, with a row for every waybill and `bill_` columns for its facts."""
-    found = pd.DataFrame(
-        [asdict(haul) for haul in hauls.values()], list(hauls), list(asdict(Haul(0, 0))), float
+def with_waybills(
+    table: TripTable, waybills: WaybillTable, hauls: dict[int, Haul], params: HaulParams
+) -> TripTable:
+    """Return the table with the columns of `TRIP_WAYBILLS`, and with a row for every waybill."""
+    found = pd.DataFrame(hauls.values(), list(hauls), [field.name for field in fields(Haul)], float)
+    facts = WAYBILLS.complete(waybills).join(found)
+    has_position = facts[["origin_lat", "dest_lat"]].notna().to_numpy()
+    has_name = facts[PLACES].notna().to_numpy().reshape(-1, 2, 2).any(axis=2)
+    facts = facts.assign(
+        created_s=seconds(facts["created_time"]),
+        site_unseen=(has_position & facts[_MISSES].isna()).any(axis=1),
+        site_only_named=(has_name & ~has_position).any(axis=1),
+        confirmed=(facts[[*_MISSES, "wrong_order"]] == 0).all(axis=1),
     )
-    bills = waybills.join(found.drop(columns=["start_s", "end_s"]))
-    sited = bills[["origin_lat", "dest_lat"]].notna().to_numpy()
-    bills["site_unseen"] = (sited & bills[["origin_miss_km", "dest_miss_km"]].isna()).any(
-        axis=1
-    ) * 1.0
-    named = waybills.reindex(columns=PLACES).notna().to_numpy().reshape(-1, 2, 2).any(axis=2)
-    bills.loc[(named & ~sited).any(axis=1), "site_unseen"] = SITE_ONLY_NAMED
-    bills = bills.drop(columns=PLACES, errors="ignore")
-    bills["proven"] = (bills[["origin_miss_km", "dest_miss_km", "wrong_order"]] == 0).all(
-        axis=1
-    ) * 1.0
-    bills["rival"] = _rivals(bills, params)
-    trackless = bills[~bills.index.isin(table.index)]
-    stubs = {
-        "trip_id": trackless["waybill_id"],
-        "vehicle_id": trackless["vehicle_id"],
-        "start": trackless["depart_time"],
-        "end": trackless["arrive_time"],
-    }
-    nothing = dict.fromkeys(table.select_dtypes("number").columns.difference(ENDS), 0)
-    facts = bills.assign(created_s=seconds(bills["created_time"])).select_dtypes(
-        exclude="datetimetz"
-    )
-    table = pd.concat([table, pd.DataFrame(stubs).assign(**nothing)]) if len(trackless) else table
-    return table.join(facts.drop(columns="vehicle_id").add_prefix("bill_"))
+    facts["rival"] = _rivals(facts, params).mask(facts["confirmed"])
+
+    trackless = facts[~facts.index.isin(table.index)]
+    if len(trackless):
+        names = {"waybill_id": "trip_id", "depart_time": "start", "arrive_time": "end"}
+        zeros = dict.fromkeys(table.select_dtypes("number").columns.difference(ENDS), 0)
+        stubs = trackless[["vehicle_id", *names]].rename(columns=names).assign(**zeros)
+        table = pd.concat([table, stubs])
+    facts = facts.rename(columns={"waybill_id": "id"}).add_prefix("waybill_")
+    return table.join(facts[TRIP_WAYBILLS.names].astype(TRIP_WAYBILLS.dtypes))
 
 
 def _regrouped(fixes: pd.DataFrame, members: dict[int, Ints], ids: pd.Series) -> pd.DataFrame:
@@ -133,7 +124,7 @@ def _rivals(bills: pd.DataFrame, params: HaulParams) -> pd.Series:
             if _shortest_tour_m(sites[a], sites[b]) * KMH_PER_MS / FAST_KMH > allowed_s:
                 rivals[placed.index[[a, b]]] = placed["waybill_id"].iloc[[b, a]].to_numpy()
             b += 1
-    return rivals.mask(bills["proven"] == 1)
+    return rivals
 
 
 def _shortest_tour_m(one: Array, other: Array) -> float:

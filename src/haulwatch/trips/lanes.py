@@ -9,9 +9,9 @@ from scipy.spatial import KDTree
 
 from haulwatch.runtime.arrays import Floats, Ints
 from haulwatch.runtime.section import Section
+from haulwatch.schema.trips import ENDS
 from haulwatch.tracks.geodesy import cartesian_m, distance_m
 
-ENDS = ["origin_lat", "origin_lon", "dest_lat", "dest_lon"]
 NO_LANE = -1
 
 

@@ -11,10 +11,11 @@ from haulwatch.algorithms.dtw import Tracks
 from haulwatch.detectors.protocol import Scores, not_judged
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Array, Bools, Floats, Ints
+from haulwatch.schema.trips import ENDS
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import distance_m, local_m, turn_deg
 from haulwatch.tracks.trips import Trips
-from haulwatch.trips.lanes import ENDS, NO_LANE
+from haulwatch.trips.lanes import NO_LANE
 
 NO_HISTORY = "it belongs to no lane with enough trips"
 MIN_OBSERVED_SHARE = 0.5

@@ -12,10 +12,10 @@ from haulwatch.detectors import storage
 from haulwatch.detectors.checks import failed_checks
 from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Scores, Subject
 from haulwatch.detectors.waybill.prices import Prices
+from haulwatch.schema.trips import ENDS, TRIP_WAYBILLS
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import distance_m
 from haulwatch.tracks.trips import Trips
-from haulwatch.trips.lanes import ENDS
 
 ROAD_OVER_LINE = 1.4
 """What is allowed for the road where only a straight line is known."""
@@ -24,26 +24,27 @@ SURE = 4.0
 REASONS = {
     "origin_not_visited": (
         "The truck never stopped at the waybill's origin: its nearest stop was "
-        "{bill_origin_miss_km:.1f} km away."
+        "{waybill_origin_miss_km:.1f} km away."
     ),
     "destination_not_visited": (
         "The truck never stopped at the waybill's destination: its nearest stop was "
-        "{bill_dest_miss_km:.1f} km away."
+        "{waybill_dest_miss_km:.1f} km away."
     ),
     "wrong_direction": (
         "The truck stopped at the waybill's destination before its origin, and not after."
     ),
     "no_haul": "The truck moved only {distance_km:.1f} km during this waybill ({start} to {end}).",
     "double_haul": (
-        "The truck cannot have done both this haul and waybill {bill_rival} in the time that "
+        "The truck cannot have done both this haul and waybill {waybill_rival} in the time that "
         "they share."
     ),
     "created_after_haul": "The waybill was created {late_h:.1f} h after the haul had ended.",
     "distance_overbilled": (
-        "Billed for {bill_distance_km:.0f} km, where the haul was at most {most_km:.0f} km."
+        "Billed for {waybill_distance_km:.0f} km, where the haul was at most {most_km:.0f} km."
     ),
     "amount_out_of_line": (
-        "Billed {bill_amount:,.0f}, where {usual_amount:,.0f} is usual for its distance and weight."
+        "Billed {waybill_amount:,.0f}, where {usual_amount:,.0f} is usual for its distance and "
+        "weight."
     ),
 }
 
@@ -83,12 +84,13 @@ class Waybill(Detector):
     def fit(cls, history: Trips, params: WaybillParams, seed: int) -> Self:
         bills = _facts(history.table)
         return cls(
-            params, Prices.fit(bills["priced_km"], bills["bill_weight_t"], bills["bill_amount"])
+            params,
+            Prices.fit(bills["priced_km"], bills["waybill_weight_t"], bills["waybill_amount"]),
         )
 
     def score(self, trips: Trips) -> Scores:
         bills, strengths = self._checked(trips)
-        billed = bills["bill_waybill_id"].notna().to_numpy()
+        billed = bills["waybill_id"].notna().to_numpy()
         unchecked = strengths[
             [
                 "origin_not_visited",
@@ -123,74 +125,58 @@ class Waybill(Detector):
     def _checked(self, trips: Trips) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The facts, and each check as a multiple of its limit, blank where it cannot be made."""
         bills, params = _facts(trips.table), self.params
-        bills["usual_amount"] = self.prices.usual(bills["priced_km"], bills["bill_weight_t"])
-        excess_km = bills["bill_distance_km"] - bills["most_km"]
+        bills["usual_amount"] = self.prices.usual(bills["priced_km"], bills["waybill_weight_t"])
+        excess_km = bills["waybill_distance_km"] - bills["most_km"]
         stood = (bills["most_km"] < params.min_haul_km) & ~(bills["line_km"] < params.min_haul_km)
         strengths = {
-            "origin_not_visited": bills["bill_origin_miss_km"] / params.miss_km,
-            "destination_not_visited": bills["bill_dest_miss_km"] / params.miss_km,
-            "wrong_direction": bills["bill_wrong_order"] * SURE,
+            "origin_not_visited": bills["waybill_origin_miss_km"] / params.miss_km,
+            "destination_not_visited": bills["waybill_dest_miss_km"] / params.miss_km,
+            "wrong_direction": bills["waybill_wrong_order"].astype(float) * SURE,
             "no_haul": stood * SURE,
-            "double_haul": bills["bill_rival"].notna() * SURE,
+            "double_haul": bills["waybill_rival"].notna() * SURE,
             "created_after_haul": bills["late_h"] * 3600 / params.late_s,
             "distance_overbilled": excess_km
             / (params.distance_share * bills["most_km"] + params.distance_km),
             "amount_out_of_line": np.log(
-                (bills["bill_amount"] / bills["usual_amount"]).clip(lower=1)
+                (bills["waybill_amount"] / bills["usual_amount"]).clip(lower=1)
             )
             / self.prices.log_limit(params.amount_ratio),
         }
         return bills, pd.DataFrame(strengths, dtype=float)
 
 
-_NUMBERS = [
-    *ENDS,
-    "distance_km",
-    "weight_t",
-    "amount",
-    "depart_s",
-    "arrive_s",
-    "created_s",
-    "origin_miss_km",
-    "dest_miss_km",
-    "wrong_order",
-    "proven",
-]
-
-
 def _facts(table: pd.DataFrame) -> pd.DataFrame:
-    """The table, with blank `bill_` columns where there is no waybill, and what follows."""
-    wanted = [f"bill_{name}" for name in (*_NUMBERS, "waybill_id", "rival")]
-    bills = table.reindex(columns=table.columns.union(wanted))
-    proven = bills["bill_proven"] == 1
+    """The table, with blank `waybill_` columns where there is no waybill, and what follows."""
+    bills = TRIP_WAYBILLS.complete(table)
+    proven = bills["waybill_confirmed"].to_numpy(bool, na_value=False)
     start_s, end_s = seconds(bills["start"]), seconds(bills["end"])
     # A track bounds the distance only if it spans the haul.
-    spanned_s = np.minimum(end_s, bills["bill_arrive_s"]) - np.maximum(
-        start_s, bills["bill_depart_s"]
+    spanned_s = np.minimum(end_s, bills["waybill_arrive_s"]) - np.maximum(
+        start_s, bills["waybill_depart_s"]
     )
-    whole = proven | (spanned_s >= 0.9 * (bills["bill_arrive_s"] - bills["bill_depart_s"]))
+    whole = proven | (spanned_s >= 0.9 * (bills["waybill_arrive_s"] - bills["waybill_depart_s"]))
     sound = (bills["fixes"] > 1) & (bills["device_faults"] <= bills["fixes"] / 2)
-    line_km = distance_m(*(bills[f"bill_{name}"] for name in ENDS)) / 1000
+    line_km = distance_m(*(bills[f"waybill_{name}"] for name in ENDS)) / 1000
     most_km = (bills["distance_km"] + (ROAD_OVER_LINE - 1) * bills["unobserved_km"]).where(
         whole & sound
     )
-    ended_s = np.where(proven, end_s, np.fmax(bills["bill_arrive_s"], end_s))
+    ended_s = np.where(proven, end_s, np.fmax(bills["waybill_arrive_s"], end_s))
     return bills.assign(
         start_s=np.where(np.isnan(start_s), np.nan_to_num(end_s), start_s),
         end_s=np.where(np.isnan(end_s), np.nan_to_num(start_s), end_s),
         line_km=line_km,
         most_km=most_km,
-        priced_km=bills["bill_distance_km"]
+        priced_km=bills["waybill_distance_km"]
         .fillna(most_km)
         .fillna(pd.Series(ROAD_OVER_LINE * line_km, bills.index)),
-        late_h=(bills["bill_created_s"] - ended_s) / 3600,
+        late_h=(bills["waybill_created_s"] - ended_s) / 3600,
     )
 
 
 def _evidence(kind: str, bill: pd.Series) -> Evidence:
     end = "dest" if kind == "destination_not_visited" else "origin"
     place = [
-        bill[[f"bill_{end}_{axis}", f"{end}_{axis}"]].astype(float).bfill().iloc[0]
+        bill[[f"waybill_{end}_{axis}", f"{end}_{axis}"]].astype(float).bfill().iloc[0]
         for axis in ("lat", "lon")
     ]
     values = {

@@ -136,8 +136,8 @@ function sources(trip, fixes) {
       return element("div", say("{file}, rows {first} to {last}", values));
     });
   const counts = { n: number(trip.fixes), faults: number(trip.device_faults) };
-  const waybill = trip.bill_depart_s != null && period(trip.bill_depart_s, trip.bill_arrive_s);
-  const billed = trip.bill_distance_km == null ? "" : ` · ${number(trip.bill_distance_km)} km`;
+  const waybill = trip.waybill_depart_s != null && period(trip.waybill_depart_s, trip.waybill_arrive_s);
+  const billed = trip.waybill_distance_km == null ? "" : ` · ${number(trip.waybill_distance_km)} km`;
   return [
     ...trip.findings.map((finding) => [
       titleOf(finding.kind),
@@ -189,7 +189,7 @@ function drawing(trip, all) {
     pin("stop", say("Stop"), placeOf(fixes[first]), { radius: 5, edge: "white", label });
   }
   for (const [end, label] of [["origin", say("Waybill origin")], ["dest", say("Waybill destination")]]) {
-    const place = [trip[`bill_${end}_lon`], trip[`bill_${end}_lat`]];
+    const place = [trip[`waybill_${end}_lon`], trip[`waybill_${end}_lat`]];
     if (place[0] == null) continue;
     pin("site", say("Waybill site"), place, { radius: 10, edge: "white", diamond: true, below: true, label });
     lines.push({ shape: shape([place]), width: 0.01, framed: true });

@@ -188,7 +188,7 @@ def _versions(portion: Portion) -> pd.Series:
     names = [n for n in trips.fixes if n not in ("trip", "place", "source", "row", "borrowed")]
     fixes = pd.DataFrame({name: np.nan_to_num(trips[name] + 0.0, nan=-1) for name in names})
     sums = np.append(np.uint64(0), _hashed(fixes).cumsum())
-    bills = trips.table.filter(like="bill_").sort_index(axis=1)
+    bills = trips.table.filter(like="waybill_").sort_index(axis=1)
     billed = bills.notna().any(axis=1).to_numpy()
     facts = trips.table[["trip_id", "vehicle_id"]].assign(fixes=np.diff(sums[trips.offsets]))
     facts["bill"] = _hashed(bills.astype("str")) * billed if billed.any() else np.uint64(0)

@@ -7,8 +7,8 @@ from typing import Self
 import pandas as pd
 from pydantic import BaseModel
 
+from haulwatch.schema.table import TIME
 from haulwatch.scoring import findings
-from haulwatch.tracks.clock import TIME
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store import journal
 from haulwatch.workspace.store.catalog import Catalog

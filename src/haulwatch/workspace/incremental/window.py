@@ -93,7 +93,7 @@ class Recutting:
 
     def _in_core(self, table: pd.DataFrame, core: Spans) -> Bools:
         """A waybill with no times lies nowhere, and is known by its id."""
-        bills = table.get("bill_waybill_id", pd.Series(index=table.index, dtype="str"))
+        bills = table.get("waybill_id", pd.Series(index=table.index, dtype="str"))
         amended = bills.isin(self._amended["waybill_id"])
         return np.asarray(core.meet(trip_spans(table, self.params)) | amended)
 
@@ -121,7 +121,7 @@ class Recutting:
 
 def trip_spans(table: pd.DataFrame, params: Params) -> pd.DataFrame:
     """A waybill's trip depends on the fixes around its signed times as well."""
-    signed = table.reindex(columns=["bill_depart_s", "bill_arrive_s"]).to_numpy(float).T
+    signed = table.reindex(columns=["waybill_depart_s", "waybill_arrive_s"]).to_numpy(float).T
     slack_s = params.hauls.sign_off_s
     times = [
         seconds(table["start"]),

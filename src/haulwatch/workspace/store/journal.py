@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from haulwatch.report import tables
+from haulwatch.schema.table import TIME
 from haulwatch.scoring.findings import COLUMNS, finding_id
-from haulwatch.tracks.clock import TIME, seconds
+from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.ids import among
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store.changes import changing_store
