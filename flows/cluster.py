@@ -1,4 +1,4 @@
-"""The portions of a stage on a Dask cluster."""
+"""The partitions of a stage on a Dask cluster."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator

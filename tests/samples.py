@@ -110,8 +110,8 @@ def trips_of(fixes, **settings):
 def cut(fixes):
     """All kept fixes with their marks, and the `Trips` among them."""
     with jobs.prepared(fixes, resolve()) as folders:
-        (portion,) = folders.store.portions()
-        return portion.fixes(), portion.trips()
+        (partition,) = folders.store.partitions()
+        return partition.fixes(), partition.trips()
 
 
 def fleet(**settings):

@@ -8,7 +8,7 @@ import pytest
 from clusters import local_cluster
 
 import haulwatch
-from haulwatch.tracks import partitions
+from haulwatch.pipeline import partitions
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(
@@ -20,7 +20,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(
     alone = model.score(fixes)
     assert "reused_track" in set(alone.findings["kind"][alone.findings["vehicle_id"] == "other"])
 
-    monkeypatch.setattr(partitions, "PORTION_ROWS", 2000)
+    monkeypatch.setattr(partitions, "PARTITION_ROWS", 2000)
     with local_cluster(2) as (address, workers), caplog.at_level(logging.INFO, "haulwatch"):
 
         def kill_while_scoring(record):

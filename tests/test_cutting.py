@@ -4,7 +4,7 @@ import pytest
 from samples import B_ID, B_KM, at, b, cut, north, track, trips_of, write
 
 import haulwatch
-from haulwatch.tracks import partitions
+from haulwatch.pipeline import partitions
 from haulwatch.tracks.geodesy import turn_deg
 from haulwatch.trips.lanes import LaneParams, Lanes
 
@@ -133,7 +133,8 @@ def test_fixes_without_an_id_are_not_joined_across_a_given_trip():
 
 def test_results_do_not_depend_on_the_partitions(fleet, model, monkeypatch):
     whole = model.score(fleet[0])
-    monkeypatch.setattr(partitions, "PORTION_ROWS", 1200)
+    monkeypatch.setattr(partitions, "PARTITION_ROWS", 1200)
+    monkeypatch.setattr("haulwatch.tracks.trips.PIECE_FIXES", 1200)
     parts = model.score(fleet[0].sample(frac=1, random_state=0))
     pd.testing.assert_frame_equal(parts.trips, whole.trips, atol=2e-5)
     assert parts.quality.rows_set_aside == whole.quality.rows_set_aside

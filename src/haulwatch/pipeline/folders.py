@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from haulwatch.tracks.store import TripStore
+from haulwatch.pipeline.store import TripStore
 
 
 @dataclass(frozen=True)

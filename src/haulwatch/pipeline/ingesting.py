@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from haulwatch.params import Params
+from haulwatch.pipeline import partitions
 from haulwatch.pipeline.folders import Folders
 from haulwatch.pipeline.workers import spread
 from haulwatch.quality import rules
@@ -23,7 +24,6 @@ from haulwatch.sources.canonical import no_rows
 from haulwatch.sources.read import Data, Reader
 from haulwatch.sources.source import check_zones
 from haulwatch.sources.waybills import read_waybills
-from haulwatch.tracks import partitions
 
 WAYBILLS, EXTREME_ROWS, PLATES = "waybills.parquet", "witnesses.parquet", "plates.parquet"
 

@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 
 from haulwatch.params import Params
+from haulwatch.pipeline import partitions
 from haulwatch.pipeline.folders import Folders
 from haulwatch.pipeline.ingesting import EXTREME_ROWS, PLATES, WAYBILLS
+from haulwatch.pipeline.store import TRACKLESS, TripStore, fixes_file
 from haulwatch.pipeline.workers import spread
 from haulwatch.quality import devices
 from haulwatch.quality.outcomes import Outcome, added_up
@@ -20,8 +22,6 @@ from haulwatch.quality.summary import Quality
 from haulwatch.quality.validation import Validator, broken_feeds
 from haulwatch.runtime.arrays import Array
 from haulwatch.runtime.errors import InputError
-from haulwatch.tracks import partitions
-from haulwatch.tracks.store import TRACKLESS, TripStore, fixes_file
 from haulwatch.trips import hauls, table
 from haulwatch.trips.cut import cut
 from haulwatch.trips.sites import Haul
@@ -85,13 +85,13 @@ def require_sound_feeds(folders: Folders, params: Params) -> None:
 def _split_rows(
     folders: Folders, params: Params, other_days: Array, then: Callable[[int, pd.DataFrame], _Made]
 ) -> Sequence[_Made]:
-    """`then` is given the number and the usable rows of each portion."""
+    """`then` is given the number and the usable rows of each partition."""
     quality = Quality.read(folders.ingested)
     extreme_rows = pd.read_parquet(folders.ingested / EXTREME_ROWS)
     validator = Validator.of(extreme_rows, other_days, quality.sources, params.validation)
-    portions = enumerate(partitions.portions(folders.ingested / "fixes"))
+    numbered = enumerate(partitions.partitions(folders.ingested / "fixes"))
     asides, outcomes, made = zip(
-        *spread(params, partial(_split, validator, then), portions), strict=True
+        *spread(params, partial(_split, validator, then), numbered), strict=True
     )
     set_aside: pd.DataFrame = pd.concat(asides).sort_values(["source", "row"], ignore_index=True)
     folders.validated.mkdir(exist_ok=True)
@@ -105,18 +105,18 @@ def _split_rows(
 def _split(
     validator: Validator,
     then: Callable[[int, pd.DataFrame], _Made],
-    portion: tuple[int, list[Path]],
+    partition: tuple[int, list[Path]],
 ) -> tuple[pd.DataFrame, list[Outcome], _Made]:
-    number, files = portion
+    number, files = partition
     kept, aside, outcomes = validator.split(partitions.read(files))
     return aside, outcomes, then(number, kept)
 
 
-def _keep(folder: Path, portion: int, kept: pd.DataFrame) -> None:
-    partitions.save(kept, fixes_file(folder, portion))
+def _keep(folder: Path, partition: int, kept: pd.DataFrame) -> None:
+    partitions.save(kept, fixes_file(folder, partition))
 
 
-def _drop(portion: int, kept: pd.DataFrame) -> None:
+def _drop(partition: int, kept: pd.DataFrame) -> None:
     pass
 
 
@@ -135,17 +135,17 @@ def _cut(
     waybills: pd.DataFrame | None,
     folders: Folders,
     params: Params,
-    portion: int,
+    partition: int,
     kept: pd.DataFrame,
 ) -> _Cut:
-    # Waybills take the first numbers, and each portion has a range of its own.
-    fixes = cut(kept, params.trips, first_number=(portion + 1) << 32)
+    # Waybills take the first numbers, and each partition has a range of its own.
+    fixes = cut(kept, params.trips, first_number=(partition + 1) << 32)
     days = devices.tally_days(fixes, params.input.zone)
     found: dict[int, Haul] = {}
     if waybills is not None:
         fixes, found = hauls.assign(fixes, waybills, params.hauls)
-    partitions.save(fixes.drop(columns=["trip_id", "jump"]), fixes_file(folders.trips, portion))
-    return table.describe(fixes).assign(portion=portion), days, found
+    partitions.save(fixes.drop(columns=["trip_id", "jump"]), fixes_file(folders.trips, partition))
+    return table.describe(fixes).assign(partition=partition), days, found
 
 
 def _list_trips(
@@ -156,6 +156,6 @@ def _list_trips(
     if waybills is not None:
         every_haul = {number: haul for some in found for number, haul in some.items()}
         trips = hauls.with_waybills(trips, waybills, every_haul, params.hauls)
-    trips["portion"] = trips["portion"].where(trips["fixes"] > 0, TRACKLESS)
+    trips["partition"] = trips["partition"].where(trips["fixes"] > 0, TRACKLESS)
     TripStore(folders.trips, table.name(trips.rename(columns={"trip_id": "given_id"}))).save_table()
     pd.concat(days).to_parquet(folders.trips / "days.parquet")

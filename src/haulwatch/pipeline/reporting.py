@@ -14,6 +14,7 @@ from haulwatch.model import Model
 from haulwatch.params import Params
 from haulwatch.pipeline import scoring
 from haulwatch.pipeline.folders import Folders
+from haulwatch.pipeline.store import Partition, TripStore
 from haulwatch.pipeline.workers import spread
 from haulwatch.quality import devices
 from haulwatch.quality.filling import Fills
@@ -21,7 +22,6 @@ from haulwatch.quality.summary import Quality
 from haulwatch.report import fixes_file, sketches, tables, writing
 from haulwatch.report.results import Results
 from haulwatch.schema.columns import FILLABLE
-from haulwatch.tracks.store import Portion, TripStore
 from haulwatch.tracks.trips import Trips
 
 FILL_SAMPLE_FIXES = 1_000_000
@@ -78,7 +78,7 @@ def exported(
     """The rows of `fixes.parquet`. On the way, the trips that are `shown` are `drawn`."""
     files = [source.name for source in quality.sources]
     work = partial(_export, fills, shown, files, params.input.zone)
-    for rows, more in spread(params, work, store.all_portions()):
+    for rows, more in spread(params, work, store.all_partitions()):
         drawn |= more
         yield rows
 
@@ -108,9 +108,9 @@ def _own_fills(store: TripStore, params: Params) -> Fills:
 
 
 def _export(
-    fills: Fills, shown: sketches.Wanted, files: list[str], zone: str, portion: Portion
+    fills: Fills, shown: sketches.Wanted, files: list[str], zone: str, partition: Partition
 ) -> tuple[pa.Table, dict[str, str]]:
-    fixes, table = portion.fixes(), portion.table
+    fixes, table = partition.fixes(), partition.table
     gappy = Trips.gather(table[table.filter(like="blank_").any(axis=1)], fixes)
     drawn = sketches.of_trips(Trips.gather(table[table["trip_id"].isin(shown)], fixes), shown)
     return fixes_file.rows(fixes, table, fills.apply(gappy), files, zone), drawn

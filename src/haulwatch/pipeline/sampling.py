@@ -2,7 +2,7 @@
 
 All detectors get a sample of whole trips. In a large fleet it has too few trips of most lanes, and
 hardly any labelled one, so the route detectors also get the *outlines* of those. It has too few of
-each vehicle as well, so a detector may study more of them, a portion at a time.
+each vehicle as well, so a detector may study more of them, a partition at a time.
 """
 
 from collections.abc import Iterator
@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from haulwatch.params import Params
+from haulwatch.pipeline.store import Partition, TripStore
 from haulwatch.pipeline.workers import spread
 from haulwatch.runtime import arrays
 from haulwatch.tracks.labels import attach
-from haulwatch.tracks.store import Portion, TripStore
 from haulwatch.tracks.trips import Trips
 from haulwatch.trips.lanes import NO_LANE, Lanes
 
@@ -39,7 +39,7 @@ def draw(store: TripStore, labels: pd.DataFrame | None, params: Params) -> tuple
         wanted = wanted.union(table.index[labelled & ~table["drawn"]][:LABELLED_OUTLINES])
     if not len(wanted):
         return lanes, whole
-    outlines = Trips.concat(list(spread(params, _outlines, store.only(wanted).portions())))
+    outlines = Trips.concat(list(spread(params, _outlines, store.only(wanted).partitions())))
     order = outlines.table.index.get_indexer(table.index[table.index.isin(wanted)])
     return lanes, Trips.concat([whole, outlines.take(order)])
 
@@ -47,11 +47,11 @@ def draw(store: TripStore, labels: pd.DataFrame | None, params: Params) -> tuple
 def of_every_vehicle(
     store: TripStore, labels: pd.DataFrame | None, params: Params
 ) -> Iterator[Trips]:
-    """Some whole trips of each, portion by portion, apart from those labelled anomalous."""
+    """Some whole trips of each, partition by partition, apart from those labelled anomalous."""
     table = store.shuffled(params.training.seed)
     table = table if labels is None else table[attach(table, labels)["label"] != 1]
     wanted = table.groupby("vehicle_id").head(params.training.vehicle_trips)
-    yield from map(Portion.trips, store.only(wanted.index).portions())
+    yield from map(Partition.trips, store.only(wanted.index).partitions())
 
 
 def _lane_shares(table: pd.DataFrame, params: Params) -> pd.Index:
@@ -63,9 +63,9 @@ def _lane_shares(table: pd.DataFrame, params: Params) -> pd.Index:
     return table.sort_values(["size", "lane"], ascending=False).index[:most]
 
 
-def _outlines(portion: Portion) -> Trips:
+def _outlines(partition: Partition) -> Trips:
     """Fixes at even distances, and those at the ends of the trip, its stops and its silences."""
-    trips = portion.trips().trusted()
+    trips = partition.trips().trusted()
     travelled_m = np.cumsum(trips["step_m"] * ~trips.first)
     along_m = travelled_m - travelled_m[trips.offsets[trips.owner]]
     spacing_m = 1000 * trips.table["distance_km"].to_numpy() / OUTLINE_FIXES
@@ -73,5 +73,5 @@ def _outlines(portion: Portion) -> Trips:
     opens = trips.first | trips["unobserved"]
     keep = arrays.run_starts(slot, trips["stopped"]) | opens | np.roll(opens, -1)
     kept = trips.where(keep).with_fixes(step_m=np.diff(travelled_m[keep], prepend=0))
-    # A copy, so that the portion's fixes can be freed.
+    # A copy, so that the partition's fixes can be freed.
     return Trips.concat([kept.with_table(fixes=kept.sizes, outline=True)])

@@ -13,12 +13,12 @@ from haulwatch.detectors.copies.index import TrackIndex
 from haulwatch.detectors.motion.outages import Outages
 from haulwatch.model import Model, Preprocessor
 from haulwatch.params import Params
+from haulwatch.pipeline.store import Partition, TripStore
 from haulwatch.pipeline.workers import spread
 from haulwatch.runtime.memory import release_memory
 from haulwatch.runtime.parallel import mapped
 from haulwatch.runtime.scratch import scratch
 from haulwatch.scoring.ensemble import Ensemble
-from haulwatch.tracks.store import Portion, TripStore
 
 log = logging.getLogger(__name__)
 
@@ -26,10 +26,10 @@ log = logging.getLogger(__name__)
 def remember(store: TripStore, model: Model, params: Params, folder: Path) -> pd.DataFrame:
     """Write a memory of the trips, for the checks on pairs, and return their silences."""
     log.info("Indexing tracks")
-    portions = store.portions()
-    parts = [folder.with_name(f"{folder.name}.{k}") for k in range(len(portions))]
+    partitions = store.partitions()
+    parts = [folder.with_name(f"{folder.name}.{k}") for k in range(len(partitions))]
     work = partial(_remember, model.min_step_s)
-    silences = pd.concat(spread(params, work, zip(portions, parts, strict=True)))
+    silences = pd.concat(spread(params, work, zip(partitions, parts, strict=True)))
     TrackIndex.merged(parts, folder)
     list(mapped(shutil.rmtree, parts))
     return silences
@@ -54,25 +54,25 @@ def judge(
     work = partial(
         _judge, model.ensemble.with_context(fleet), model.manifest.groundwork, params.input.zone
     )
-    # The portions already fill the cores.
+    # The partitions already fill the cores.
     with threadpool_limits(1):
-        tables, findings = zip(*spread(params, work, store.portions()), strict=True)
+        tables, findings = zip(*spread(params, work, store.partitions()), strict=True)
     release_memory()
     table = pd.concat(tables).assign(model=model.manifest.model_id)
     return table, pd.concat(findings, ignore_index=True)
 
 
-def _remember(min_step_s: float, task: tuple[Portion, Path]) -> pd.DataFrame:
-    portion, folder = task
-    memory, silences = remembered(portion.trips(), min_step_s)
+def _remember(min_step_s: float, task: tuple[Partition, Path]) -> pd.DataFrame:
+    partition, folder = task
+    memory, silences = remembered(partition.trips(), min_step_s)
     memory.write(folder)
     return silences
 
 
 def _judge(
-    ensemble: Ensemble, groundwork: Preprocessor, zone: str, portion: Portion
+    ensemble: Ensemble, groundwork: Preprocessor, zone: str, partition: Partition
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    pieces = portion.trips().in_pieces()
+    pieces = partition.trips().in_pieces()
     tables, findings = zip(
         *(ensemble.judge(groundwork.apply(p), zone) for p in pieces), strict=True
     )

@@ -17,6 +17,7 @@ from haulwatch.model import Manifest, Model, Preprocessor
 from haulwatch.params import IN_MODEL, Params
 from haulwatch.pipeline import sampling
 from haulwatch.pipeline.folders import Folders
+from haulwatch.pipeline.store import read_trips, write_trips
 from haulwatch.quality.filling import Fills
 from haulwatch.runtime.arrays import Bools, Floats
 from haulwatch.runtime.memory import release_memory
@@ -48,8 +49,8 @@ class _Training(BaseModel):
 def filter_deviations(folders: Folders, params: Params, labels: pd.DataFrame | None) -> None:
     """Learn lanes, fill values and usual routes, and list the trips that deviate."""
     lanes, history = sampling.draw(folders.store, labels, params)
-    history.write(folders.deviations)
-    history = Trips.read(folders.deviations)
+    write_trips(history, folders.deviations)
+    history = read_trips(folders.deviations)
     release_memory()
     groundwork = Preprocessor(
         lanes=lanes,
@@ -77,7 +78,7 @@ def train_detector(
 ) -> None:
     """A trip is normal if it neither deviates nor is labelled anomalous."""
     log.info("Training %s", name)
-    record, history = _read_history(folders), Trips.read(folders.deviations)
+    record, history = _read_history(folders), read_trips(folders.deviations)
     history = history if DETECTORS[name].subject == "route" else _whole(history)
     history, label = record.groundwork.apply(history), _labels(history, labels)
     normal = ~history.table["trip_id"].isin(record.deviating).to_numpy() & (label != 1)

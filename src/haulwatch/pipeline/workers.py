@@ -1,4 +1,4 @@
-"""Where the portions of a stage run: in threads, or on a Dask cluster."""
+"""Where the partitions of a stage run: in threads, or on a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
 from importlib.util import find_spec

@@ -43,7 +43,7 @@ def failing_rows(fixes: pd.DataFrame, rules: Sequence[Rule]) -> dict[Rule, Ints]
 
 @lru_cache
 def _among_few(rule: Rule, values: tuple[Any, ...]) -> list[int]:
-    """Portion after portion has the same ones in a flag."""
+    """Partition after partition has the same ones in a flag."""
     return _among(rule, pd.Index(values)) if values else []
 
 

@@ -1,4 +1,4 @@
-"""The Great Expectations result of each rule, added up over portions and batches."""
+"""The Great Expectations result of each rule, added up over partitions and batches."""
 
 from collections.abc import Iterable
 

@@ -36,7 +36,7 @@ class ValidationParams(Section):
 
 @dataclass(frozen=True)
 class Validator:
-    """Takes a fleet's rows in portions of whole vehicles."""
+    """Takes a fleet's rows in partitions of whole vehicles."""
 
     broken_rules: list[Rule]
     early_days: Array

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,12 +12,13 @@ import pandas as pd
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Array, Bools, Floats, Ints
 from haulwatch.schema.columns import FILLABLE, bit
-from haulwatch.tracks import partitions
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.picking import overlaid, picked
 
+PIECE_FIXES = 400_000
+"""Work on about this many fixes at a time keeps its temporary arrays small."""
 TRAINING_PIECE = 0.5
-"""In portions. A process that trains holds the history and torch as well."""
+"""Training takes pieces of half the size, because it holds the history and torch as well."""
 
 
 @dataclass(frozen=True)
@@ -48,19 +48,6 @@ class Trips:
         fixes = {name: np.concatenate([part[name] for part in parts]) for name in parts[0].fixes}
         sizes = np.concatenate([part.sizes for part in parts])
         return cls(pd.concat(p.table for p in parts), fixes, arrays.offsets_from_sizes(sizes))
-
-    @classmethod
-    def read(cls, folder: Path) -> Trips:
-        """The fixes are mapped, so that processes share them, and read only those that they use."""
-        fixes = {f.stem: np.asarray(np.load(f, "c")) for f in sorted(folder.glob("fixes/*.npy"))}
-        table = pd.read_parquet(folder / "trips.parquet")
-        return cls(table, fixes, arrays.offsets_from_sizes(table["fixes"].to_numpy()))
-
-    def write(self, folder: Path) -> None:
-        (folder / "fixes").mkdir(parents=True)
-        self.table.to_parquet(folder / "trips.parquet")
-        for name in self.fixes:
-            np.save(folder / "fixes" / f"{name}.npy", self[name])
 
     def __len__(self) -> int:
         return len(self.table)
@@ -106,9 +93,9 @@ class Trips:
             self.table.iloc[which], picked(self.fixes, rows), arrays.offsets_from_sizes(sizes)
         )
 
-    def in_pieces(self, portions: float = 1) -> Iterator[Trips]:
-        """Whole trips, about so many portions' worth of fixes at a time."""
-        max_fixes = round(portions * partitions.PORTION_ROWS)
+    def in_pieces(self, share: float = 1) -> Iterator[Trips]:
+        """Yield whole trips in pieces that each hold about this share of `PIECE_FIXES`."""
+        max_fixes = round(share * PIECE_FIXES)
         pieces = arrays.groups(self.offsets[:-1] // max_fixes).values()
         return map(self.take, pieces) if self.offsets[-1] > 1.5 * max_fixes else iter([self])
 

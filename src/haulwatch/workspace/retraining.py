@@ -10,11 +10,11 @@ from haulwatch.model import Model
 from haulwatch.params import Params, resolve
 from haulwatch.pipeline import scoring, training
 from haulwatch.pipeline.folders import Folders
+from haulwatch.pipeline.store import TripStore
 from haulwatch.runtime.errors import InputError
 from haulwatch.scoring.comparison import ModelComparison
 from haulwatch.simulation.planting import planted
 from haulwatch.tracks.labels import attach
-from haulwatch.tracks.store import TripStore
 from haulwatch.workspace import scaffold
 from haulwatch.workspace.context import Context, read_model
 from haulwatch.workspace.dvc import dvc

@@ -15,6 +15,7 @@ from haulwatch.model import Model
 from haulwatch.params import Params
 from haulwatch.pipeline import reporting, scoring
 from haulwatch.pipeline.folders import Folders
+from haulwatch.pipeline.store import Partition, TripStore
 from haulwatch.pipeline.workers import spread
 from haulwatch.quality import devices
 from haulwatch.report import sketches
@@ -23,7 +24,6 @@ from haulwatch.scoring.ensemble import Ensemble
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.ids import among
 from haulwatch.tracks.spans import Spans, from_times
-from haulwatch.tracks.store import Portion, TripStore
 from haulwatch.workspace.incremental import day_files
 from haulwatch.workspace.incremental.day_files import Draft
 from haulwatch.workspace.incremental.recorded import RecordedVerdicts
@@ -58,7 +58,7 @@ class Revision:
         recutting = Recutting(self.store, state.catalog, catalog, state.trips, folders, self.params)
         window = recutting.window(set(progress.to_rescore))
         cut = window.store.only(window.store.table["in_core"])
-        versions = pd.concat(spread(self.params, _versions, cut.portions()))
+        versions = pd.concat(spread(self.params, _versions, cut.partitions()))
         cut = replace(cut, table=cut.table.drop(columns="in_core").assign(version=versions))
 
         changed = cut.only(~cut.table["version"].isin(state.trips["version"]))
@@ -127,7 +127,7 @@ class Revision:
             affected |= {trip_id for original in lost if original in reason}
         late = changed.only(changed.table["start"] <= kept["end"].max())
         implicated = partial(_implicated, self.model.ensemble.with_context(fleet))
-        affected.update(*spread(self.params, implicated, late.portions()))
+        affected.update(*spread(self.params, implicated, late.partitions()))
         return (affected | set(state.progress.to_rescore)) & set(kept["trip_id"])
 
     def _judge(self, due: TripStore, fleet: Fleet) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -182,9 +182,9 @@ class Revision:
         return {name: memories[name] for name in names} | {joining[-1]: size}
 
 
-def _versions(portion: Portion) -> pd.Series:
+def _versions(partition: Partition) -> pd.Series:
     """A number for each trip that changes with anything that its score depends on."""
-    trips = portion.trips()
+    trips = partition.trips()
     names = [n for n in trips.fixes if n not in ("trip", "place", "source", "row", "borrowed")]
     fixes = pd.DataFrame({name: np.nan_to_num(trips[name] + 0.0, nan=-1) for name in names})
     sums = np.append(np.uint64(0), _hashed(fixes).cumsum())
@@ -199,5 +199,5 @@ def _hashed(rows: pd.DataFrame) -> Ints:
     return np.asarray(pd.util.hash_pandas_object(rows, index=False))
 
 
-def _implicated(ensemble: Ensemble, portion: Portion) -> set[str]:
-    return ensemble.affected_trips(portion.trips())
+def _implicated(ensemble: Ensemble, partition: Partition) -> set[str]:
+    return ensemble.affected_trips(partition.trips())

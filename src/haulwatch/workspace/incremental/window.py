@@ -17,10 +17,10 @@ import pyarrow.compute as pc
 from haulwatch.params import Params
 from haulwatch.pipeline import ingesting, preparing
 from haulwatch.pipeline.folders import Folders
+from haulwatch.pipeline.store import TripStore
 from haulwatch.runtime.arrays import Array, Bools
 from haulwatch.tracks.clock import from_seconds, seconds
 from haulwatch.tracks.spans import Spans, from_times
-from haulwatch.tracks.store import TripStore
 from haulwatch.trips.table import name
 from haulwatch.workspace.store.batches import Store
 from haulwatch.workspace.store.catalog import Catalog

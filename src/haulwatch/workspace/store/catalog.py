@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from haulwatch.params import Params
+from haulwatch.pipeline import partitions
 from haulwatch.quality.rules import rolled_over_days
 from haulwatch.runtime.arrays import Array, Floats, offsets_from_sizes
-from haulwatch.tracks import partitions
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.spans import DAY_S, Spans, from_times, on_line
 from haulwatch.trips.hauls import with_plates

@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from haulwatch.pipeline import partitions
 from haulwatch.schema.columns import READINGS
-from haulwatch.tracks import partitions
 from haulwatch.tracks.clock import from_seconds
 from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
 from haulwatch.tracks.spans import DAY_S

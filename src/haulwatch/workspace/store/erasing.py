@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
+from haulwatch.pipeline import partitions
 from haulwatch.report import tables
 from haulwatch.runtime.errors import InputError
 from haulwatch.sources.vocabulary import squash
-from haulwatch.tracks import partitions
 from haulwatch.tracks.clock import seconds
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store import batches, journal

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from haulwatch.params import Params, from_file, resolve
-from haulwatch.pipeline import ingesting, preparing
+from haulwatch.pipeline import ingesting, partitions, preparing
 from haulwatch.pipeline.folders import Folders
 from haulwatch.quality.summary import Quality
 from haulwatch.runtime.errors import InputError
@@ -24,7 +24,6 @@ from haulwatch.schema.columns import FIXES
 from haulwatch.sources.read import Reader
 from haulwatch.sources.source import Source, check_zones
 from haulwatch.sources.waybills import read_waybills
-from haulwatch.tracks import partitions
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.spans import DAY_S
 from haulwatch.workspace.paths import Paths
@@ -118,8 +117,8 @@ class _Attempt:
 
     def write(self, folders: Folders, folder: Path) -> None:
         write_record(self.batch, folder)
-        portions = enumerate(partitions.portions(folders.ingested / "fixes"))
-        days = pd.concat(mapped(partial(_store_portion, folder / batches.FIXES), portions))
+        numbered = enumerate(partitions.partitions(folders.ingested / "fixes"))
+        days = pd.concat(mapped(partial(_store_partition, folder / batches.FIXES), numbered))
         days.assign(batch=self.batch.number).to_parquet(folder / batches.DAYS, index=False)
         if self.waybills:
             pd.concat(self.waybills).to_parquet(folder / batches.WAYBILLS, index=False)
@@ -210,8 +209,8 @@ class _Attempt:
         self.zone_example = telling[-1:] or self.zone_example
 
 
-def _store_portion(folder: Path, portion: tuple[int, list[Path]]) -> pd.DataFrame:
-    number, files = portion
+def _store_partition(folder: Path, partition: tuple[int, list[Path]]) -> pd.DataFrame:
+    number, files = partition
     fixes = partitions.read(files)
     time_s = seconds(fixes["time"])
     if len(fixes):

@@ -1,6 +1,6 @@
 """Fixes on disk: Parquet, partitioned by a hash of the vehicle.
 
-A *portion* is what one worker takes at a time: all fixes of some vehicles.
+A *partition* is what one worker takes at a time: all fixes of some vehicles.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from haulwatch.runtime import arrays
 
 SHARDS = 32
-PORTION_ROWS = 400_000
+PARTITION_ROWS = 400_000
 """About how many fixes a worker holds in memory at once."""
 
 
@@ -68,14 +68,14 @@ def scatter(
 
 
 def overfull(folder: Path) -> list[Path]:
-    """The shards that are too large for a portion."""
-    return [s for s in sorted(folder.iterdir()) if _rows(list(s.iterdir())) > 1.5 * PORTION_ROWS]
+    """The shards that are too large for a partition."""
+    return [s for s in sorted(folder.iterdir()) if _rows(list(s.iterdir())) > 1.5 * PARTITION_ROWS]
 
 
 def subdivide(shard: Path) -> Path:
     """Write a shard again as several. Returns it, for the caller to remove."""
     files = sorted(shard.iterdir())
-    pieces = -(-_rows(files) // PORTION_ROWS)
+    pieces = -(-_rows(files) // PARTITION_ROWS)
     for part, table in enumerate(pooled(map(_table, files))):
         scatter(table, shard.parent, part, pieces, shard.name)
     return shard
@@ -88,15 +88,15 @@ def pooled(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     for table in tables:
         pool.append(table)
         rows += len(table)
-        if rows >= 2 * PORTION_ROWS:
+        if rows >= 2 * PARTITION_ROWS:
             yield pa.concat_tables(pool).combine_chunks()
             pool, rows = [], 0
     if pool:
         yield pa.concat_tables(pool).combine_chunks()
 
 
-def portions(folder: Path) -> list[list[Path]]:
-    """The files of each portion."""
+def partitions(folder: Path) -> list[list[Path]]:
+    """The files of each partition."""
     found: list[list[Path]] = []
     room = -1
     for shard in sorted(folder.iterdir()):
@@ -104,7 +104,7 @@ def portions(folder: Path) -> list[list[Path]]:
         rows = _rows(files)
         if rows > room:
             found.append([])
-            room = PORTION_ROWS
+            room = PARTITION_ROWS
         found[-1] += files
         room -= rows
     return found
