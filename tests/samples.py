@@ -14,8 +14,8 @@ from haulwatch import jobs
 from haulwatch.params import resolve
 from haulwatch.schema.columns import FIXES
 from haulwatch.simulation.fleet import simulate
-from haulwatch.simulation.paperwork import FALSE_PAPERS
 from haulwatch.simulation.settings import SimulationParams
+from haulwatch.simulation.waybills import FALSE_WAYBILLS
 from haulwatch.sources.read import read_whole
 from haulwatch.sources.settings import InputParams
 from haulwatch.tracks.geodesy import METRES_PER_DEGREE, from_local_m
@@ -119,7 +119,7 @@ def fleet(**settings):
     trucks = list(simulate(SimulationParams(**SMALL_FLEET | settings)))
     fixes, labels = zip(*((truck.fixes, truck.labels) for truck in trucks), strict=True)
     labels = pd.concat(labels, ignore_index=True)
-    labels.loc[labels["kind"].isin(FALSE_PAPERS), ["label", "kind"]] = 0, "honest"
+    labels.loc[labels["kind"].isin(FALSE_WAYBILLS), ["label", "kind"]] = 0, "honest"
     return pd.concat(fixes, ignore_index=True), labels
 
 

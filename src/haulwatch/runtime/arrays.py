@@ -19,12 +19,12 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile with numba, cached on disk and free to run in threads."""
+    """Compile a function with numba. The result is cached on disk, and releases the GIL."""
     return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
 def loose_kernel(function: _Function) -> _Function:
-    """As `kernel`, and free to reorder sums. Infinity and NaN keep their meaning."""
+    """Compile as `kernel` does, but allow sums to be reordered. Infinity and NaN still work."""
     compile_ = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
     return cast(_Function, compile_(function))
 
@@ -38,7 +38,7 @@ def offsets_from_starts(starts: Bools) -> Ints:
 
 
 def run_starts(*keys: Array) -> Bools:
-    """True at the first element, and wherever any key differs from the element before."""
+    """Return a mask of the first element, and of each whose keys differ from the one before."""
     starts = np.zeros(len(keys[0]), dtype=bool)
     starts[:1] = True
     for key in keys:
@@ -47,7 +47,7 @@ def run_starts(*keys: Array) -> Bools:
 
 
 def run_numbers(offsets: Ints) -> Ints:
-    """The run that each element belongs to."""
+    """Return the run that each element belongs to."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
@@ -69,32 +69,32 @@ def run_counts(mask: Bools, offsets: Ints) -> Ints:
 
 
 def ranges(starts: Ints, sizes: Ints) -> Ints:
-    """`arange(start, start + size)` for each pair, end to end."""
+    """Return `arange(start, start + size)` for each pair, laid end to end."""
     offsets = offsets_from_sizes(sizes)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
 
 
 def previous(values: Array, starts: Bools) -> Array:
-    """The element before each one. The first of a run stands for its own predecessor."""
+    """Return the element before each one. The first of a run stands for its own predecessor."""
     before = np.roll(values, 1)
     before[starts] = values[starts]
     return before
 
 
 def run_around(mask: Bools, position: int) -> tuple[int, int]:
-    """The first and last position of the run of equal values that holds `position`."""
+    """Return the first and last position of the run of equal values that holds `position`."""
     run = np.cumsum(run_starts(mask))
     inside = np.flatnonzero(run == run[position])
     return int(inside[0]), int(inside[-1])
 
 
 def order_by(group: Ints, time_s: Floats) -> Ints:
-    """As `lexsort`, but quick on rows that are nearly in order."""
+    """Return the order by group and time. On nearly sorted rows this is quicker than `lexsort`."""
     return np.argsort(group + 1j * time_s, kind="stable")
 
 
 def groups(keys: Ints) -> dict[int, Ints]:
-    """The positions of each key, in order."""
+    """Return the positions of each key, in order."""
     order = np.argsort(keys, kind="stable")
     starts = np.flatnonzero(run_starts(keys[order]))
     return dict(zip(keys[order][starts].tolist(), np.split(order, starts[1:]), strict=False))

@@ -103,7 +103,7 @@ def _refuse_foreign_files(folder: Path, kind: str, wanted: Iterable[str]) -> Non
 
 
 def finish(folder: Path) -> None:
-    """Call before reading several files of a folder that belong together."""
+    """Finish an interrupted move. Call this before reading files that belong together."""
     if (folder / _ARRIVED).exists():
         with FileLock(folder / _LOCK):
             _move_in(folder)
@@ -120,7 +120,7 @@ def commit(finished: Path, place: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    """For a file that only the holder of a workspace's lock writes."""
+    """Replace a file in one step. The caller must be the only one that writes it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.draft")
     draft.write_text(text, "utf-8", newline="\n")
@@ -134,7 +134,7 @@ def names(folder: Path) -> list[str]:
 
 
 def _move_in(folder: Path) -> None:
-    """Each step can be taken again."""
+    """Move the arrived files into place. Each step is safe to repeat after a kill."""
     arrived = folder / _ARRIVED
     for ledger in arrived.glob(ledger_name("*")):
         kind = ledger.stem.removeprefix(".haulwatch-")

@@ -1,4 +1,4 @@
-"""The user's files in a folder."""
+"""List the user's files in a folder."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +10,7 @@ _NOT_THE_USERS = (".", "~$", "__MACOSX", *_SPARK_RECORDS)
 
 
 def walk(folder: Path, ours: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Files at any depth, apart from hidden ones, Excel's locks and Haulwatch's own output."""
+    """Yield the files at any depth, except hidden ones, Excel's locks and our own output."""
     ours |= {folder / name for name in atomic.written_in(folder)}
     for path in sorted(folder.iterdir()):
         if path.name.startswith(_NOT_THE_USERS) or path in ours:

@@ -11,12 +11,12 @@ _HAS_GLIBC = platform.libc_ver()[0] == "glibc"
 
 
 def tune_process() -> None:
-    """For one that is ours alone. The Python interface leaves its host's settings as they are."""
+    """Tune the garbage collector and the allocator. Call this only in a process of our own."""
     # Imports make millions of objects that live for good. Collecting among them takes a second.
     gc.set_threshold(200_000, 20, 50)
     atexit.register(gc.freeze)
     if _HAS_GLIBC:
-        # Keep freed arrays for the next portion. Asking the kernel anew takes a fifth of the time.
+        # Keep freed arrays for the next partition. Allocating anew takes a fifth of the time.
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 * _MB)
         mallopt(_M_ARENA_MAX, 1)
@@ -25,7 +25,7 @@ def tune_process() -> None:
 
 
 def release_memory() -> None:
-    """Between stages: Arrow and NumPy each keep what they have freed, and do not share it."""
+    """Give freed memory back between stages, because Arrow and NumPy do not share theirs."""
     import pyarrow as pa
 
     gc.collect(0)

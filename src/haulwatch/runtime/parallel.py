@@ -11,17 +11,17 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 THREADS: int = min(cpu_count(), 16)
-"""Each thread holds an item in memory."""
+"""The number of threads is capped because each one holds an item in memory."""
 
 
 def mapped(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
-    """`map` in threads. Unlike an executor's, it takes only a few items ahead."""
+    """Map in threads. Unlike an executor's `map`, this takes only a few items ahead."""
     with ThreadPoolExecutor(THREADS) as pool:
         yield from in_order((pool.submit(work, item) for item in items), THREADS)
 
 
 def in_order(futures: Iterable[Any], ahead: int) -> Iterator[Any]:
-    """The results of futures that are started as they are drawn."""
+    """Yield the results in order. `futures` is lazy, so only `ahead` of them run at a time."""
     coming: deque[Any] = deque()
     for future in futures:
         coming.append(future)

@@ -13,12 +13,12 @@ from haulwatch.runtime.stopping import tidy_on_signal
 
 PREFIX = ".haulwatch-scratch-"
 _GRACE_S = 5
-"""A new folder has taken its lock by then."""
+"""A younger folder is not swept, because its owner may not have taken its lock yet."""
 
 
 @contextmanager
 def scratch(parent: Path | None = None) -> Iterator[Path]:
-    """An empty folder, by default among the system's temporary files."""
+    """Yield an empty folder, by default among the system's temporary files."""
     parent = (parent or Path(tempfile.gettempdir())).absolute()
     sweep(parent)
     holder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent))

@@ -1,4 +1,4 @@
-"""Tracks are confidential: the libraries we stand on must not call home."""
+"""Tracks are confidential, so the libraries that we use must not send anything."""
 
 import os
 
@@ -14,5 +14,5 @@ SWITCHES = {
 
 
 def switch_off() -> None:
-    """Call before any of them is imported. Child processes inherit the switches."""
+    """Switch telemetry off, before those libraries are imported. Child processes inherit this."""
     os.environ.update(SWITCHES)

@@ -33,7 +33,7 @@ class Track:
         return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)})
 
     def at(self, time_s: Floats) -> Self:
-        """As it would have been sampled at other times."""
+        """Return the track as it would have been sampled at other times."""
 
         def then(values: Floats) -> Floats:
             return np.interp(time_s, self.time_s, values)
@@ -52,7 +52,7 @@ class Track:
 
 
 def wander(count: int, memory: float, rng: Generator) -> Floats:
-    """Noise of unit size that keeps its value for about `memory` steps."""
+    """Return noise of unit size that keeps its value for about `memory` steps."""
     keep = np.exp(-1 / memory)
     shocks = rng.normal(0, np.sqrt(1 - keep**2), count)
     noise: Floats = lfilter([1], [1, -keep], shocks, zi=[keep * rng.normal()])[0]
@@ -62,7 +62,7 @@ def wander(count: int, memory: float, rng: Generator) -> Floats:
 def drive(
     road: Road, network: Network, pace: float, load_t: float, step_s: float, rng: Generator
 ) -> Track:
-    """From time 0 and odometer 0. `pace` is the share of the limit that the driver aims for."""
+    """Drive a road from time 0. `pace` is the share of the limit that the driver aims for."""
     steps = np.diff(road.points, axis=0)
     step_m = np.hypot(*steps.T)
     along_m = np.concatenate([[0], np.cumsum(step_m)])
@@ -104,14 +104,14 @@ def drive(
 
 
 def park(after: Track, duration_s: float, step_s: float, rng: Generator) -> Track:
-    """Standing where a track ends. The tracker soon goes to sleep."""
+    """Stand where a track ends. The tracker soon goes to sleep."""
     waited_s = np.arange(step_s, min(duration_s, 2400), max(step_s, 120))
     still = after.take(np.full(len(waited_s), -1))
     return measured(replace(still, time_s=still.time_s + waited_s, speed_kmh=0 * waited_s), rng)
 
 
 def measured(exact: Track, rng: Generator) -> Track:
-    """With the noise of a real receiver, whose position error drifts slowly."""
+    """Add the noise of a real receiver, whose position error changes slowly."""
     count, moving = len(exact), exact.speed_kmh > 1
     return replace(
         exact,
@@ -124,7 +124,7 @@ def measured(exact: Track, rng: Generator) -> Track:
 
 
 def _within_braking(wish_ms: Floats, along_m: Floats) -> Floats:
-    """The highest speeds that can be reached from, and shed before, every slower place."""
+    """Return the highest speeds that allow braking for, and speeding up from, slower places."""
     slope = 2 * BRAKING_MS2 * along_m
     after_slow = np.minimum.accumulate(wish_ms**2 - slope) + slope
     before_slow = np.minimum.accumulate((wish_ms**2 + slope)[::-1])[::-1] - slope

@@ -12,10 +12,10 @@ from numpy.random import Generator
 from haulwatch.runtime.arrays import Floats
 from haulwatch.simulation.driving import Track, drive, park
 from haulwatch.simulation.glitches import with_device_fault, with_export_faults
-from haulwatch.simulation.paperwork import FALSE_PAPERS, waybill
 from haulwatch.simulation.roads import Network
 from haulwatch.simulation.settings import SimulationParams
 from haulwatch.simulation.tampering import TAMPERINGS, copied
+from haulwatch.simulation.waybills import FALSE_WAYBILLS, honest_waybill
 from haulwatch.tracks.clock import from_seconds
 from haulwatch.tracks.geodesy import from_local_m
 
@@ -39,7 +39,7 @@ def simulate(params: SimulationParams, first: int = 0) -> Iterator[Truck]:
 
 
 def write_fleet(params: SimulationParams, folder: Path) -> None:
-    """`gps/` with a CSV for each truck, `waybills.csv` and `labels.csv`."""
+    """Write `gps/` with a CSV for each truck, `waybills.csv` and `labels.csv`."""
     gps = folder / "gps"
     gps.mkdir(parents=True, exist_ok=True)
     waybills, truths = [], []
@@ -64,11 +64,9 @@ class _World:
     def truck(self, number: int, rng: Generator) -> Truck:
         vehicle = f"HW-{number + 1:03d}"
         origin, destination = self.depots[number % self.params.depot_pairs % len(self.depots)]
-        pace, clock_s, odometer_km = (
-            rng.uniform(0.85, 1),
-            START_S + rng.integers(4 * 3600),
-            rng.uniform(2e4, 3e5),
-        )
+        pace = rng.uniform(0.85, 1)
+        clock_s = START_S + rng.integers(4 * 3600)
+        odometer_km = rng.uniform(2e4, 3e5)
         tracks, waybills, labels = [], [], []
         honest: dict[int, Track] = {}
         for trip in range(self.params.trips_per_vehicle):
@@ -85,14 +83,12 @@ class _World:
             tracks += [track, park(track, rest_s, self.params.step_s, rng)]
             trip_id = f"WB-{number + 1:03d}-{trip + 1:03d}"
             if load_t:
-                bill = waybill(trip_id, vehicle, track, CENTRE, rng)
+                waybill = honest_waybill(trip_id, vehicle, track, CENTRE, rng)
                 if kind == "honest" and rng.random() < self.params.anomalous_share:
-                    kind, stretch_s = (
-                        str(rng.choice(list(FALSE_PAPERS))),
-                        track.time_s[[0, -1]] - clock_s,
-                    )
-                    bill |= FALSE_PAPERS[kind](bill, rng)
-                waybills.append(bill)
+                    kind = str(rng.choice(list(FALSE_WAYBILLS)))
+                    stretch_s = track.time_s[[0, -1]] - clock_s
+                    waybill |= FALSE_WAYBILLS[kind](waybill, rng)
+                waybills.append(waybill)
             labels.append(_label(trip_id, vehicle, track, kind, stretch_s + clock_s))
             clock_s, odometer_km = track.time_s[-1] + rest_s, track.odometer_km[-1]
             origin, destination = destination, origin
@@ -111,7 +107,7 @@ class _World:
         earlier: Track | None,
         rng: Generator,
     ) -> tuple[Track, str, Floats]:
-        """The track, its kind, and the start and end of its anomalous stretch."""
+        """Return the track, its kind, and the start and end of its anomalous stretch."""
         kind = str(rng.choice(KINDS)) if rng.random() < self.params.anomalous_share else "honest"
         if kind == "copied" and earlier:
             return copied(earlier, rng), kind, earlier.time_s[[0, -1]]
@@ -135,7 +131,7 @@ class _World:
         return track, "honest", np.full(2, np.nan)
 
     def _detour(self, main: list[int], usual: set[int], rng: Generator) -> list[int]:
-        """By way of a junction that lies beside the usual routes."""
+        """Return a path by way of a junction that lies beside the usual routes."""
         junctions = self.network.junctions
         off_m = np.linalg.norm(junctions[:, None] - junctions[list(usual)], axis=-1).min(axis=1)
         via = int(rng.choice(np.flatnonzero((off_m > 5000) & (off_m < 16_000))))
@@ -148,7 +144,7 @@ def _label(
     times = from_seconds(np.array([*track.time_s[[0, -1]], *stretch_s]))
     label = {
         "trip_id": trip_id,
-        "label": int(kind in (*KINDS, *FALSE_PAPERS)),
+        "label": int(kind in (*KINDS, *FALSE_WAYBILLS)),
         "kind": kind,
         "vehicle_id": vehicle,
     }

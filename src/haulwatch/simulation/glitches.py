@@ -10,7 +10,7 @@ from haulwatch.simulation.driving import Track
 
 
 def with_device_fault(track: Track, rng: Generator) -> Track:
-    """A burst of wild positions, or a few minutes in a tunnel."""
+    """Add a burst of wild positions, or a few minutes in a tunnel."""
     since_s = track.time_s - rng.uniform(0.2, 0.7) * track.time_s[-1]
     inside = (since_s > 0) & (since_s < rng.uniform(60, 400))
     if rng.random() < 0.5:
@@ -21,7 +21,7 @@ def with_device_fault(track: Track, rng: Generator) -> Track:
 
 
 def with_export_faults(fixes: pd.DataFrame, rng: Generator) -> pd.DataFrame:
-    """Rows with no fix, blank cells and repeats."""
+    """Add rows with no fix, blank cells and repeated rows."""
     fixes.loc[rng.random(len(fixes)) < 0.002, ["lat", "lon"]] = 0.0
     for name in ("speed_kmh", "altitude_m"):
         fixes.loc[rng.random(len(fixes)) < 0.003, name] = np.nan

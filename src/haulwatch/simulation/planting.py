@@ -18,7 +18,7 @@ MIN_FIXES, MIN_KM = 30, 3
 
 
 def planted(trips: Trips, seed: int) -> pd.DataFrame:
-    """The fixes of the trips that are long enough, each falsified in one of several ways."""
+    """Return the fixes of the trips that are long enough, each falsified in one way."""
     rng, ways = np.random.default_rng(seed), [*TAMPERINGS.values(), *[bowed] * 3]
     trips = trips.trusted()
     trips = trips.take(
@@ -29,7 +29,7 @@ def planted(trips: Trips, seed: int) -> pd.DataFrame:
 
 
 def tampered(trip: Trips, tampering: Tampering, rng: Generator) -> pd.DataFrame:
-    """The fixes of one trip. A reading that it lacked stays lacking."""
+    """Return the falsified fixes of one trip. A reading that it lacked stays blank."""
     origin, readings = (trip["lat"][0], trip["lon"][0]), {n: trip.reported(n) for n in READINGS}
     points = local_m(trip["lat"], trip["lon"], *origin)
     track = Track(trip["time_s"], points, **{n: np.nan_to_num(v) for n, v in readings.items()})
@@ -45,7 +45,7 @@ def tampered(trip: Trips, tampering: Tampering, rng: Generator) -> pd.DataFrame:
 
 
 def bowed(track: Track, inside: Bools, rng: Generator) -> Track:
-    """A detour: the stretch is bent sideways, by a part of its length."""
+    """Make a detour, by bending the stretch sideways by a part of its length."""
     east, north = np.subtract(*track.points[inside][[-1, 0]]) * rng.uniform(0.2, 0.4)
     bow = np.zeros(len(track))
     bow[inside] = np.sin(np.linspace(0, np.pi, inside.sum()))

@@ -45,7 +45,7 @@ class Network:
         return cls(junctions, roads, rng.normal(0, 1 / 6000, (6, 2)))
 
     def quickest(self, origin: int, destination: int, avoid: tuple[int, ...] = ()) -> list[int]:
-        """The junctions on the way."""
+        """Return the junctions on the quickest way."""
         pairs = np.array(list(self.roads))
         hours = np.array([len(road.points) / road.limit_kmh[0] for road in self.roads.values()])
         hours *= np.where(np.isin(pairs[:, 1], avoid), 3, 1)

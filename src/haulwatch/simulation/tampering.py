@@ -46,7 +46,7 @@ def dark(track: Track, inside: Bools, rng: Generator) -> Track:
 
 
 def speeding(track: Track, inside: Bools, rng: Generator) -> Track:
-    """The same road, driven at 115 to 140 km/h with every field in agreement."""
+    """Drive the same road at 115 to 140 km/h with every field in agreement."""
     faster = max(1.2, rng.uniform(115, 140) / max(track.speed_kmh[inside].mean(), 60))
     new_s = track.time_s[0] + np.cumsum(
         np.diff(track.time_s, prepend=track.time_s[0]) / np.where(inside, faster, 1)
@@ -56,14 +56,14 @@ def speeding(track: Track, inside: Bools, rng: Generator) -> Track:
 
 
 def interpolated(track: Track, inside: Bools, rng: Generator) -> Track:
-    """A gap filled in with a straight line."""
+    """Replace the stretch with a straight line."""
     ends_s, ends = track.time_s[inside][[0, -1]], track.points[inside][[0, -1]]
     line = np.column_stack([np.interp(track.time_s[inside], ends_s, axis) for axis in ends.T])
     return _redrawn(track, inside, line, rng)
 
 
 def generated(track: Track, inside: Bools, rng: Generator) -> Track:
-    """A route planner's track: along the real road, at a nearly even pace."""
+    """Imitate a route planner, which follows the real road at a nearly even pace."""
     road = track.points[inside]
     along_m = np.append(0, np.linalg.norm(np.diff(road, axis=0), axis=1).cumsum())
     pace = 1 + rng.uniform(0, 0.05) * wander(len(road), rng.uniform(0.3, 10), rng)
@@ -73,14 +73,11 @@ def generated(track: Track, inside: Bools, rng: Generator) -> Track:
 
 
 def _redrawn(track: Track, inside: Bools, line: Floats, rng: Generator) -> Track:
-    """With readings to match the new positions, and at times with noise to look real."""
+    """Put in new positions with readings to match, and at times with noise to look real."""
     velocity = np.gradient(line, track.time_s[inside], axis=0)
     noise = rng.choice([0, 1]) * rng.normal(size=(4, len(line)))
-    points, speed_kmh, heading_deg = (
-        track.points.copy(),
-        track.speed_kmh.copy(),
-        track.heading_deg.copy(),
-    )
+    points = track.points.copy()
+    speed_kmh, heading_deg = track.speed_kmh.copy(), track.heading_deg.copy()
     points[inside] = line + 3 * noise[:2].T
     speed_kmh[inside] = np.abs(np.hypot(*velocity.T) * 3.6 + noise[2])
     heading_deg[inside] = (np.degrees(np.arctan2(*velocity.T)) + noise[3]) % 360
@@ -88,7 +85,7 @@ def _redrawn(track: Track, inside: Bools, line: Floats, rng: Generator) -> Track
 
 
 def copied(original: Track, rng: Generator) -> Track:
-    """An earlier track again, lightly disguised."""
+    """Return an earlier track again, lightly disguised."""
     shift_m = rng.normal(0, 30, 2) + rng.uniform(0, 8) * rng.normal(size=original.points.shape)
     return replace(original, points=original.points + shift_m)
 

@@ -7,7 +7,7 @@ from haulwatch.runtime.arrays import Floats
 
 
 def seconds(times: pd.Series) -> Floats:
-    """NaN where there is no time."""
+    """Return the seconds since 1970, or NaN where there is no time."""
     since_1970 = times.to_numpy(dtype="datetime64[us]") - np.datetime64(0, "us")
     return np.asarray(since_1970 / np.timedelta64(1, "s"))
 

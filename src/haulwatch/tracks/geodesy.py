@@ -13,7 +13,7 @@ _FLAT_RADIANS = 1e-3
 
 
 def distance_m(lat1: Any, lon1: Any, lat2: Any, lon2: Any) -> Any:
-    """Great-circle distance, of anything that NumPy can broadcast."""
+    """Return the great-circle distance between places, which NumPy broadcasts."""
     places = np.broadcast_arrays(*(np.asarray(x, float) for x in (lat1, lon1, lat2, lon2)))
     metres = _arcs_m(*(x.flatten() for x in places))
     return metres.reshape(places[0].shape)[()]
@@ -21,7 +21,7 @@ def distance_m(lat1: Any, lon1: Any, lat2: Any, lon2: Any) -> Any:
 
 @kernel
 def arc_m(lat1: float, lon1: float, lat2: float, lon2: float) -> float:
-    """As `distance_m`, for kernels. Over a short way, the plane is true to a millimetre."""
+    """Return one distance, for kernels. Over a short way, a plane is true to a millimetre."""
     north, east = np.radians(lat2 - lat1), np.radians(lon2 - lon1)
     shrink = np.cos(np.radians(lat1) + north / 2) ** 2
     if abs(north) + abs(east) < _FLAT_RADIANS:
@@ -33,7 +33,7 @@ def arc_m(lat1: float, lon1: float, lat2: float, lon2: float) -> float:
 
 @kernel
 def steps_m(lat: Floats, lon: Floats) -> Floats:
-    """To each place from the one before."""
+    """Return the distance to each place from the one before."""
     metres = np.zeros(len(lat))
     for k in range(1, len(metres)):
         metres[k] = arc_m(lat[k - 1], lon[k - 1], lat[k], lon[k])
@@ -49,19 +49,19 @@ def _arcs_m(lat1: Floats, lon1: Floats, lat2: Floats, lon2: Floats) -> Floats:
 
 
 def turn_deg(from_deg: Floats | float, to_deg: Floats) -> Floats:
-    """The shorter way round from one angle to another, in -180..180."""
+    """Return the shorter way round from one angle to another, in -180..180."""
     turn = to_deg - from_deg
     return np.asarray(turn - 360 * np.floor(turn / 360 + 0.5))
 
 
 def local_m(lat: Floats, lon: Floats, lat0: Floats | float, lon0: Floats | float) -> Floats:
-    """Metres east and north of a reference point, along a new last axis."""
+    """Return the metres east and north of a reference point, along a new last axis."""
     east = turn_deg(lon0, lon) * np.cos(np.radians(lat0))
     return np.stack([east, lat - lat0], axis=-1) * METRES_PER_DEGREE
 
 
 def from_local_m(east_north: Floats, lat0: float, lon0: float) -> Floats:
-    """The inverse of `local_m`: lat and lon along the last axis."""
+    """Invert `local_m`, and return lat and lon along the last axis."""
     degrees = east_north / METRES_PER_DEGREE
     lon = turn_deg(-lon0, degrees[..., 0] / np.cos(np.radians(lat0)))
     return np.stack([lat0 + degrees[..., 1], lon], axis=-1)
@@ -73,7 +73,7 @@ def bearing_deg(east_north: Floats) -> Floats:
 
 
 def cartesian_m(lat: Floats, lon: Floats) -> Floats:
-    """Points in space, so that a k-d tree works across the date line and on any continent."""
+    """Return points in space, so that a k-d tree works across the date line and anywhere else."""
     lat, lon = np.radians(lat), np.radians(lon)
     unit = np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=-1)
     return np.asarray(unit * EARTH_RADIUS_M)

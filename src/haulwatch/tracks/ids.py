@@ -9,6 +9,6 @@ from haulwatch.runtime.arrays import Bools
 
 
 def among(ids: pd.Series, others: pd.Series | list[str]) -> Bools:
-    """As `isin`, which takes the others through Python one by one."""
+    """Return `ids.isin(others)`, without pandas' slow loop over the others."""
     ours, theirs = (pa.array(some, pa.large_string()) for some in (ids, others))
     return np.array(pc.is_in(ours, theirs))

@@ -1,13 +1,15 @@
-"""Which trip a label belongs to."""
+"""Find the trip that each label belongs to."""
 
 import numpy as np
 import pandas as pd
 
+from haulwatch.schema.columns import LabelTable
+from haulwatch.schema.trips import TripTable
 from haulwatch.tracks.clock import seconds
 
 
-def attach(table: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
-    """For each trip, its `label`, the `kind`, and the id that it was `labelled_as`.
+def attach(table: TripTable, labels: LabelTable) -> pd.DataFrame:
+    """Return each trip's `label` and `kind`, and the id that it was `labelled_as`.
 
     A label finds its trip by id. Failing that, it goes to the trip of its vehicle that it overlaps
     most, because late fixes can move a trip's start, and with it the id.
@@ -28,7 +30,7 @@ def attach(table: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _most_overlapped(table: pd.DataFrame, labels: pd.DataFrame) -> pd.Series:
+def _most_overlapped(table: TripTable, labels: LabelTable) -> pd.Series:
     start_s, end_s = seconds(table["start"]), seconds(table["end"])
     of_vehicle = table.groupby("vehicle_id").indices
     found = {}

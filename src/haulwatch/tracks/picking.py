@@ -1,4 +1,4 @@
-"""Some rows of many columns. A column is copied only once it is asked for."""
+"""Select rows of many columns lazily, so that a column is copied only when it is used."""
 
 from collections.abc import Iterator, Mapping
 
@@ -9,7 +9,7 @@ class Picked(Mapping[str, Array]):
     def __init__(
         self, source: Mapping[str, Array], rows: Ints, own: Mapping[str, Array] | None = None
     ) -> None:
-        """`own` columns are picked already, and stand in for those of the source."""
+        """The `own` columns hold only the selected rows, and replace those of the source."""
         self._source, self._rows, self._own = source, rows, dict(own or {})
         self._copied: dict[str, Array] = {}
 
@@ -31,7 +31,7 @@ class Picked(Mapping[str, Array]):
 
 
 def picked(columns: Mapping[str, Array], rows: Ints) -> Picked:
-    """Always straight from the first source, so that no copy is made on the way."""
+    """Select rows. A selection of a selection points to the original, to avoid a copy."""
     if not isinstance(columns, Picked):
         return Picked(columns, rows)
     own = {name: values[rows] for name, values in columns._own.items()}

@@ -72,7 +72,7 @@ class _Blocks(NamedTuple):
 
 
 def stray_fixes(series: Series, params: TripParams) -> Bools:
-    """The fixes outside the best chain."""
+    """Return the fixes outside the best chain."""
     slack_m, top_ms = params.jump_slack_m, params.max_speed_kmh / KMH_PER_MS
     possible_m = jumps.possible_m(series, params)
     jump = series.step_m > possible_m + slack_m
@@ -99,9 +99,9 @@ def stray_fixes(series: Series, params: TripParams) -> Bools:
 def _beside_lasting_jump(
     series: Series, stray: Bools, jump: Bools, odd: Bools, params: TripParams
 ) -> Bools:
-    """Good fixes that the chain skipped only to make a jump between two kept stretches cheaper.
+    """Return the good fixes that the chain skipped only to make a lasting jump cheaper.
 
-    They continue those stretches smoothly, and the one jump lies among them.
+    They smoothly continue the kept stretches on both sides, and the one jump lies among them.
     """
     # Each gap holds a run of skipped fixes and the kept fix that follows it.
     gaps = arrays.offsets_from_starts(series.first | ~np.roll(stray, 1))
@@ -115,13 +115,13 @@ def _beside_lasting_jump(
 
 
 def _claimed_m(series: Series, params: TripParams) -> Floats:
-    """The length of each step at the higher of its two reported speeds. NaN in a silence."""
+    """Return the length of each step at the higher of its two reported speeds. NaN in a silence."""
     kmh = np.maximum(series.speed_kmh, series.before(series.speed_kmh))
     return np.where(series.step_s > params.silence_s, np.nan, kmh / KMH_PER_MS * series.step_s)
 
 
 def _blocks(series: Series, jump: Bools, odd: Bools, params: TripParams) -> _Blocks:
-    """Single fixes around each odd one, runs of one position, and the smooth stretches between."""
+    """Split the fixes into single ones near each odd step, repeats, and smooth stretches."""
     silent = series.step_s > params.silence_s
     repeat = ~series.first & (series.step_m == 0)
     position = np.cumsum(~repeat) - 1
@@ -153,7 +153,7 @@ def _blocks(series: Series, jump: Bools, odd: Bools, params: TripParams) -> _Blo
 def _judge_stretches(
     series: Series, jump: Bools, silent: Bools, params: TripParams
 ) -> tuple[Bools, Bools, Bools]:
-    """For each fix, whether its stretch between jumps drives, drives for long, or is beyond belief.
+    """Return whether each fix's stretch between jumps drives, drives long, or is beyond belief.
 
     A stretch is beyond belief if it touches a jump and moves far faster than its reported speed.
     """
@@ -247,7 +247,7 @@ def _best_chain(
 
 @kernel
 def _step(time_s: Floats, lat: Floats, lon: Floats, a: int, b: int) -> tuple[complex, float]:
-    """The velocity and the time from fix `a` to fix `b`. Both are 0 from a fix to itself."""
+    """Return the velocity and the time from fix `a` to fix `b`. Both are 0 from a fix to itself."""
     if a == b:
         return 0j, 0.0
     step_s = time_s[b] - time_s[a]

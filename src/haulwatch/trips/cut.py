@@ -1,10 +1,10 @@
-"""Mark each fix and give it to a trip. This depends only on params and the vehicle's own fixes."""
+"""Flag each fix and give it to a trip. Only the parameters and the vehicle's own fixes matter."""
 
 import numpy as np
-import pandas as pd
 
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Bools, Ints
+from haulwatch.schema.fixes import FixTable, ValidFixTable
 from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
 from haulwatch.trips import doubts
 from haulwatch.trips.chain import stray_fixes
@@ -16,12 +16,12 @@ from haulwatch.trips.settings import TripParams
 from haulwatch.trips.stops import resting_steps, standing_steps
 
 
-def cut(fixes: pd.DataFrame, params: TripParams, first_number: int = 0) -> pd.DataFrame:
-    """The fixes in order, with their marks, their motion and `trip`: a number, or -1 at rest."""
+def cut(fixes: ValidFixTable, params: TripParams, first_number: int = 0) -> FixTable:
+    """Return the fixes in order with their flags. Trips are numbered from `first_number`."""
     fixes, series, tracks = arrange(fixes, params.reuse_gap_s)
     misdated, ends_hole = doubts.misdated(series, tracks, params)
     unmeasured = doubts.without_velocity(series, fixes["heading_deg"].to_numpy(), params)
-    fault, frozen = _mark_faults(series, misdated | unmeasured, params)
+    fault, frozen = _find_faults(series, misdated | unmeasured, params)
 
     given = fixes["trip_id"].notna().to_numpy()
     trusted = series.where(~fault)
@@ -39,8 +39,8 @@ def cut(fixes: pd.DataFrame, params: TripParams, first_number: int = 0) -> pd.Da
     return fixes.assign(**motion_columns(fixes, trusted, standing, ends_hole, params))
 
 
-def _mark_faults(series: Series, known: Bools, params: TripParams) -> tuple[Bools, Bools]:
-    """All device faults, and the frozen ones among them. Each check sees what the last left."""
+def _find_faults(series: Series, known: Bools, params: TripParams) -> tuple[Bools, Bools]:
+    """Return all device faults, and the frozen ones. Each check sees what the last one left."""
     frozen = np.zeros_like(known)
     frozen[~known] = frozen_by_readings(series.where(~known), params)
     fault = known | frozen
@@ -55,7 +55,7 @@ def _mark_faults(series: Series, known: Bools, params: TripParams) -> tuple[Bool
 def _goes_somewhere(
     series: Series, pieces: Ints, fault: Bools, stopped: Bools, params: TripParams
 ) -> Bools:
-    """Whether each piece between rests is a trip. One too brief to show a stop is listed too."""
+    """Return whether each piece between rests is a trip. One too brief to show a stop counts."""
     piece = arrays.run_numbers(pieces)
     trusted = np.flatnonzero(~fault)
     opens = arrays.run_starts(piece[trusted])

@@ -5,10 +5,10 @@ import numpy as np
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Array, Bools, Floats, Ints, kernel
 from haulwatch.tracks.geodesy import arc_m
+from haulwatch.tracks.spans import DAY_S
 from haulwatch.trips.series import Series
 from haulwatch.trips.settings import TripParams
 
-DAY_S = 86_400.0
 WINDING = 1.5
 """A road across a hole is at most this many times as long as the straight line."""
 NEARBY_STEPS = 16
@@ -16,7 +16,7 @@ NEARBY_STEPS = 16
 
 
 def without_velocity(series: Series, heading_deg: Floats, params: TripParams) -> Bools:
-    """Positions with speed and heading both 0, as a cell tower gives them.
+    """Return positions with speed and heading both 0, as a cell tower gives them.
 
     This counts only for a tracker that keeps its heading when it really stands. Even that one may
     wake up with a heading of 0, so a whole stop is spared unless it borders on another tower.
@@ -43,7 +43,7 @@ def without_velocity(series: Series, heading_deg: Floats, params: TripParams) ->
 
 
 def stale(series: Series, params: TripParams) -> Bools:
-    """Fixes that return to exactly an earlier position, between two new positions.
+    """Return fixes that return to exactly an earlier position, between two new positions.
 
     A route that is driven or sent twice is not stale, because its neighbours repeat as well.
     """
@@ -57,7 +57,7 @@ def stale(series: Series, params: TripParams) -> Bools:
 
 @kernel
 def _seen_before(first: Bools, time_s: Floats, places: Array, memory_s: float) -> Bools:
-    """Whether the same series was at exactly each place within the last `memory_s`."""
+    """Return whether the same series was at exactly each place within the last `memory_s`."""
     seen = np.zeros(len(first), np.bool_)
     latest_s = {0j: -np.inf}
     for k in range(len(first)):
@@ -69,7 +69,7 @@ def _seen_before(first: Bools, time_s: Floats, places: Array, memory_s: float) -
 
 
 def misdated(series: Series, tracks: Ints, params: TripParams) -> tuple[Bools, Bools]:
-    """The fixes that fill holes in a longer track if moved by a day, and those that end the holes.
+    """Return the fixes that would fill holes if moved by a day, and those that end the holes.
 
     `tracks` holds the offsets of the runs of fixes that share a vehicle and a given trip id.
     """
@@ -95,7 +95,7 @@ def _hole_ends(
     slack_m: float,
     max_interval_s: float,
 ) -> Ints:
-    """For each misdated fix, the fix that it should come before. It is -1 for the others.
+    """Return the fix that each misdated fix should come before, and -1 for the others.
 
     A piece is misdated if each of its fixes lands in a hole, on the way between the ends of the
     hole and a regular step from its new neighbours.

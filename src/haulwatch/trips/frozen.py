@@ -11,7 +11,7 @@ from haulwatch.trips.settings import MOVING_KMH, ODOMETER_TICK_M, TripParams
 
 
 def frozen_by_readings(series: Series, params: TripParams) -> Bools:
-    """Repeats of one position, from the moment that speed or odometer say the truck moved."""
+    """Return the repeats of a position during which speed or odometer say that the truck moved."""
     repeat = ~series.first & (series.step_m == 0)
     heard = repeat & (series.step_s <= params.long_stop_s)
     by_speed_m = np.where(
@@ -46,9 +46,9 @@ def frozen_by_readings(series: Series, params: TripParams) -> Bools:
 
 
 def frozen_by_catching_up(series: Series, params: TripParams) -> Bools:
-    """Repeats that end in a jump which their time could cover, as on leaving a tunnel.
+    """Return the repeats that end in a jump which their time could cover, as after a tunnel.
 
-    Only as many are marked as the drive would take: the truck may have stood before it.
+    Only as many are flagged as the drive would take: the truck may have stood before it.
     """
     repeat = ~series.first & (series.step_m == 0)
     runs = arrays.offsets_from_starts(~repeat)

@@ -1,6 +1,5 @@
 """With waybills, each waybill is a trip. It replaces the trips that it covers."""
 
-from dataclasses import fields
 from itertools import permutations
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 
 from haulwatch.runtime.arrays import Array, Ints
 from haulwatch.schema.columns import WAYBILLS, WaybillTable
+from haulwatch.schema.fixes import FixTable
 from haulwatch.schema.trips import ENDS, TRIP_WAYBILLS, TripTable
 from haulwatch.sources.vocabulary import squash
 from haulwatch.tracks.clock import seconds
@@ -16,13 +16,16 @@ from haulwatch.tracks.ids import among
 from haulwatch.trips.sites import Haul, HaulParams, VehicleTrack
 
 FAST_KMH = 90
-"""In a straight line, with no stop: what no truck beats between the sites of two waybills."""
+"""No truck averages more than this in a straight line between the sites of two waybills."""
 PLACES = ["origin_place", "origin_county", "dest_place", "dest_county"]
 _MISSES = ["origin_miss_km", "dest_miss_km"]
 
 
-def with_plates(waybills: pd.DataFrame, vehicles: pd.Series) -> pd.DataFrame:
-    """Spell each plate as the fixes do, where only case, spaces or dashes differ."""
+def with_plates(waybills: WaybillTable, vehicles: pd.Series) -> WaybillTable:
+    """Spell each plate as the fixes do, where only case, spaces or dashes differ.
+
+    This also adds the signed times in seconds, as `depart_s` and `arrive_s`.
+    """
     known = pd.Series(vehicles.to_numpy(), vehicles.map(squash))
     known = known[~known.index.duplicated(keep=False)]
     plates = waybills["vehicle_id"].fillna("")
@@ -35,11 +38,11 @@ def with_plates(waybills: pd.DataFrame, vehicles: pd.Series) -> pd.DataFrame:
 
 
 def assign(
-    fixes: pd.DataFrame, waybills: pd.DataFrame, params: HaulParams
-) -> tuple[pd.DataFrame, dict[int, Haul]]:
-    """Cut fixes, with those of each waybill in the trip that its index numbers; and the hauls.
+    fixes: FixTable, waybills: WaybillTable, params: HaulParams
+) -> tuple[FixTable, dict[int, Haul]]:
+    """Make each waybill's fixes a trip, numbered as the waybill is. Return them and the hauls.
 
-    Part loads share their fixes, so a fix that another trip has is repeated, marked `borrowed`.
+    Part loads share their fixes, so a fix that another trip has is repeated as `borrowed`.
     """
     time_s, given = seconds(fixes["time"]), fixes["trip_id"].to_numpy(object)
     of_vehicle = fixes.groupby("vehicle_id").indices
@@ -48,19 +51,19 @@ def assign(
     usable = waybills[
         waybills["vehicle_id"].isin(of_vehicle) & (waybills["depart_s"] <= waybills["arrive_s"])
     ]
-    for vehicle, bills in usable.groupby("vehicle_id"):
+    for vehicle, own in usable.groupby("vehicle_id"):
         rows = np.asarray(of_vehicle[vehicle])
         rows = rows[np.unique(time_s[rows], return_index=True)[1]]
         track, times_s, ids = VehicleTrack.of(fixes.iloc[rows]), time_s[rows], given[rows]
         named = set(ids)
-        for number, bill in zip(bills.index, bills.itertuples(), strict=True):
-            haul = hauls[number] = track.haul(bill, params)
+        for number, waybill in zip(own.index, own.itertuples(), strict=True):
+            haul = hauls[number] = track.haul(waybill, params)
             window = slice(
                 np.searchsorted(times_s, haul.start_s),
                 np.searchsorted(times_s, haul.end_s, "right"),
             )
             members[number] = (
-                rows[ids == bill.waybill_id] if bill.waybill_id in named else rows[window]
+                rows[ids == waybill.waybill_id] if waybill.waybill_id in named else rows[window]
             )
     return _regrouped(fixes, members, waybills["waybill_id"]), hauls
 
@@ -69,7 +72,7 @@ def with_waybills(
     table: TripTable, waybills: WaybillTable, hauls: dict[int, Haul], params: HaulParams
 ) -> TripTable:
     """Return the table with the columns of `TRIP_WAYBILLS`, and with a row for every waybill."""
-    found = pd.DataFrame(hauls.values(), list(hauls), [field.name for field in fields(Haul)], float)
+    found = pd.DataFrame([*map(vars, hauls.values())], list(hauls), list(vars(Haul(0, 0))), float)
     facts = WAYBILLS.complete(waybills).join(found)
     has_position = facts[["origin_lat", "dest_lat"]].notna().to_numpy()
     has_name = facts[PLACES].notna().to_numpy().reshape(-1, 2, 2).any(axis=2)
@@ -91,7 +94,7 @@ def with_waybills(
     return table.join(facts[TRIP_WAYBILLS.names].astype(TRIP_WAYBILLS.dtypes))
 
 
-def _regrouped(fixes: pd.DataFrame, members: dict[int, Ints], ids: pd.Series) -> pd.DataFrame:
+def _regrouped(fixes: FixTable, members: dict[int, Ints], ids: pd.Series) -> FixTable:
     rows = np.concatenate([np.empty(0, int), *members.values()])
     numbers = np.repeat(np.array(list(members), int), [len(some) for some in members.values()])
     covered = np.zeros(len(fixes), bool)
@@ -105,18 +108,15 @@ def _regrouped(fixes: pd.DataFrame, members: dict[int, Ints], ids: pd.Series) ->
     return pd.concat([rest, hauled], ignore_index=True)
 
 
-def _rivals(bills: pd.DataFrame, params: HaulParams) -> pd.Series:
-    """For a waybill that its track does not prove, another that the truck cannot also have done."""
-    placed = bills.dropna(subset=[*ENDS, "depart_s", "arrive_s"]).sort_values(
+def _rivals(waybills: WaybillTable, params: HaulParams) -> pd.Series:
+    """Return, for each waybill, another one that its truck cannot also have done in that time."""
+    placed = waybills.dropna(subset=[*ENDS, "depart_s", "arrive_s"]).sort_values(
         ["vehicle_id", "depart_s"]
     )
     placed = placed[placed["vehicle_id"] != ""]
-    sites, (depart_s, arrive_s) = (
-        placed[ENDS].to_numpy(),
-        placed[["depart_s", "arrive_s"]].to_numpy().T,
-    )
-    vehicle = placed["vehicle_id"].to_numpy(object)
-    rivals = pd.Series(index=bills.index, dtype="str")
+    sites, vehicle = placed[ENDS].to_numpy(), placed["vehicle_id"].to_numpy(object)
+    depart_s, arrive_s = placed[["depart_s", "arrive_s"]].to_numpy().T
+    rivals = pd.Series(index=waybills.index, dtype="str")
     for a in range(len(placed)):
         b = a + 1
         while b < len(placed) and vehicle[b] == vehicle[a] and depart_s[b] < arrive_s[a]:
@@ -128,7 +128,7 @@ def _rivals(bills: pd.DataFrame, params: HaulParams) -> pd.Series:
 
 
 def _shortest_tour_m(one: Array, other: Array) -> float:
-    """Through both origins and both destinations, each origin before its destination."""
+    """Return the shortest way through two waybills' sites, each origin before its destination."""
     lat, lon = np.append(one, other).reshape(4, 2).T
     apart_m = distance_m(lat[:, None], lon[:, None], lat, lon)
     return float(apart_m[_TOURS[:, :-1], _TOURS[:, 1:]].sum(axis=1).min())

@@ -17,7 +17,7 @@ def is_jump(series: Series, params: TripParams) -> Bools:
 
 
 def possible_m(series: Series, params: TripParams) -> Floats:
-    """The longest that each step can be: by top speed or, in a silence, by a running odometer."""
+    """Return the longest that each step can be, by top speed or, in a silence, by the odometer."""
     counted = (series.step_s > params.silence_s) & (series.step_odometer_m > ODOMETER_TICK_M)
     by_odometer_m = SPEED_MARGIN * (series.step_odometer_m + ODOMETER_TICK_M)
     by_top_speed_m = params.max_speed_kmh / KMH_PER_MS * series.step_s
@@ -26,14 +26,14 @@ def possible_m(series: Series, params: TripParams) -> Floats:
 
 @kernel
 def displacement_m(lat1: float, lon1: float, lat2: float, lon2: float) -> complex:
-    """The way between two places, with east as its real part and north as its imaginary part."""
+    """Return the way between two places as a complex number: east is real, north imaginary."""
     east = lon2 - lon1 - 360 * np.floor((lon2 - lon1) / 360 + 0.5)
     return complex(east * np.cos(np.radians(lat1)), lat2 - lat1) * METRES_PER_DEGREE
 
 
 @kernel
 def swerve(before_ms: complex, after_ms: complex, step_s: float, slack_m: float) -> float:
-    """The squared change of velocity, as a multiple of what driving and position noise explain.
+    """Return the squared change of velocity, as a multiple of what driving and noise explain.
 
     `step_s` is the shorter of the two steps, in which noise disturbs the velocity most.
     """
@@ -44,7 +44,7 @@ def swerve(before_ms: complex, after_ms: complex, step_s: float, slack_m: float)
 
 @kernel
 def swerves(first: Bools, time_s: Floats, lat: Floats, lon: Floats, slack_m: float) -> Floats:
-    """The swerve at each fix. It is 0 at both ends of a series."""
+    """Return the swerve at each fix. It is 0 at both ends of a series."""
     result = np.zeros(len(first))
     before_ms, before_s = 0j, 0.0
     for k in range(1, len(first)):
@@ -59,7 +59,7 @@ def swerves(first: Bools, time_s: Floats, lat: Floats, lon: Floats, slack_m: flo
 
 @kernel
 def is_garbled(lat1: float, lon1: float, lat2: float, lon2: float, reach_m: float) -> bool:
-    """Whether two places are within reach of each other only if signs or axes are mixed up."""
+    """Return whether two places are within reach only if signs or axes were mixed up."""
     if arc_m(lat1, lon1, lat2, lon2) <= reach_m:
         return False
     lat1, lon1, lat2, lon2 = abs(lat1), abs(lon1), abs(lat2), abs(lon2)

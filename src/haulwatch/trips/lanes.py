@@ -3,13 +3,12 @@
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from pydantic import BaseModel, Field, PositiveFloat
 from scipy.spatial import KDTree
 
 from haulwatch.runtime.arrays import Floats, Ints
 from haulwatch.runtime.section import Section
-from haulwatch.schema.trips import ENDS
+from haulwatch.schema.trips import ENDS, TripTable
 from haulwatch.tracks.geodesy import cartesian_m, distance_m
 
 NO_LANE = -1
@@ -32,13 +31,13 @@ class LaneParams(Section):
 
 class Lanes(BaseModel):
     ends: list[tuple[float, float, float, float]]
-    """Of each lane's most central trip. A lane's number is its place in this list."""
+    """The ends of each lane's most central trip. A lane's number is its place in the list."""
     reach_m: list[float]
     min_span_m: float
 
     @classmethod
-    def fit(cls, table: pd.DataFrame, params: LaneParams) -> Self:
-        """The trip with the closest neighbours founds a lane and takes them, and so on."""
+    def fit(cls, table: TripTable, params: LaneParams) -> Self:
+        """Let the trip with the closest neighbours found a lane with them, and repeat."""
         ends = table[ENDS].to_numpy()
         ends = ends[distance_m(*ends.T) >= params.min_radius_m]
         if len(ends) < params.min_trips:
@@ -66,8 +65,8 @@ class Lanes(BaseModel):
             min_span_m=params.min_radius_m,
         )
 
-    def assign(self, table: pd.DataFrame) -> Ints:
-        """Each trip's lane: the nearest, if it is within reach."""
+    def assign(self, table: TripTable) -> Ints:
+        """Return each trip's lane, which is the nearest one if that is within reach."""
         lanes = np.full(len(table), NO_LANE)
         ends = table[ENDS].to_numpy()
         known = distance_m(*ends.T) >= self.min_span_m

@@ -6,6 +6,7 @@ import pandas as pd
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Array, Bools, Floats, Ints
 from haulwatch.schema.columns import bit
+from haulwatch.schema.fixes import FixTable
 from haulwatch.tracks.geodesy import KMH_PER_MS, bearing_deg, distance_m, local_m
 from haulwatch.trips.jumps import is_jump
 from haulwatch.trips.series import Series
@@ -16,9 +17,9 @@ SPARSE_STEPS = 4
 
 
 def motion_columns(
-    fixes: pd.DataFrame, trusted: Series, standing: Bools, ends_hole: Bools, params: TripParams
+    fixes: FixTable, trusted: Series, standing: Bools, ends_hole: Bools, params: TripParams
 ) -> dict[str, Array]:
-    """New columns for marked fixes. A step leads from the trusted fix before.
+    """Return the columns that describe motion. A step leads from the trusted fix before.
 
     `ends_hole` marks the steps in which the tracker did report, but under the wrong date.
     """
@@ -26,7 +27,7 @@ def motion_columns(
     trip = fixes["trip"].to_numpy()
     moves_so_far = np.cumsum(~standing)[keep]
     stood = ~trusted.first & (moves_so_far == trusted.before(moves_so_far))
-    step_m = _without_drift(trusted, stood)
+    step_m = _without_jitter(trusted, stood)
     silent = _is_silence(trusted, trip[keep], params) & ~ends_hole[keep]
     unobserved = ~stood & (silent | is_jump(trusted, params))
 
@@ -70,8 +71,8 @@ def _course_deg(trusted: Series, usable: Bools) -> Floats:
     return _at_fixes(bearing_deg(course), usable & (trusted.step_m > 0))
 
 
-def _without_drift(trusted: Series, stood: Bools) -> Floats:
-    """Step lengths, with each stop crossed in one straight line on its last step."""
+def _without_jitter(trusted: Series, stood: Bools) -> Floats:
+    """Return the step lengths, with each stop crossed in one straight line on its last step."""
     runs = arrays.offsets_from_starts(~stood)
     arrival, departure = runs[:-1], runs[1:] - 1
     arrival, departure = arrival[departure > arrival], departure[departure > arrival]
@@ -83,10 +84,8 @@ def _without_drift(trusted: Series, stood: Bools) -> Floats:
 
 
 def _is_silence(trusted: Series, trip: Ints, params: TripParams) -> Bools:
-    opens, long = (
-        arrays.run_starts(trip),
-        trusted.step_s > min(params.silence_s, params.long_stop_s),
-    )
+    opens = arrays.run_starts(trip)
+    long = trusted.step_s > min(params.silence_s, params.long_stop_s)
     rows = np.flatnonzero(np.isin(trip, trip[long & ~opens & (trip >= 0)]))
     inside_s = pd.Series(np.where(opens[rows], np.nan, trusted.step_s[rows]))
     usual_s = np.zeros(len(trip))
@@ -102,7 +101,7 @@ def _at_fixes(per_step: Floats, usable: Bools) -> Floats:
 
 
 def _lacking(values: Floats, trip: Ints) -> Bools:
-    """Fixes of the trips in which the feed never gives this column."""
+    """Return the fixes of the trips in which the feed never gives this reading."""
     runs = arrays.offsets_from_starts(arrays.run_starts(trip))
     lacking: Bools = (arrays.run_sums(~np.isnan(values), runs) == 0)[arrays.run_numbers(runs)]
     return lacking & (trip >= 0)

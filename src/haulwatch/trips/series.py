@@ -1,4 +1,4 @@
-"""Fixes in order, grouped into series that are marked and cut on their own."""
+"""Fixes in order, grouped into series that are flagged and cut on their own."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Bools, Floats, Ints
+from haulwatch.schema.fixes import ValidFixTable
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import distance_m, steps_m
 
@@ -66,8 +67,8 @@ class Series:
         return kept
 
 
-def arrange(fixes: pd.DataFrame, reuse_gap_s: float) -> tuple[pd.DataFrame, Series, Ints]:
-    """The fixes in series order, their series, and the offsets of their tracks.
+def arrange(fixes: ValidFixTable, reuse_gap_s: float) -> tuple[ValidFixTable, Series, Ints]:
+    """Return the fixes in series order, their series, and the offsets of their tracks.
 
     A track is a series, or several that reuse one trip_id.
     """

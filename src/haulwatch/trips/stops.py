@@ -9,13 +9,13 @@ from haulwatch.trips.series import Series
 from haulwatch.trips.settings import MOVING_KMH, SPEED_MARGIN, TripParams
 
 PROBES = 4
-"""Fixes checked in each window, so that a drive round the block is not taken for a stop."""
+"""This many fixes of each window are checked, so that a drive round the block is no stop."""
 
 
 def standing_steps(
     series: Series, trusted: Series, fault: Bools, frozen: Bools, params: TripParams
 ) -> Bools:
-    """Steps inside a stop. In a long fault, the reported speed decides, if it is credible."""
+    """Return the steps inside a stop. In a long fault, a credible reported speed decides."""
     still = _still_steps(
         trusted.offsets,
         trusted.time_s,
@@ -38,11 +38,11 @@ def standing_steps(
 
 
 def resting_steps(series: Series, standing: Bools, fault: Bools, params: TripParams) -> Bools:
-    """Steps inside a long stop, or across a silence that leaves time for one."""
+    """Return steps inside a long stop, or across a silence that leaves time for one."""
     moved_m = np.where(fault | series.before(fault), 0, series.step_m)
     spare_s = series.step_s - moved_m * KMH_PER_MS / params.unseen_speed_kmh
-    dark_s = np.where(series.step_s >= params.long_stop_s, spare_s.clip(0), 0)
-    idle_s = np.where(standing, series.step_s, dark_s)
+    silent_s = np.where(series.step_s >= params.long_stop_s, spare_s.clip(0), 0)
+    idle_s = np.where(standing, series.step_s, silent_s)
     runs = arrays.offsets_from_starts(arrays.run_starts(idle_s > 0))
     return (arrays.run_sums(idle_s, runs) >= params.long_stop_s)[arrays.run_numbers(runs)]
 
@@ -51,7 +51,7 @@ def resting_steps(series: Series, standing: Bools, fault: Bools, params: TripPar
 def _still_steps(
     offsets: Ints, time_s: Floats, lat: Floats, lon: Floats, radius_m: float, min_stop_s: float
 ) -> Bools:
-    """Steps in any window of `min_stop_s` that stays within `radius_m` of its first fix.
+    """Return steps in any window of `min_stop_s` that stays within `radius_m` of its first fix.
 
     Every fix opens a window, so the result does not depend on where a file begins.
     """

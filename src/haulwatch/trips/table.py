@@ -1,4 +1,4 @@
-"""One row for each trip, and its id."""
+"""Describe each trip in one row, and give it its id."""
 
 import numpy as np
 import pandas as pd
@@ -6,11 +6,13 @@ import pandas as pd
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Array, Floats
 from haulwatch.schema.columns import FILLABLE, bit
+from haulwatch.schema.fixes import FixTable
+from haulwatch.schema.trips import TripTable
 from haulwatch.tracks.clock import seconds
 
 
-def describe(fixes: pd.DataFrame) -> pd.DataFrame:
-    """A table of the trips in cut fixes, indexed by trip number."""
+def describe(fixes: FixTable) -> TripTable:
+    """Return the table of the trips among these fixes. `trip_id` is still only the given id."""
     trip = fixes["trip"].to_numpy()
     runs = arrays.offsets_from_starts(arrays.run_starts(trip))
     first, last, sizes = runs[:-1], runs[1:] - 1, np.diff(runs)
@@ -31,11 +33,11 @@ def describe(fixes: pd.DataFrame) -> pd.DataFrame:
         blanks = arrays.run_counts(np.isnan(fixes[name].to_numpy()), runs)
         derived = arrays.run_counts(fixes["derived"].to_numpy() & bit(name) > 0, runs)
         reported = (blanks < sizes) & (derived < sizes)
-        table[f"blank_{name}"] = blanks * reported
+        table[f"blank_{name}"] = np.where(reported, blanks, 0)
     return table[table.index >= 0]
 
 
-def name(table: pd.DataFrame) -> pd.DataFrame:
+def name(table: TripTable) -> TripTable:
     """Give every trip of a fleet its own id: the given one, else its vehicle and start.
 
     A given id that several trips share is followed by `@`, vehicle and start.
@@ -49,7 +51,7 @@ def name(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _along_trusted_fixes(fixes: pd.DataFrame, runs: Array) -> dict[str, Floats]:
+def _along_trusted_fixes(fixes: FixTable, runs: Array) -> dict[str, Floats]:
     rows = np.flatnonzero(~fixes["device_fault"].to_numpy())
     offsets = np.searchsorted(rows, runs)
     trip, step_m, unobserved, stopped = (

@@ -11,13 +11,13 @@ from haulwatch.simulation.driving import Track
 from haulwatch.tracks.clock import from_seconds
 from haulwatch.tracks.geodesy import from_local_m
 
-Bill = dict[str, Any]
+Waybill = dict[str, Any]
 
 
-def waybill(
+def honest_waybill(
     waybill_id: str, vehicle: str, track: Track, centre: tuple[float, float], rng: Generator
-) -> Bill:
-    """Signed a little early or late, with sites that are only roughly right."""
+) -> Waybill:
+    """Return a waybill that is signed a little early or late, with roughly the right sites."""
     signed_s = (
         track.time_s[[0, -1, 0]] + rng.uniform([-1800, -300, -86400], [300, 3000, -3600]).round()
     )
@@ -39,28 +39,29 @@ def waybill(
     }
 
 
-def false_destination(bill: Bill, rng: Generator) -> Bill:
+def false_destination(waybill: Waybill, rng: Generator) -> Waybill:
     further = rng.uniform(0.3, 0.8)
     return {
-        f"dest_{x}": bill[f"dest_{x}"] + further * (bill[f"dest_{x}"] - bill[f"origin_{x}"])
+        f"dest_{x}": waybill[f"dest_{x}"]
+        + further * (waybill[f"dest_{x}"] - waybill[f"origin_{x}"])
         for x in ("lat", "lon")
     }
 
 
-def late_waybill(bill: Bill, rng: Generator) -> Bill:
-    return {"created_time": bill["arrive_time"] + pd.Timedelta(hours=int(rng.integers(5, 200)))}
+def late_waybill(waybill: Waybill, rng: Generator) -> Waybill:
+    return {"created_time": waybill["arrive_time"] + pd.Timedelta(hours=int(rng.integers(5, 200)))}
 
 
-def padded_distance(bill: Bill, rng: Generator) -> Bill:
+def padded_distance(waybill: Waybill, rng: Generator) -> Waybill:
     factor = rng.uniform(1.5, 2)
-    return {name: round(bill[name] * factor) for name in ("distance_km", "amount")}
+    return {name: round(waybill[name] * factor) for name in ("distance_km", "amount")}
 
 
-def padded_amount(bill: Bill, rng: Generator) -> Bill:
-    return {"amount": round(bill["amount"] * rng.uniform(2, 3))}
+def padded_amount(waybill: Waybill, rng: Generator) -> Waybill:
+    return {"amount": round(waybill["amount"] * rng.uniform(2, 3))}
 
 
-FALSE_PAPERS: dict[str, Callable[[Bill, Generator], Bill]] = {
+FALSE_WAYBILLS: dict[str, Callable[[Waybill, Generator], Waybill]] = {
     fraud.__name__: fraud
     for fraud in (false_destination, late_waybill, padded_distance, padded_amount)
 }
