@@ -18,6 +18,7 @@ from haulwatch.detectors.networks.neighbourhood import CONTEXT, INPUTS, TARGETS,
 from haulwatch.detectors.protocol import CannotLearnError
 from haulwatch.detectors.registry import DETECTORS
 from haulwatch.params import resolve
+from haulwatch.report.language import Language
 from haulwatch.schema.columns import READINGS
 from haulwatch.tracks.labels import attach
 
@@ -134,7 +135,9 @@ def test_evidence_lies_within_its_trip(name, model, unseen):
             continue
         evidence = several[0]
         assert trip.start.timestamp() <= evidence.start_s <= evidence.end_s <= trip.end.timestamp()
-        assert "nan" not in evidence.reason.format(start="", end="", **evidence.values)
+        for language in ("en", "zh"):
+            said = Language.named(language)(evidence.reason, start="", end="", related_trip="")
+            assert "nan" not in said
 
 
 def shuttle(day, bulge_deg=0.0):

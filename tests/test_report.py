@@ -1,10 +1,8 @@
-"""The report in a real browser, the workbook, the GeoJSON and the catalogue."""
+"""The report in a real browser, the workbook and the GeoJSON."""
 
-import ast
 import json
 import re
 import shutil
-import string
 import zipfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,19 +15,13 @@ from samples import at, drive
 
 import haulwatch
 from haulwatch import commands
-from haulwatch.detectors.motion.motion import CHECKS
-from haulwatch.detectors.networks import bilstm_svdd
-from haulwatch.detectors.waybill.waybill import REASONS
-from haulwatch.report.language import Language, title_of
 from haulwatch.sources.labels import read_labels
 from haulwatch.sources.settings import InputParams
 
-SOURCE = Path(haulwatch.__file__).parent
 MARKUP = "</script><img src=x onerror=alert(1)>\"'"
 FORMULA = "=1+1"
 DARK, LATER = "007-20260302T080000Z", f"{FORMULA}-20260305T080000Z"
 ZONE = {"input": {"timezone": "Asia/Shanghai"}}
-ZH = Language.named("zh")
 
 
 def scored(folder, settings, labels=None):
@@ -173,7 +165,7 @@ def test_tiles_are_fetched_only_from_the_server_that_was_named(browser, tmp_path
     with browser.new_page() as page:
         page.route(
             "http://127.0.0.1:9/**",
-            lambda route: route.fulfill(path=SOURCE.parents[1] / "docs/report.png"),
+            lambda route: route.fulfill(path=Path(__file__).parents[1] / "docs/report.png"),
         )
         with page.expect_response(re.compile(r":9/\d+/\d+/\d+\.png")):
             page.goto((out / "report.html").as_uri())
@@ -215,37 +207,3 @@ def test_the_geojson_has_each_stretch_as_lon_and_lat(out):
     assert set(by_vehicle) == {"007", FORMULA, MARKUP}
     ends = drive().loc[[89, 150], ["lon", "lat"]].to_numpy()
     assert by_vehicle["007"]["geometry"]["coordinates"] == pytest.approx(ends, abs=1e-5)
-
-
-def reasons():
-    """Every template of a reason in the detectors, with its kind."""
-    yield from (*CHECKS.values(), *REASONS.items(), *bilstm_svdd._REASONS.values())
-    for file in (SOURCE / "detectors").rglob("*.py"):
-        for node in ast.parse(file.read_text("utf-8")).body:
-            text = getattr(node.value, "value", "") if isinstance(node, ast.Assign) else ""
-            if isinstance(text, str) and "{" in text and text.endswith("."):
-                yield "route_deviation", text
-
-
-@pytest.mark.parametrize(("kind", "template"), list(reasons()))
-def test_each_reason_has_a_translation(kind, template):
-    names = {name for _, name, _, _ in string.Formatter().parse(template) if name}
-    chinese = ZH.written(template.format_map(dict.fromkeys(names, 7) | {"feature": "load"}))
-    assert not re.search("[a-z]{3}", chinese + ZH(title_of(kind)))
-
-
-def test_each_message_of_the_page_has_a_translation():
-    files = (
-        file for file in (SOURCE / "report").rglob("*.*") if file.suffix in (".js", ".html", ".py")
-    )
-    used = {m for f in files for m in re.findall(r'\bsay\(\s*"([^"]+)"', f.read_text("utf-8"))}
-    assert len(used) > 100
-    assert used - set(ZH.page) == set()
-    for message, translation in ZH.catalogue.items():
-        assert set(re.findall(r"\{\w+\}", message)) == set(re.findall(r"\{\w+\}", translation))
-
-
-def test_notes_are_translated_part_by_part():
-    note = "No track was found for it. motion, copies: abstained, as it has too few fixes."
-    assert ZH.written(note) == "没有找到对应的轨迹。motion, copies：未判断，因为定位点太少。"
-    assert ZH.written("Something new. It is blue.") == "Something new. It is blue."

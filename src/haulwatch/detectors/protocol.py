@@ -1,6 +1,6 @@
 """What a detector is. It scores; thresholds and verdicts are decided elsewhere."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol, Self
@@ -11,6 +11,7 @@ from pydantic import PositiveFloat
 from haulwatch.detectors.context import Fleet
 from haulwatch.runtime.arrays import Array, Floats, Ints
 from haulwatch.runtime.section import Section
+from haulwatch.schema.messages import Message
 from haulwatch.tracks.trips import Trips
 
 Subject = Literal["track", "route", "origin", "waybill"]
@@ -30,7 +31,11 @@ class DetectorParams(Section):
 
 
 class CannotLearnError(Exception):
-    """The history does not suit this detector. The message says why, as a clause."""
+    """The history does not suit this detector."""
+
+    def __init__(self, why: Message) -> None:
+        super().__init__(why)
+        self.why = why
 
 
 @dataclass(frozen=True)
@@ -38,11 +43,16 @@ class Scores:
     values: Floats
     """One for each trip, above 0. Higher is stranger; NaN means that it cannot judge."""
     remarks: Array
-    """For each trip, why it abstained or what it could not check. Often empty."""
+    """For each trip, a message that says why it abstained or what it could not check, or None."""
 
     @classmethod
     def of(cls, values: Floats, why_not: str | Array) -> Self:
-        return cls(values, np.where(np.isnan(values), np.char.add("abstained, as ", why_not), ""))
+        """`why_not` is the id of the message that explains a NaN, or an id for each trip."""
+        remarks = np.full(len(values), None)
+        for why in np.unique(why_not).tolist():
+            remark = Message("remark.abstained", why=Message(why))
+            remarks[np.isnan(values) & (why_not == why)] = remark
+        return cls(values, remarks)
 
 
 @dataclass(frozen=True)
@@ -54,19 +64,21 @@ class Evidence:
     end_s: float
     lat: float
     lon: float
-    reason: str
-    """A template for `values`, and for `start` and `end` as times of day."""
-    values: Mapping[str, float | str]
+    reason: Message
+    """Its sentence can also use `start` and `end`, as times of day, and `related_trip`."""
+    related_trip: str | None = None
+    """The id of another trip on which it rests. If that one changes, this one is scored again."""
     original: Floats | None = None
     """For a copy: the track that it repeats, as rows of lat and lon."""
 
     @classmethod
-    def over(cls, fixes: Trips, rows: Ints, kind: str, reason: str, **values: Any) -> Self:
+    def over(cls, fixes: Trips, rows: Ints, kind: str, message_id: str, **values: Any) -> Self:
         """From the first to the last of some fixes. Adds their `minutes` to the values."""
         start_s, end_s = fixes["time_s"][rows[[0, -1]]]
         middle = rows[len(rows) // 2]
         values["minutes"] = max(1, (end_s - start_s) / 60)
-        return cls(kind, start_s, end_s, fixes["lat"][middle], fixes["lon"][middle], reason, values)
+        reason = Message(message_id, **values)
+        return cls(kind, start_s, end_s, fixes["lat"][middle], fixes["lon"][middle], reason)
 
 
 class Detector(Protocol):

@@ -51,9 +51,7 @@ def judge(
     """The table of the trips with their verdicts, and their findings."""
     log.info("Scoring")
     release_memory()
-    work = partial(
-        _judge, model.ensemble.with_context(fleet), model.manifest.groundwork, params.input.zone
-    )
+    work = partial(_judge, model.ensemble.with_context(fleet), model.manifest.groundwork)
     # The partitions already fill the cores.
     with threadpool_limits(1):
         tables, findings = zip(*spread(params, work, store.partitions()), strict=True)
@@ -70,10 +68,8 @@ def _remember(min_step_s: float, task: tuple[Partition, Path]) -> pd.DataFrame:
 
 
 def _judge(
-    ensemble: Ensemble, groundwork: Preprocessor, zone: str, partition: Partition
+    ensemble: Ensemble, groundwork: Preprocessor, partition: Partition
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     pieces = partition.trips().in_pieces()
-    tables, findings = zip(
-        *(ensemble.judge(groundwork.apply(p), zone) for p in pieces), strict=True
-    )
+    tables, findings = zip(*(ensemble.judge(groundwork.apply(p)) for p in pieces), strict=True)
     return pd.concat(tables), pd.concat(findings)

@@ -19,9 +19,11 @@ from haulwatch.pipeline import sampling
 from haulwatch.pipeline.folders import Folders
 from haulwatch.pipeline.store import read_trips, write_trips
 from haulwatch.quality.filling import Fills
+from haulwatch.report.language import Language
 from haulwatch.runtime.arrays import Bools, Floats
 from haulwatch.runtime.memory import release_memory
 from haulwatch.schema.columns import READINGS
+from haulwatch.schema.messages import Message
 from haulwatch.scoring.familiarity import Familiar
 from haulwatch.scoring.fusion import Fusion
 from haulwatch.tracks.labels import attach
@@ -139,12 +141,13 @@ def _train(
     scores = np.full(len(history), np.nan)
     try:
         if not settings.enabled:
-            raise CannotLearnError("it is switched off")
+            raise CannotLearnError(Message("untrained.switched_off"))
         if lacking := [column for column in kind.needs if np.isnan(history.reported(column)).all()]:
-            raise CannotLearnError(f"the history has no {' or '.join(lacking)}")
+            raise CannotLearnError(Message("untrained.lacks_columns", columns=" or ".join(lacking)))
         detector = kind.fit(history.take(taught), settings, seed)
     except CannotLearnError as error:
-        training = _Training(why_absent=str(error))
+        # The manifest holds English text, because a model's id is a hash of it.
+        training = _Training(why_absent=Language.named("en")(error.why))
     else:
         release_memory()
         detector = (

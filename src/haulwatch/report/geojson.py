@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from haulwatch.report.tables import iso_times
-from haulwatch.scoring.findings import SHAPES
+from haulwatch.schema.findings import SHAPES
 
 
 def write(evidence: pd.DataFrame, path: Path) -> None:

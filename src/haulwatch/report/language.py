@@ -1,73 +1,88 @@
-"""Put what Haulwatch says into the analyst's language.
+"""Put what Haulwatch says into the analyst's language, from the catalogues.
 
-Results are kept in English. A catalogue maps each English message to its translation, with
-`{names}` for the parts that vary. A part named `{_so}` is a message itself, and is translated too.
+A catalogue has two sections. `messages` has a sentence for the id of each `Message`. `labels`
+translates fixed English text, such as a heading on the page or the reason for which a row was set
+aside. Both mark their values with `{name}`, as `str.format` does.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.resources import files
 
 import pandas as pd
 import yaml
 
+from haulwatch.schema.findings import MESSAGE, FindingTable
+from haulwatch.schema.messages import MESSAGES, VALUES, Message
+
 _PART = re.compile(r"\{(\w+)\}")
-_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z0-9]|[a-z_, ]+: )")
 
 
 @dataclass(frozen=True)
 class Language:
     code: str
-    catalogue: dict[str, str]
-    page: dict[str, str]
-    """The messages that the report's scripts fill in themselves."""
+    between_items: str
+    between_sentences: str
+    labels: dict[str, str]
+    messages: dict[str, str]
+    results: dict[str, str] = field(default_factory=dict)
 
     @staticmethod
     @cache
     def named(code: str) -> "Language":
-        if code == "en":
-            return Language(code, {}, {})
-        text = files(__package__).joinpath("catalogues", f"{code}.yaml").read_text("utf-8")
-        sections = yaml.safe_load(text)
-        return Language(code, sections["page"] | sections["results"], sections["page"])
+        text = files(__package__).joinpath("catalogues", f"{code}.yaml").read_bytes()
+        return Language(code, **yaml.load(text, yaml.CSafeLoader))
 
-    def __call__(self, message: str, **values: object) -> str:
-        return self.catalogue.get(message, message).format(**values)
+    def __call__(self, text: Message | str, /, **values: object) -> str:
+        """Return a message or a label in this language. Any other text is returned as it is."""
+        if isinstance(text, Message):
+            own = {name: self._spell(value) for name, value in text.values.items()}
+            return self.messages[text.id].format(**own, **values)
+        label = self.labels.get(text, text)
+        return label.format(**values) if values else label
+
+    def notes(self, notes: pd.Series) -> pd.Series:
+        """Return the sentences of each cell, which holds a list of messages as JSON."""
+        sentences = {
+            note: self.between_sentences.join(map(self, MESSAGES.validate_json(note)))
+            for note in notes.unique()
+        }
+        return notes.map(sentences).astype("str")
+
+    def with_reasons(self, findings: FindingTable, zone: str) -> pd.DataFrame:
+        """Return the findings with a `reason` in words, in place of the columns of the message."""
+        start, end = (findings[name].dt.tz_convert(zone) for name in ("start", "end"))
+        is_within_a_day = end - start < pd.Timedelta(days=1)
+        starts, ends = (_times_of_day(times, is_within_a_day) for times in (start, end))
+        rows = zip(*(findings[name].tolist() for name in MESSAGE), starts, ends, strict=True)
+        reasons = [
+            self(Message(id, **VALUES.validate_json(values)), related_trip=trip, start=a, end=b)
+            for id, values, trip, a, b in rows
+        ]
+        return findings.drop(columns=MESSAGE).assign(reason=pd.array(reasons, "str"))
+
+    def _spell(self, value: object) -> object:
+        if isinstance(value, list):
+            return self.between_items.join(map(self, value))
+        return self(value) if isinstance(value, Message) else value
 
     def written(self, text: str) -> str:
-        """For finished English text. What the catalogue lacks stays as it is."""
-        if not self.catalogue:
-            return text
-        sentences = _SENTENCE_END.split(text)
-        if len(sentences) > 1 and all(map(self._matched, sentences)):
-            return "".join(map(self.written, sentences))
-        return self._matched(text) or text
-
-    def each(self, texts: pd.Series) -> pd.Series:
-        if not self.catalogue:
-            return texts
-        return texts.map({text: self.written(text) for text in texts.dropna().unique()}).astype(
-            "str"
-        )
-
-    def _matched(self, text: str) -> str | None:
-        if text in self.catalogue:
-            return self.catalogue[text]
+        if text in self.results:
+            return self.results[text]
         for pattern, translation in self._patterns:
             if found := pattern.fullmatch(text):
                 parts = found.groupdict().items()
                 return translation.format_map(
                     {name: self.written(part) if name[0] == "_" else part for name, part in parts}
                 )
-        return None
+        return text
 
     @cached_property
     def _patterns(self) -> list[tuple[re.Pattern[str], str]]:
-        """The most particular first."""
-        messages = [m for m in self.catalogue if _PART.search(m) and m not in self.page]
+        messages = [m for m in self.results if _PART.search(m)]
         messages.sort(key=lambda message: -len(_PART.sub("", message)))
-        return [(_pattern(message), self.catalogue[message]) for message in messages]
+        return [(_pattern(message), self.results[message]) for message in messages]
 
 
 def _pattern(message: str) -> re.Pattern[str]:
@@ -76,6 +91,12 @@ def _pattern(message: str) -> re.Pattern[str]:
     return re.compile("".join(parts), re.DOTALL)
 
 
-def title_of(kind: str) -> str:
-    """A kind of finding, or a column, as it is shown."""
-    return kind.replace("_", " ").capitalize()
+def _times_of_day(times: pd.Series, is_within_a_day: pd.Series) -> list[str]:
+    """Return each time as `14:05`, or as `03-02 14:05` if its stretch lasts a day or more."""
+    with_date = times.dt.tz_localize(None).dt.strftime("%Y-%m-%d %H:%M:%S").str[5:16]
+    return with_date.mask(is_within_a_day, with_date.str[6:]).tolist()
+
+
+def title_of(name: str) -> str:
+    """Return the label of a kind of finding or of a verdict."""
+    return name.replace("_", " ").capitalize()

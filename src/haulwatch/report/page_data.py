@@ -45,7 +45,7 @@ def page_data(
     labels = results.labels
     return {
         "language": params.language,
-        "messages": Language.named(params.language).page,
+        "messages": Language.named(params.language).labels,
         "zone": str(table["start"].dt.tz),
         "tiles": params.tiles,
         "model": model and model.manifest.model_id,

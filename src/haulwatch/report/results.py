@@ -10,7 +10,7 @@ from haulwatch.quality import devices as grading
 from haulwatch.quality.filling import Fills
 from haulwatch.quality.summary import Quality
 from haulwatch.report.language import Language
-from haulwatch.scoring.findings import SHAPES
+from haulwatch.schema.findings import SHAPES
 from haulwatch.tracks.labels import attach
 from haulwatch.trips.lanes import NO_LANE
 
@@ -58,7 +58,7 @@ class Results:
             table = _ranked(_with_verdict_columns(table, say), labels)
             findings = findings.round({"lat": 6, "lon": 6, "score": 5})
             findings = findings.sort_values(["score", "finding_id"], ascending=[False, True])
-            findings = _in_zone(findings.assign(reason=say.each(findings["reason"])), zone)
+            findings = _in_zone(say.with_reasons(findings, zone), zone)
         table = _in_zone(table.round(_DECIMALS), zone)
 
         filled = {name: int(table[f"blank_{name}"].sum()) for name in fills.columns}
@@ -109,7 +109,7 @@ def _ranked(table: pd.DataFrame, labels: pd.DataFrame | None) -> pd.DataFrame:
 def _with_verdict_columns(table: pd.DataFrame, say: Language) -> pd.DataFrame:
     table = table.round(dict.fromkeys(table.filter(regex="^score"), 5)).assign(
         lane=table["lane"].astype("Int64").mask(table["lane"] == NO_LANE),
-        note=say.each(table["note"]),
+        note=say.notes(table["note"]),
     )
     if "waybill_amount" in table:
         table["amount"] = table["waybill_amount"]

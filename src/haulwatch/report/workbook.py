@@ -46,10 +46,10 @@ def write(results: Results, params: ReportParams, path: Path) -> None:
     say = Language.named(params.language)
     queue = results.queue.head(params.max_trips)
     findings = results.findings[results.findings["trip_id"].isin(queue["trip_id"])]
-    findings = findings.assign(kind=say.each(findings["kind"].map(title_of)))
+    findings = findings.assign(kind=findings["kind"].map(title_of).map(say))
     first = findings.drop_duplicates("trip_id").set_index("trip_id")
     queue = queue.assign(
-        verdict=say.each(queue["verdict"].map(title_of)),
+        verdict=queue["verdict"].map(title_of).map(say),
         kind=queue["trip_id"].map(first["kind"]),
         reason=queue["trip_id"].map(first["reason"]).astype("str").fillna(queue["note"]),
     )

@@ -1,4 +1,4 @@
-"""Detectors' evidence to findings: one for each incident, in plain words."""
+"""Turn the detectors' evidence into the table of findings, with one row for each incident."""
 
 import hashlib
 import json
@@ -10,27 +10,11 @@ import pandas as pd
 
 from haulwatch.detectors.protocol import Evidence, Subject
 from haulwatch.runtime.arrays import Floats
-from haulwatch.schema.table import TIME
+from haulwatch.schema.findings import FINDINGS, FindingTable
+from haulwatch.schema.messages import VALUES
 from haulwatch.tracks.clock import from_seconds
 
 OUTLINE_POINTS = 100
-COLUMNS = {
-    "finding_id": "str",
-    "trip_id": "str",
-    "vehicle_id": "str",
-    "kind": "str",
-    "detector": "str",
-    "start": TIME,
-    "end": TIME,
-    "lat": "float64",
-    "lon": "float64",
-    "score": "float64",
-    "reason": "str",
-    "stretch": "str",
-    "original": "str",
-}
-SHAPES = ["stretch", "original"]
-"""Lines of lon and lat, in JSON."""
 
 
 @dataclass
@@ -42,7 +26,7 @@ class Finding:
     score: float
     evidence: Evidence
     track: Floats
-    """Rows of time, lat and lon: the trusted fixes of its trip."""
+    """The trusted fixes of its trip, as rows of time, lat and lon."""
 
     def is_same_incident(self, other: "Finding") -> bool:
         ours, theirs = self.evidence, other.evidence
@@ -51,7 +35,7 @@ class Finding:
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:
-    """The first of each incident speaks for it, and names the other detectors."""
+    """Keep the first finding of each incident, with the best score and all of its detectors."""
     by_trip: dict[str, list[Finding]] = {}
     for finding in findings:
         kept = by_trip.setdefault(finding.trip_id, [])
@@ -63,22 +47,19 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for kept in by_trip.values() for finding in kept]
 
 
-def as_frame(findings: Iterable[Finding], zone: str) -> pd.DataFrame:
-    return pd.DataFrame(
-        [_row(finding, zone) for finding in findings], columns=list(COLUMNS)
-    ).astype(COLUMNS)
+def as_table(findings: Iterable[Finding]) -> FindingTable:
+    return pd.DataFrame(map(_row, findings), columns=FINDINGS.names).astype(FINDINGS.dtypes)
 
 
 def finding_id(*names: str) -> str:
     return "F-" + hashlib.sha256("\n".join(names).encode()).hexdigest()[:12]
 
 
-def _row(finding: Finding, zone: str) -> dict[str, object]:
+def _row(finding: Finding) -> dict[str, object]:
     evidence = finding.evidence
-    start, end = from_seconds(np.array([evidence.start_s, evidence.end_s])).tz_convert(zone)
+    start, end = from_seconds(np.array([evidence.start_s, evidence.end_s]))
     time_s = finding.track[:, 0]
     within = (time_s >= evidence.start_s) & (time_s <= evidence.end_s)
-    spelling = "%H:%M" if evidence.end_s - evidence.start_s < 86400 else "%m-%d %H:%M"
     return {
         "finding_id": finding_id(finding.trip_id, evidence.kind),
         "trip_id": finding.trip_id,
@@ -90,16 +71,19 @@ def _row(finding: Finding, zone: str) -> dict[str, object]:
         "lat": evidence.lat,
         "lon": evidence.lon,
         "score": finding.score,
-        "reason": evidence.reason.format(
-            **evidence.values, start=f"{start:{spelling}}", end=f"{end:{spelling}}"
-        ),
+        "message_id": evidence.reason.id,
+        "message_values": VALUES.dump_json(evidence.reason.values).decode(),
+        "related_trip": evidence.related_trip,
         "stretch": _outline(finding.track[within, 1:]),
         "original": None if evidence.original is None else _outline(evidence.original),
     }
 
 
 def _outline(track: Floats) -> str | None:
-    """With few enough points for a map. None for what is no line, or crosses the date line."""
+    """Return a line with few enough points for a map, as JSON.
+
+    A track that stays in one place, or that crosses the date line, has no outline.
+    """
     if len(track) < 2 or not np.ptp(track, axis=0).any() or np.ptp(track[:, 1]) > 180:
         return None
     rows = np.unique(np.linspace(0, len(track) - 1, OUTLINE_POINTS).round().astype(int))

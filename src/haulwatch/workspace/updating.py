@@ -210,7 +210,8 @@ class _Scoring:
             ids = state.announced["finding_id"][state.announced["revision"] == revision]
             new = state.findings[state.findings["finding_id"].isin(ids)]
             new = new.sort_values("score", ascending=False, kind="stable")
+            zone, language = self.params.input.zone, self.params.report.language
             if len(new):
-                language = Language.named(self.params.report.language)
-                self.context.announce(new.assign(reason=language.each(new["reason"])))
+                self.context.announce(Language.named(language).with_reasons(new, zone))
+            new = Language.named("en").with_reasons(new, zone)
             journal.record(paths, revision, state.trips[state.trips["revision"] == revision], new)

@@ -32,10 +32,6 @@ from haulwatch.tracks.trips import Trips
 NO_MATCH = 0.5
 NOTABLE = 1.5
 """A weaker match is not worth scoring an earlier trip again for."""
-_REASON = (
-    "Repeats trip {other} of {vehicle} for {minutes:.0f} min ({start} to {end}), with the same "
-    "timing, to within {miss:.0f} m."
-)
 
 
 @dataclass(frozen=True)
@@ -67,7 +63,7 @@ class Copies(Detector):
         usable, fixes = comparable(trips, self.params.min_step_s)
         best = self._originals(fixes)["score"]
         values[usable] = best.reindex(range(len(fixes)), fill_value=NO_MATCH)
-        return Scores.of(values, "it has too few moving fixes in a row")
+        return Scores.of(values, "abstained.few_moving_fixes")
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         fixes = comparable(trips, self.params.min_step_s)[1]
@@ -112,12 +108,10 @@ class Copies(Detector):
 
     def _evidence(self, fixes: Trips, match: Any) -> Evidence:
         rows = fixes.offsets[match.Index] + np.arange(match.first, match.last + 1)
-        named = {"other": match.other_id, "vehicle": match.other_vehicle}
-        evidence = Evidence.over(
-            fixes, rows, "reused_track", _REASON, miss=np.ceil(match.miss_m), **named
-        )
+        values = {"vehicle": match.other_vehicle, "miss": np.ceil(match.miss_m)}
+        evidence = Evidence.over(fixes, rows, "reused_track", "finding.reused_track", **values)
         original = self._memories[match.memory].tracks(np.array([match.other]))
-        return replace(evidence, original=original.degrees)
+        return replace(evidence, related_trip=match.other_id, original=original.degrees)
 
 
 def _among(trips: pd.DataFrame, others: pd.DataFrame) -> Bools:

@@ -29,55 +29,21 @@ MIN_OWN_TRIPS = 4
 HABITS = ("heading_off_deg", "odometer_lead", "altitude_off_m", "frozen_min", "dark_min")
 """Checks that a faulty tracker fails on trip after trip."""
 
-_SPAN = "for {minutes:.0f} min ({start} to {end})"
-_SPEED = (
-    f"The reported speed did not fit the track {_SPAN}: {{reported:.0f}} km/h "
-    "where the positions show {pace:.0f} km/h."
-)
-# By the parameter that holds its floor: each check's kind of finding, and its reason.
 CHECKS = {
-    "speed_under": ("speed_mismatch", _SPEED),
-    "speed_over": ("speed_mismatch", _SPEED),
-    "speed_off_kmh": (
-        "speed_mismatch",
-        f"The reported speed did not follow the track {_SPAN}: "
-        "typically {gap:.0f} km/h off, one way or the other.",
-    ),
-    "heading_off_deg": (
-        "heading_mismatch",
-        f"The reported heading pointed {{off:.0f}}° off the direction of travel {_SPAN}.",
-    ),
-    "odometer_lead": (
-        "odometer_mismatch",
-        f"The odometer outran the track {_SPAN}: "
-        "{counted:.0f} km counted in {driven:.0f} km driven.",
-    ),
-    "altitude_off_m": (
-        "altitude_mismatch",
-        f"The altitude jumped about {_SPAN}, by {{off:.0f}} m from fix to fix.",
-    ),
-    "speeding_kmh": ("speeding", f"Drove at up to {{kmh:.0f}} km/h {_SPAN}."),
-    "straightness": (
-        "interpolated",
-        f"The track is a ruler-straight line at an even pace {_SPAN}, as if drawn.",
-    ),
-    "frozen_min": (
-        "frozen_position",
-        f"The position froze {_SPAN} while the truck drove {{km:.1f}} km.",
-    ),
-    "dark_min": (
-        "dark_tracker",
-        f"The tracker was dark {_SPAN} while the truck moved {{km:.1f}} km.",
-    ),
-    "shifted_min": (
-        "shifted_stretch",
-        f"The track leapt {{km:.1f}} km, drove {{driven:.1f}} km there {_SPAN}, and leapt back.",
-    ),
-    "lone_stop_min": (
-        "unusual_stop",
-        f"Stood {_SPAN} at a place where other trucks pass but none has stopped.",
-    ),
+    "speed_under": ("speed_mismatch", "finding.speed_mismatch"),
+    "speed_over": ("speed_mismatch", "finding.speed_mismatch"),
+    "speed_off_kmh": ("speed_mismatch", "finding.erratic_speed"),
+    "heading_off_deg": ("heading_mismatch", "finding.heading_mismatch"),
+    "odometer_lead": ("odometer_mismatch", "finding.odometer_mismatch"),
+    "altitude_off_m": ("altitude_mismatch", "finding.altitude_mismatch"),
+    "speeding_kmh": ("speeding", "finding.speeding"),
+    "straightness": ("interpolated", "finding.interpolated"),
+    "frozen_min": ("frozen_position", "finding.frozen_position"),
+    "dark_min": ("dark_tracker", "finding.dark_tracker"),
+    "shifted_min": ("shifted_stretch", "finding.shifted_stretch"),
+    "lone_stop_min": ("unusual_stop", "finding.unusual_stop"),
 }
+"""The kind of finding and the id of its message, by the parameter that holds a check's floor."""
 
 
 class MotionParams(DetectorParams):
@@ -151,7 +117,7 @@ class Motion(Detector):
     def score(self, trips: Trips) -> Scores:
         worst = self._strengths(trips, self._signals(trips)).max(axis=1).to_numpy()
         enough = trips.sizes >= 2
-        return Scores.of(np.where(enough, np.maximum(worst, 0.01), np.nan), "it has too few fixes")
+        return Scores.of(np.where(enough, np.maximum(worst, 0.01), np.nan), "abstained.few_fixes")
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         signals = self._signals(trips)

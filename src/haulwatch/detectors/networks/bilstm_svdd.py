@@ -32,6 +32,7 @@ from haulwatch.detectors.protocol import (
 from haulwatch.detectors.steps import THINNINGS, learning_step_s
 from haulwatch.detectors.windows import Windows
 from haulwatch.runtime.arrays import Array, Bools, Floats
+from haulwatch.schema.messages import Message
 from haulwatch.tracks.trips import Trips, sample
 
 if TYPE_CHECKING:
@@ -43,30 +44,14 @@ SVDD_POINTS = 3000
 HIDDEN_SHARE = 0.15
 """Of training trips that lose a reading, so that a feed without it is not strange."""
 
-_SPAN = "for {minutes:.0f} min ({start} to {end})"
-_JERKY = (
-    f"The track was jerkier than the history's {_SPAN}: its positions strayed from steady motion "
-    "by {off:.1f} m/s, where {usual:.1f} m/s is normal."
-)
 _REASONS = {
-    "along": ("odd_motion", _JERKY),
-    "across": ("odd_motion", _JERKY),
-    "speed_kmh": (
-        "odd_speed",
-        f"The reported speed did not fit the track {_SPAN}: "
-        "typically {off:.0f} km/h off, where {usual:.1f} km/h is normal.",
-    ),
-    "heading_deg": (
-        "odd_heading",
-        f"The reported heading did not fit the track {_SPAN}: "
-        "typically {off:.0f}° off, where {usual:.1f}° is normal.",
-    ),
-    "altitude_m": (
-        "odd_altitude",
-        f"The altitude jumped about {_SPAN}: "
-        "typically by {off:.0f} m from one fix to the next, where {usual:.1f} m is normal.",
-    ),
+    "along": ("odd_motion", "finding.odd_motion"),
+    "across": ("odd_motion", "finding.odd_motion"),
+    "speed_kmh": ("odd_speed", "finding.odd_speed"),
+    "heading_deg": ("odd_heading", "finding.odd_heading"),
+    "altitude_m": ("odd_altitude", "finding.odd_altitude"),
 }
+"""The kind of finding and the id of its message, for each target."""
 
 
 class BilstmSvddParams(DetectorParams):
@@ -156,7 +141,7 @@ class BilstmSvdd(Detector):
             ~np.isnan(Neighbourhoods.of(history, np.zeros(len(READINGS), bool)).target), axis=0
         )
         if known[0] < MIN_FIXES:
-            raise CannotLearnError(f"the history has fewer than {MIN_FIXES} moving fixes")
+            raise CannotLearnError(Message("untrained.few_moving_fixes", least=MIN_FIXES))
         rng = np.random.default_rng(seed)
         unknown = known[-len(READINGS) :] < MIN_FIXES
         examples = _examples(history, step_s, unknown, params.window, rng)
@@ -173,7 +158,7 @@ class BilstmSvdd(Detector):
         residuals = self.predictor.residuals(trips, self.params.window)
         outside = self.sphere.distance(residuals.points)
         worst = windows.worst_stretches(outside, residuals.fixes.offsets, self.params.stretch_fixes)
-        return Scores.of(worst, "it has too few moving fixes in a row")
+        return Scores.of(worst, "abstained.few_moving_fixes")
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         residuals = self.predictor.residuals(trips, self.params.window)

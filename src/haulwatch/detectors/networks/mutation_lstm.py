@@ -26,6 +26,7 @@ from haulwatch.detectors.protocol import (
 from haulwatch.detectors.steps import THINNINGS, Steps, learning_step_s
 from haulwatch.detectors.windows import Windows
 from haulwatch.runtime.arrays import Array, Bools, Floats
+from haulwatch.schema.messages import Message
 from haulwatch.tracks.trips import Trips, sample
 
 if TYPE_CHECKING:
@@ -38,10 +39,6 @@ MUTATIONS = 3
 """Of each record, for the discriminator to learn from."""
 HIDDEN_SHARE = 0.15
 """Of training trips that lose a feature, so that a feed without it is not strange."""
-_REASON = (
-    "The {feature} kept breaking from what the fixes before it predict, for {minutes:.0f} min "
-    "({start} to {end}): typically by {off:.1f} {unit}."
-)
 
 
 class MutationLstmParams(DetectorParams):
@@ -111,7 +108,7 @@ class MutationLstm(Detector):
         steps = Steps(history)
         records = records_of(steps)[steps.moving]
         if len(records) < MIN_RECORDS:
-            raise CannotLearnError(f"the history has fewer than {MIN_RECORDS} moving fixes")
+            raise CannotLearnError(Message("untrained.few_moving_fixes", least=MIN_RECORDS))
         lacking = np.sum(~np.isnan(records), axis=0) < MIN_RECORDS / 2
         low, high = np.where(lacking, np.nan, [np.fmin.reduce(records), np.fmax.reduce(records)])
 
@@ -146,7 +143,7 @@ class MutationLstm(Detector):
         worst = windows.worst_stretches(
             self._strangeness(predictions), predictions.fixes.offsets, self.params.stretch_fixes
         )
-        return Scores.of(worst, "it has too few moving fixes in a row")
+        return Scores.of(worst, "abstained.few_moving_fixes")
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         predictions = self.predict(trips)
@@ -157,8 +154,15 @@ class MutationLstm(Detector):
         ):
             typical = np.median(errors[rows], axis=0)
             feature, unit, _ = list(FEATURES.values())[typical.argmax()]
-            values = {"feature": feature, "unit": unit, "off": (typical * SIZES)[typical.argmax()]}
-            found.append([Evidence.over(predictions.fixes, rows, "odd_records", _REASON, **values)])
+            off = (typical * SIZES)[typical.argmax()]
+            values = {"feature": Message(feature), "unit": unit, "off": off}
+            found.append(
+                [
+                    Evidence.over(
+                        predictions.fixes, rows, "odd_records", "finding.odd_records", **values
+                    )
+                ]
+            )
         return found
 
     def save(self, folder: Path) -> None:

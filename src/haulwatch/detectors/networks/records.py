@@ -7,15 +7,15 @@ from haulwatch.detectors.steps import Steps
 from haulwatch.runtime.arrays import Floats
 
 FEATURES = {
-    "pace": ("speed between positions", "km/h", 15.0),
-    "turn": ("turning", "°", 20.0),
-    "interval": ("rhythm of the fixes", "%", 50.0),
-    "speed": ("reported speed", "km/h", 15.0),
-    "slip": ("reported heading", "°", 10.0),
-    "odometer": ("odometer", "km", 0.5),
-    "load": ("load", "t", 5.0),
+    "pace": ("feature.pace", "km/h", 15.0),
+    "turn": ("feature.turn", "°", 20.0),
+    "interval": ("feature.interval", "%", 50.0),
+    "speed": ("feature.speed", "km/h", 15.0),
+    "slip": ("feature.slip", "°", 10.0),
+    "odometer": ("feature.odometer", "km", 0.5),
+    "load": ("feature.load", "t", 5.0),
 }
-"""With its name in a reason, its unit, and the size of 1 in a record."""
+"""Each has the id of the message that names it, its unit, and the size of 1 in a record."""
 SIZES = np.array([size for _, _, size in FEATURES.values()])
 OPTIONAL = np.arange(len(FEATURES)) >= 3
 ODOMETER_LAG_KM = 1.0

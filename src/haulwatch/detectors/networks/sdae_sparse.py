@@ -26,15 +26,12 @@ from haulwatch.detectors.protocol import (
 )
 from haulwatch.detectors.steps import Steps, learning_step_s
 from haulwatch.runtime.arrays import Bools, Floats, Ints
+from haulwatch.schema.messages import Message
 from haulwatch.tracks.trips import Trips, sample
 
 MIN_TRIPS = 10
 MIN_LABELLED = 5
 NEIGHBOURS = 5
-_REASON = (
-    "Its mix of speeds, bends and readings is unlike that of any normal trips, most of all for "
-    "{minutes:.0f} min ({start} to {end})."
-)
 
 
 class SdaeSparseParams(DetectorParams):
@@ -117,9 +114,7 @@ class SdaeSparse(Detector):
         counts = np.bincount(normal.owner[views.index[:, 0]], minlength=len(normal))
         usable = counts >= params.min_windows
         if usable.sum() < MIN_TRIPS:
-            raise CannotLearnError(
-                f"the history has fewer than {MIN_TRIPS} trips that are long enough"
-            )
+            raise CannotLearnError(Message("untrained.few_long_trips", least=MIN_TRIPS))
         room = max(4, round(np.median(counts[usable]) / params.windows_per_word))
         vocabularies = [
             _learn_words(view, min(most, room), params, seed)
@@ -141,7 +136,7 @@ class SdaeSparse(Detector):
         fused = self._fused(text.bags)[judged]
         odds = np.exp(fused @ self.classifier[:-1] + self.classifier[-1])
         values[judged] = sparse.reconstruct(fused, self.dictionary, self.params.penalty)[0] * odds
-        return Scores.of(values, "it is too short, or too sparse, to show a manner of driving")
+        return Scores.of(values, "abstained.too_short")
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         """Where the words lie that the reconstruction falls most short of."""
@@ -151,7 +146,11 @@ class SdaeSparse(Detector):
         blame = left[owner, text.words[0]] + left[owner, len(self.vocabularies[0]) + text.words[1]]
         offsets = np.searchsorted(owner, np.arange(len(trips) + 1))
         return [
-            [Evidence.over(text.fixes, np.unique(text.index[some]), "odd_driving", _REASON)]
+            [
+                Evidence.over(
+                    text.fixes, np.unique(text.index[some]), "odd_driving", "finding.odd_driving"
+                )
+            ]
             for some in windows.worst_spans(np.exp(blame), offsets, self.params.min_windows)
         ]
 

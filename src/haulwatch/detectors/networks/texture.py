@@ -28,6 +28,7 @@ from haulwatch.detectors.protocol import (
 from haulwatch.detectors.steps import THINNINGS, Steps, learning_step_s
 from haulwatch.runtime.arrays import Floats
 from haulwatch.schema.columns import bit
+from haulwatch.schema.messages import Message
 from haulwatch.tracks.trips import Trips, sample
 
 if TYPE_CHECKING:
@@ -42,10 +43,6 @@ ZOOMS = (1, 4)
 """Noise that a forger adds to each fix hides less when the fixes are taken further apart."""
 FORGERIES = 3
 """Of each trip."""
-_REASON = (
-    "The track lacks the texture of real driving for {minutes:.0f} min ({start} to {end}): its "
-    "speed varies by {own:.0f}%, where {usual:.0f}% is usual in this fleet."
-)
 
 
 class TextureParams(DetectorParams):
@@ -111,7 +108,7 @@ class Texture(Detector):
         history = sample(history.trusted().thinned(step_s), params.max_fixes, seed)
         own = grain_of(Steps(history))[1]
         if len(own) < MIN_WINDOWS:
-            raise CannotLearnError(f"the history has fewer than {MIN_WINDOWS} fixes in long drives")
+            raise CannotLearnError(Message("untrained.few_long_drives", least=MIN_WINDOWS))
 
         def examples(trips: Trips) -> Floats:
             bare = trips.with_fixes(
@@ -134,7 +131,7 @@ class Texture(Detector):
 
     def score(self, trips: Trips) -> Scores:
         worst = np.fmax.reduce([self._look(trips, zoom).worst for zoom in ZOOMS])
-        return Scores.of(worst, "it has too few moving fixes in a row")
+        return Scores.of(worst, "abstained.few_moving_fixes")
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         found = []
@@ -147,7 +144,9 @@ class Texture(Detector):
                 "own": np.median(variation(look.features[rows])),
                 "usual": self.usual_variation,
             }
-            found.append([Evidence.over(look.fixes, rows, "generated", _REASON, **values)])
+            found.append(
+                [Evidence.over(look.fixes, rows, "generated", "finding.generated", **values)]
+            )
         return found
 
     def save(self, folder: Path) -> None:

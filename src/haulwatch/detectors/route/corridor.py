@@ -33,21 +33,13 @@ from haulwatch.detectors.route.routes import (
 )
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Floats
+from haulwatch.schema.messages import Message
 from haulwatch.tracks.geodesy import distance_m
 from haulwatch.tracks.trips import Trips, hash_fraction
 
 TRIPS_AT_ONCE = 256
 FLOOR = 3.0
 """Added to every sum, so that a lane of identical trips does not make a trifle count."""
-_LEFT = (
-    "Left every usual route of this lane for {away_km:.1f} km ({start} to {end}), up to "
-    "{off_km:.1f} km away. {visits} of {others} other trips went there. "
-    "Drove {km:.1f} km where {usual_km:.1f} km is usual."
-)
-_KEPT = (
-    "Kept near this lane's roads, but not in the usual way: "
-    "drove {km:.1f} km where {usual_km:.1f} km is usual."
-)
 
 
 class CorridorParams(DetectorParams):
@@ -136,7 +128,11 @@ class _Lane:
         peak = int(off_m.argmax())
         if off_m[peak] < self.frame.spacing_m:
             return Evidence.over(
-                trip, np.arange(trip.sizes[0]), "route_deviation", _KEPT, **lengths
+                trip,
+                np.arange(trip.sizes[0]),
+                "route_deviation",
+                "finding.odd_within_corridor",
+                **lengths,
             )
         first, last = arrays.run_around(
             off_m > max(off_m[peak] / 8, self.frame.spacing_m / 2), peak
@@ -145,7 +141,7 @@ class _Lane:
             trip,
             np.array([routes.fix[first] - 1, routes.fix[peak], routes.fix[last]]),
             "route_deviation",
-            _LEFT,
+            "finding.left_corridor",
             away_km=(last - first + 1) * routes.along_m[1] / 1000,
             off_km=off_m[peak] / 1000,
             visits=int(np.sum(apart_m[peak] < off_m[peak] / 3)),
@@ -176,7 +172,7 @@ class Corridor(Detector):
             if len(rows) >= params.min_references
         }
         if not lanes:
-            raise CannotLearnError("no origin and destination has enough trips to make a lane")
+            raise CannotLearnError(Message("untrained.no_lanes"))
         return cls(params, lanes)
 
     def score(self, trips: Trips) -> Scores:

@@ -34,6 +34,7 @@ from haulwatch.detectors.route.routes import (
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Floats
 from haulwatch.schema.columns import bit
+from haulwatch.schema.messages import Message
 from haulwatch.tracks.geodesy import from_local_m
 from haulwatch.tracks.trips import Trips, hash_fraction
 
@@ -126,7 +127,7 @@ class _Lane:
             "km": routes.length_m[0] / 1000,
             "usual_km": polylines.length(self.usual_route) / 1000,
         }
-        first, last, reason = 0, len(points) - 1, _ODD_ORDER
+        first, last, message_id = 0, len(points) - 1, "finding.odd_order"
         if off_m[peak] > self.frame.spacing_m / 2:
             first, last = arrays.run_around(off_m > off_m[peak] / 5, peak)
             visits = sum(
@@ -139,23 +140,13 @@ class _Lane:
                 "visits": visits,
                 "others": len(others),
             }
-            reason = _LEFT_ROUTE
+            message_id = "finding.left_usual_routes"
         time_s, fix = trip["time_s"], routes.fix
         place = trip["lat"][fix[peak]], trip["lon"][fix[peak]]
+        reason = Message(message_id, **values)
         return Evidence(
-            "route_deviation", time_s[fix[first] - 1], time_s[fix[last]], *place, reason, values
+            "route_deviation", time_s[fix[first] - 1], time_s[fix[last]], *place, reason
         )
-
-
-_LEFT_ROUTE = (
-    "Left the usual routes of this lane for {away_km:.1f} km ({start} to {end}), up to "
-    "{off_km:.1f} km away. {visits} of {others} other trips went there. "
-    "Drove {km:.1f} km where {usual_km:.1f} km is usual."
-)
-_ODD_ORDER = (
-    "Kept to the roads of this lane, but not in the usual way ({start} to {end}). "
-    "Drove {km:.1f} km where {usual_km:.1f} km is usual."
-)
 
 
 @dataclass(frozen=True)
@@ -178,7 +169,7 @@ class DtwLof(Detector):
             if len(rows) >= params.min_references
         }
         if not lanes:
-            raise CannotLearnError("no origin and destination has enough trips to make a lane")
+            raise CannotLearnError(Message("untrained.no_lanes"))
         return cls(params, lanes)
 
     def score(self, trips: Trips) -> Scores:

@@ -28,6 +28,7 @@ from haulwatch.detectors.route.folds import Fold, fit_fold
 from haulwatch.detectors.route.routes import LaneFrame, lanes_of, scores_or_obstacles
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Bools, Floats, Ints
+from haulwatch.schema.messages import Message
 from haulwatch.tracks.trips import Trips, hash_fraction
 
 MIN_TRIPS = 20
@@ -35,10 +36,6 @@ MIN_TRIPS = 20
 FOLD_SEED = 2**40
 """Unlike any seed that draws a history, which would put all of a sample into one fold."""
 TRIPS_AT_ONCE = 2048
-_REASON = (
-    "Its route is like the anomalous ones of this lane, most of all for {minutes:.0f} min "
-    "({start} to {end}), where {percent:.0f}% of the normal trips go."
-)
 
 
 class GridRnnParams(DetectorParams):
@@ -100,7 +97,7 @@ class GridRnn(Detector):
             for lane, rows in arrays.groups(table["lane"].to_numpy()[drawn]).items()
         }
         if not frames:
-            raise CannotLearnError(f"no lane has {MIN_TRIPS} normal trips")
+            raise CannotLearnError(Message("untrained.small_lanes", least=MIN_TRIPS))
         paths, rows, _ = paths_of(history.take(drawn), frames, params.cells_per_trip)
         numbers, labels = hash_fraction(table, FOLD_SEED)[drawn[rows]], anomalous[drawn[rows]]
         folds = [
@@ -136,7 +133,7 @@ class GridRnn(Detector):
                     trips,
                     np.append(fix[s[0]] - 1, fix[s]),
                     "route_deviation",
-                    _REASON,
+                    "finding.like_anomalous_routes",
                     percent=100 * np.median(shares[s]),
                 )
             ]

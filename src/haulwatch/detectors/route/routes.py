@@ -17,7 +17,6 @@ from haulwatch.tracks.geodesy import distance_m, local_m, turn_deg
 from haulwatch.tracks.trips import Trips
 from haulwatch.trips.lanes import NO_LANE
 
-NO_HISTORY = "it belongs to no lane with enough trips"
 MIN_OBSERVED_SHARE = 0.5
 AT_END_SHARE = 0.1
 """A stop is at one end of a trip within this share of the distance between the ends."""
@@ -145,7 +144,7 @@ def ends_of(trips: Trips) -> Floats:
 def scores_or_obstacles(values: Floats, trusted: Trips) -> Scores:
     values[np.isinf(values)] = np.nan
     why_not = obstacles(trusted)
-    return Scores.of(values, np.where(why_not == "", NO_HISTORY, why_not))
+    return Scores.of(values, np.where(why_not == "", "abstained.no_lane", why_not))
 
 
 def lanes_of(trusted: Trips) -> dict[int, Ints]:
@@ -155,12 +154,12 @@ def lanes_of(trusted: Trips) -> dict[int, Ints]:
 
 
 def obstacles(trusted: Trips) -> Array:
-    """Why each trip has no single route to judge. Empty if it has."""
+    """Return the id of the message that says why each trip has no single route, if any."""
     distance_km, unobserved_km = trusted.table[["distance_km", "unobserved_km"]].to_numpy().T
     observed = (distance_km > 0) & (unobserved_km <= (1 - MIN_OBSERVED_SHARE) * distance_km)
     causes = {
-        "too little of its route was observed": ~observed,
-        "it holds several hauls, with short stops at both ends": _shuttles(trusted),
+        "abstained.route_unobserved": ~observed,
+        "abstained.several_hauls": _shuttles(trusted),
     }
     return np.select(list(causes.values()), list(causes), "")
 

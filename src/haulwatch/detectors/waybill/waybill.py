@@ -1,6 +1,7 @@
 """Does a waybill agree with its track, with the truck's other waybills, and with usual prices?"""
 
 from dataclasses import asdict, dataclass
+from itertools import compress
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -12,6 +13,7 @@ from haulwatch.detectors import storage
 from haulwatch.detectors.checks import failed_checks
 from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Scores, Subject
 from haulwatch.detectors.waybill.prices import Prices
+from haulwatch.schema.messages import Message
 from haulwatch.schema.trips import ENDS, TRIP_WAYBILLS
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import distance_m
@@ -22,31 +24,30 @@ ROAD_OVER_LINE = 1.4
 SURE = 4.0
 """The strength of a check that has no degrees, and the most for one that has."""
 REASONS = {
-    "origin_not_visited": (
-        "The truck never stopped at the waybill's origin: its nearest stop was "
-        "{waybill_origin_miss_km:.1f} km away."
-    ),
-    "destination_not_visited": (
-        "The truck never stopped at the waybill's destination: its nearest stop was "
-        "{waybill_dest_miss_km:.1f} km away."
-    ),
-    "wrong_direction": (
-        "The truck stopped at the waybill's destination before its origin, and not after."
-    ),
-    "no_haul": "The truck moved only {distance_km:.1f} km during this waybill ({start} to {end}).",
-    "double_haul": (
-        "The truck cannot have done both this haul and waybill {waybill_rival} in the time that "
-        "they share."
-    ),
-    "created_after_haul": "The waybill was created {late_h:.1f} h after the haul had ended.",
+    "origin_not_visited": ("finding.origin_not_visited", {"km": "waybill_origin_miss_km"}),
+    "destination_not_visited": ("finding.destination_not_visited", {"km": "waybill_dest_miss_km"}),
+    "wrong_direction": ("finding.wrong_direction", {}),
+    "no_haul": ("finding.no_haul", {"km": "distance_km"}),
+    "double_haul": ("finding.double_haul", {"rival": "waybill_rival"}),
+    "created_after_haul": ("finding.created_after_haul", {"hours": "late_h"}),
     "distance_overbilled": (
-        "Billed for {waybill_distance_km:.0f} km, where the haul was at most {most_km:.0f} km."
+        "finding.distance_overbilled",
+        {"billed": "waybill_distance_km", "most": "most_km"},
     ),
     "amount_out_of_line": (
-        "Billed {waybill_amount:,.0f}, where {usual_amount:,.0f} is usual for its distance and "
-        "weight."
+        "finding.amount_out_of_line",
+        {"billed": "waybill_amount", "usual": "usual_amount"},
     ),
 }
+"""For each check, the id of its message and the column that holds each of its values."""
+CHECKED_PARTS = {
+    "origin_not_visited": Message("unchecked.origin"),
+    "destination_not_visited": Message("unchecked.destination"),
+    "created_after_haul": Message("unchecked.date"),
+    "distance_overbilled": Message("unchecked.distance"),
+    "amount_out_of_line": Message("unchecked.amount"),
+}
+"""The part of a waybill that a remark names if this check cannot be made."""
 
 
 class WaybillParams(DetectorParams):
@@ -91,24 +92,13 @@ class Waybill(Detector):
     def score(self, trips: Trips) -> Scores:
         bills, strengths = self._checked(trips)
         billed = bills["waybill_id"].notna().to_numpy()
-        unchecked = strengths[
-            [
-                "origin_not_visited",
-                "destination_not_visited",
-                "created_after_haul",
-                "distance_overbilled",
-                "amount_out_of_line",
-            ]
-        ].isna()
-        listed = unchecked.to_numpy() @ np.array(
-            ["origin, ", "destination, ", "date, ", "distance, ", "amount, "], object
-        )
-        remarks = [f"could not check its {names[:-2]}" if names else "" for names in listed]
+        unchecked = strengths[list(CHECKED_PARTS)].isna().to_numpy()
+        remarks = np.full(len(trips), None)
+        for trip in np.flatnonzero(billed & unchecked.any(axis=1)):
+            parts = list(compress(CHECKED_PARTS.values(), unchecked[trip]))
+            remarks[trip] = Message("remark.unchecked", parts=parts)
         worst = strengths.max(axis=1).clip(0.01, SURE).to_numpy()
-        return Scores(
-            np.where(billed, worst, np.nan),
-            np.where(billed, remarks, ""),
-        )
+        return Scores(np.where(billed, worst, np.nan), remarks)
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         bills, strengths = self._checked(trips)
@@ -179,9 +169,6 @@ def _evidence(kind: str, bill: pd.Series) -> Evidence:
         bill[[f"waybill_{end}_{axis}", f"{end}_{axis}"]].astype(float).bfill().iloc[0]
         for axis in ("lat", "lon")
     ]
-    values = {
-        str(name): value
-        for name, value in bill.items()
-        if f"{{{name}" in REASONS[kind] and name not in ("start", "end")
-    }
-    return Evidence(kind, bill["start_s"], bill["end_s"], place[0], place[1], REASONS[kind], values)
+    message_id, columns = REASONS[kind]
+    reason = Message(message_id, **{name: bill[column] for name, column in columns.items()})
+    return Evidence(kind, bill["start_s"], bill["end_s"], place[0], place[1], reason)

@@ -1,7 +1,10 @@
 # Simplified Chinese. See language.py for the notation.
 
-# Filled in by the page, its scripts and the workbook.
-page:
+between_items: "、"
+between_sentences: ""
+
+labels:
+  # The page, its scripts and the workbook.
   Haulwatch report: Haulwatch 报告
   Queue: 待审队列
   Trips: 行程
@@ -180,77 +183,6 @@ page:
 
 # Matched against finished English text.
 results:
-  # Reasons
-  "The reported speed did not fit the track for {minutes} min ({start} to {end}): {reported} km/h where the positions show {pace} km/h.": "{start} 至 {end}（{minutes} 分钟），上报速度与轨迹不符：上报 {reported} km/h，按位置推算为 {pace} km/h。"
-  "The reported speed did not follow the track for {minutes} min ({start} to {end}): typically {gap} km/h off, one way or the other.": "{start} 至 {end}（{minutes} 分钟），上报速度忽高忽低，与轨迹通常相差 {gap} km/h。"
-  "The reported heading pointed {off}° off the direction of travel for {minutes} min ({start} to {end}).": "{start} 至 {end}（{minutes} 分钟），上报方向与实际行驶方向相差 {off}°。"
-  "The odometer outran the track for {minutes} min ({start} to {end}): {counted} km counted in {driven} km driven.": "{start} 至 {end}（{minutes} 分钟），里程表快于轨迹：行驶 {driven} 公里，却计了 {counted} 公里。"
-  "The altitude jumped about for {minutes} min ({start} to {end}), by {off} m from fix to fix.": "{start} 至 {end}（{minutes} 分钟），海拔来回跳动，相邻定位点相差 {off} 米。"
-  "Drove at up to {kmh} km/h for {minutes} min ({start} to {end}).": "{start} 至 {end}（{minutes} 分钟），车速最高达 {kmh} km/h。"
-  "The track is a ruler-straight line at an even pace for {minutes} min ({start} to {end}), as if drawn.": "{start} 至 {end}（{minutes} 分钟），轨迹是一条匀速的直线，像是画出来的。"
-  "The position froze for {minutes} min ({start} to {end}) while the truck drove {km} km.": "{start} 至 {end}（{minutes} 分钟），位置一直不变，而车辆行驶了 {km} 公里。"
-  "The tracker was dark for {minutes} min ({start} to {end}) while the truck moved {km} km.": "{start} 至 {end}（{minutes} 分钟），设备没有上报定位，其间车辆移动了 {km} 公里。"
-  "The track leapt {km} km, drove {driven} km there for {minutes} min ({start} to {end}), and leapt back.": "轨迹突然跳出 {km} 公里，{start} 至 {end}（{minutes} 分钟）在那里行驶了 {driven} 公里，随后又跳了回来。"
-  "Stood for {minutes} min ({start} to {end}) at a place where other trucks pass but none has stopped.": "{start} 至 {end} 停留 {minutes} 分钟。其他车辆会经过此处，但从未停留。"
-  "Left the usual routes of this lane for {away_km} km ({start} to {end}), up to {off_km} km away.": "{start} 至 {end}，偏离本线路的常走路线 {away_km} 公里，最远相距 {off_km} 公里。"
-  "Left every usual route of this lane for {away_km} km ({start} to {end}), up to {off_km} km away.": "{start} 至 {end}，偏离本线路的所有常走路线 {away_km} 公里，最远相距 {off_km} 公里。"
-  "{visits} of {others} other trips went there.": "其他 {others} 个行程中有 {visits} 个到过那里。"
-  "Drove {km} km where {usual_km} km is usual.": "全程 {km} 公里，通常为 {usual_km} 公里。"
-  "Kept to the roads of this lane, but not in the usual way ({start} to {end}).": "{start} 至 {end}，走的是本线路的道路，但走法与通常不同。"
-  "Kept near this lane's roads, but not in the usual way: drove {km} km where {usual_km} km is usual.": "没有远离本线路的道路，但走法与通常不同：全程 {km} 公里，通常为 {usual_km} 公里。"
-  "Its route is like the anomalous ones of this lane, most of all for {minutes} min ({start} to {end}), where {percent}% of the normal trips go.": "路线与本线路的异常行程相似，{start} 至 {end}（{minutes} 分钟）最为明显，只有 {percent}% 的正常行程经过那里。"
-  "Repeats trip {other} of {vehicle} for {minutes} min ({start} to {end}), with the same timing, to within {miss} m.": "{start} 至 {end}（{minutes} 分钟）与车辆 {vehicle} 的行程 {other} 重合，快慢节奏相同，误差不超过 {miss} 米。"
-  "The track lacks the texture of real driving for {minutes} min ({start} to {end}): its speed varies by {own}%, where {usual}% is usual in this fleet.": "{start} 至 {end}（{minutes} 分钟），轨迹不像真实驾驶：速度波动只有 {own}%，本车队通常为 {usual}%。"
-  "The track was jerkier than the history's for {minutes} min ({start} to {end}): its positions strayed from steady motion by {off} m/s, where {usual} m/s is normal.": "{start} 至 {end}（{minutes} 分钟），轨迹比以往抖动得更厉害：偏离平稳运动 {off} m/s，正常为 {usual} m/s。"
-  "The reported speed did not fit the track for {minutes} min ({start} to {end}): typically {off} km/h off, where {usual} km/h is normal.": "{start} 至 {end}（{minutes} 分钟），上报速度与轨迹不符：一般相差 {off} km/h，正常为 {usual} km/h。"
-  "The reported heading did not fit the track for {minutes} min ({start} to {end}): typically {off}° off, where {usual}° is normal.": "{start} 至 {end}（{minutes} 分钟），上报方向与轨迹不符：一般相差 {off}°，正常为 {usual}°。"
-  "The altitude jumped about for {minutes} min ({start} to {end}): typically by {off} m from one fix to the next, where {usual} m is normal.": "{start} 至 {end}（{minutes} 分钟），海拔来回跳动：相邻定位点一般相差 {off} 米，正常为 {usual} 米。"
-  "The {_feature} kept breaking from what the fixes before it predict, for {minutes} min ({start} to {end}): typically by {off} {unit}.": "{start} 至 {end}（{minutes} 分钟），{_feature}持续偏离按此前定位点作出的预测，一般相差 {off} {unit}。"
-  speed between positions: 按位置推算的速度
-  turning: 转向
-  rhythm of the fixes: 上报节奏
-  reported speed: 上报速度
-  reported heading: 上报方向
-  odometer: 里程表
-  load: 载重
-  "Its mix of speeds, bends and readings is unlike that of any normal trips, most of all for {minutes} min ({start} to {end}).": "速度、转弯和读数的组合不同于任何正常行程，{start} 至 {end}（{minutes} 分钟）最为明显。"
-  "The truck never stopped at the waybill's origin: its nearest stop was {km} km away.": "车辆从未在运单的装货地停留，最近的停留点相距 {km} 公里。"
-  "The truck never stopped at the waybill's destination: its nearest stop was {km} km away.": "车辆从未在运单的卸货地停留，最近的停留点相距 {km} 公里。"
-  The truck stopped at the waybill's destination before its origin, and not after.: 车辆先到卸货地、后到装货地，之后没有再回卸货地。
-  "The truck moved only {km} km during this waybill ({start} to {end}).": "运单期间（{start} 至 {end}）车辆只移动了 {km} 公里。"
-  "The truck cannot have done both this haul and waybill {rival} in the time that they share.": "本运单与运单 {rival} 时间重叠，车辆不可能同时完成两者。"
-  "The waybill was created {hours} h after the haul had ended.": "运单是在运输结束 {hours} 小时后才创建的。"
-  "Billed for {billed} km, where the haul was at most {most} km.": "按 {billed} 公里计费，而实际运距最多 {most} 公里。"
-  "Billed {billed}, where {usual} is usual for its distance and weight.": "运费为 {billed}，同等运距和重量通常为 {usual}。"
-
-  # Notes on a trip
-  No track was found for it.: 没有找到对应的轨迹。
-  It has too few usable fixes.: 可用的定位点太少。
-  Too many of its fixes are device faults.: 设备故障点太多。
-  Too much of its distance was not observed.: 没有定位的里程太多。
-  Its track does not cover both of its sites.: 轨迹没有同时覆盖装货地和卸货地。
-  Its waybill names a place but gives no coordinates, so the place was not checked.: 运单只有地名而没有坐标，该地点未经核对。
-  Its track looks odd, but its tracker's faults could explain that.: 轨迹看起来异常，但可能是设备故障所致。
-  No detector could judge it.: 没有检测器能够判断。
-  "{detectors}: abstained, as {_why}.": "{detectors}：未判断，因为{_why}。"
-  "{detectors}: could not check its {_what}.": "{detectors}：无法核对{_what}。"
-  "origin, {_rest}": "装货地、{_rest}"
-  "destination, {_rest}": "卸货地、{_rest}"
-  "date, {_rest}": "日期、{_rest}"
-  "distance, {_rest}": "里程、{_rest}"
-  origin: 装货地
-  destination: 卸货地
-  date: 日期
-  distance: 里程
-  amount: 金额
-  both its vehicle and its region are new to the model: 车辆和所在地区都是模型没有见过的
-  it has too few fixes: 定位点太少
-  it has too few moving fixes in a row: 连续行驶的定位点太少
-  it is too short, or too sparse, to show a manner of driving: 行程太短或定位太稀，看不出驾驶方式
-  it belongs to no lane with enough trips: 它不属于任何行程足够多的线路
-  too little of its route was observed: 有定位的路段太少
-  it holds several hauls, with short stops at both ends: 它包含多趟运输，且两端停留很短
-
   # Data quality
   duplicate: 重复记录
   another position at the same time: 同一时刻有另一个位置
@@ -308,3 +240,83 @@ results:
   The time between fixes (s): 定位间隔（秒）
   The length of a trip (km): 行程长度（公里）
   The driving speed (km/h): 行驶速度（km/h）
+
+messages:
+  # The reasons of findings. Each may also use {start}, {end} and {related_trip}.
+  finding.speed_mismatch: "{start} 至 {end}（{minutes:.0f} 分钟），上报速度与轨迹不符：上报 {reported:.0f} km/h，按位置推算为 {pace:.0f} km/h。"
+  finding.erratic_speed: "{start} 至 {end}（{minutes:.0f} 分钟），上报速度忽高忽低，与轨迹通常相差 {gap:.0f} km/h。"
+  finding.heading_mismatch: "{start} 至 {end}（{minutes:.0f} 分钟），上报方向与实际行驶方向相差 {off:.0f}°。"
+  finding.odometer_mismatch: "{start} 至 {end}（{minutes:.0f} 分钟），里程表快于轨迹：行驶 {driven:.0f} 公里，却计了 {counted:.0f} 公里。"
+  finding.altitude_mismatch: "{start} 至 {end}（{minutes:.0f} 分钟），海拔来回跳动，相邻定位点相差 {off:.0f} 米。"
+  finding.speeding: "{start} 至 {end}（{minutes:.0f} 分钟），车速最高达 {kmh:.0f} km/h。"
+  finding.interpolated: "{start} 至 {end}（{minutes:.0f} 分钟），轨迹是一条匀速的直线，像是画出来的。"
+  finding.frozen_position: "{start} 至 {end}（{minutes:.0f} 分钟），位置一直不变，而车辆行驶了 {km:.1f} 公里。"
+  finding.dark_tracker: "{start} 至 {end}（{minutes:.0f} 分钟），设备没有上报定位，其间车辆移动了 {km:.1f} 公里。"
+  finding.shifted_stretch: "轨迹突然跳出 {km:.1f} 公里，{start} 至 {end}（{minutes:.0f} 分钟）在那里行驶了 {driven:.1f} 公里，随后又跳了回来。"
+  finding.unusual_stop: "{start} 至 {end} 停留 {minutes:.0f} 分钟。其他车辆会经过此处，但从未停留。"
+  finding.left_usual_routes: "{start} 至 {end}，偏离本线路的常走路线 {away_km:.1f} 公里，最远相距 {off_km:.1f} 公里。其他 {others} 个行程中有 {visits} 个到过那里。全程 {km:.1f} 公里，通常为 {usual_km:.1f} 公里。"
+  finding.odd_order: "{start} 至 {end}，走的是本线路的道路，但走法与通常不同。全程 {km:.1f} 公里，通常为 {usual_km:.1f} 公里。"
+  finding.left_corridor: "{start} 至 {end}，偏离本线路的所有常走路线 {away_km:.1f} 公里，最远相距 {off_km:.1f} 公里。其他 {others} 个行程中有 {visits} 个到过那里。全程 {km:.1f} 公里，通常为 {usual_km:.1f} 公里。"
+  finding.odd_within_corridor: "没有远离本线路的道路，但走法与通常不同：全程 {km:.1f} 公里，通常为 {usual_km:.1f} 公里。"
+  finding.like_anomalous_routes: "路线与本线路的异常行程相似，{start} 至 {end}（{minutes:.0f} 分钟）最为明显，只有 {percent:.0f}% 的正常行程经过那里。"
+  finding.reused_track: "{start} 至 {end}（{minutes:.0f} 分钟）与车辆 {vehicle} 的行程 {related_trip} 重合，快慢节奏相同，误差不超过 {miss:.0f} 米。"
+  finding.generated: "{start} 至 {end}（{minutes:.0f} 分钟），轨迹不像真实驾驶：速度波动只有 {own:.0f}%，本车队通常为 {usual:.0f}%。"
+  finding.odd_motion: "{start} 至 {end}（{minutes:.0f} 分钟），轨迹比以往抖动得更厉害：偏离平稳运动 {off:.1f} m/s，正常为 {usual:.1f} m/s。"
+  finding.odd_speed: "{start} 至 {end}（{minutes:.0f} 分钟），上报速度与轨迹不符：一般相差 {off:.0f} km/h，正常为 {usual:.1f} km/h。"
+  finding.odd_heading: "{start} 至 {end}（{minutes:.0f} 分钟），上报方向与轨迹不符：一般相差 {off:.0f}°，正常为 {usual:.1f}°。"
+  finding.odd_altitude: "{start} 至 {end}（{minutes:.0f} 分钟），海拔来回跳动：相邻定位点一般相差 {off:.0f} 米，正常为 {usual:.1f} 米。"
+  finding.odd_records: "{start} 至 {end}（{minutes:.0f} 分钟），{feature}持续偏离按此前定位点作出的预测，一般相差 {off:.1f} {unit}。"
+  finding.odd_driving: "速度、转弯和读数的组合不同于任何正常行程，{start} 至 {end}（{minutes:.0f} 分钟）最为明显。"
+  finding.origin_not_visited: "车辆从未在运单的装货地停留，最近的停留点相距 {km:.1f} 公里。"
+  finding.destination_not_visited: "车辆从未在运单的卸货地停留，最近的停留点相距 {km:.1f} 公里。"
+  finding.wrong_direction: "车辆先到卸货地、后到装货地，之后没有再回卸货地。"
+  finding.no_haul: "运单期间（{start} 至 {end}）车辆只移动了 {km:.1f} 公里。"
+  finding.double_haul: "本运单与运单 {rival} 时间重叠，车辆不可能同时完成两者。"
+  finding.created_after_haul: "运单是在运输结束 {hours:.1f} 小时后才创建的。"
+  finding.distance_overbilled: "按 {billed:.0f} 公里计费，而实际运距最多 {most:.0f} 公里。"
+  finding.amount_out_of_line: "运费为 {billed:,.0f}，同等运距和重量通常为 {usual:,.0f}。"
+
+  # The features that finding.odd_records can name.
+  feature.pace: "按位置推算的速度"
+  feature.turn: "转向"
+  feature.interval: "上报节奏"
+  feature.speed: "上报速度"
+  feature.slip: "上报方向"
+  feature.odometer: "里程表"
+  feature.load: "载重"
+
+  # Why a trip is unverifiable.
+  unverifiable.no_track: "没有找到对应的轨迹。"
+  unverifiable.few_fixes: "可用的定位点太少。"
+  unverifiable.device_faults: "设备故障点太多。"
+  unverifiable.unobserved: "没有定位的里程太多。"
+  unverifiable.site_unseen: "轨迹没有同时覆盖装货地和卸货地。"
+  unverifiable.site_only_named: "运单只有地名而没有坐标，该地点未经核对。"
+  unverifiable.wild_tracker: "轨迹看起来异常，但可能是设备故障所致。"
+  unverifiable.not_judged: "没有检测器能够判断。"
+
+  # What detectors remark about a trip.
+  remark.by_detectors: "{detectors}：{remark}。"
+  remark.abstained: "未判断，因为{why}"
+  remark.unchecked: "无法核对{parts}"
+  unchecked.origin: "装货地"
+  unchecked.destination: "卸货地"
+  unchecked.date: "日期"
+  unchecked.distance: "里程"
+  unchecked.amount: "金额"
+  abstained.stranger: "车辆和所在地区都是模型没有见过的"
+  abstained.few_fixes: "定位点太少"
+  abstained.few_moving_fixes: "连续行驶的定位点太少"
+  abstained.too_short: "行程太短或定位太稀，看不出驾驶方式"
+  abstained.no_lane: "它不属于任何行程足够多的线路"
+  abstained.route_unobserved: "有定位的路段太少"
+  abstained.several_hauls: "它包含多趟运输，且两端停留很短"
+
+  # Why a detector was not trained.
+  untrained.switched_off: "它已被关闭"
+  untrained.lacks_columns: "历史数据中没有 {columns}"
+  untrained.no_lanes: "没有哪一对起点和终点有足够的行程构成线路"
+  untrained.small_lanes: "没有哪条线路有 {least} 个正常行程"
+  untrained.few_long_trips: "历史数据中足够长的行程少于 {least} 个"
+  untrained.few_moving_fixes: "历史数据中行驶的定位点少于 {least} 个"
+  untrained.few_long_drives: "历史数据中长时间行驶的定位点少于 {least} 个"

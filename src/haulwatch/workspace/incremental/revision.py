@@ -122,9 +122,7 @@ class Revision:
         before = Outages.of(state.trips, state.silences).shared(*times)
         affected = set(state.silences["trip_id"][before != fleet.outages.shared(*times)])
         lost = set(state.trips["trip_id"]) - set(kept["trip_id"])
-        copies = state.findings.dropna(subset="original")
-        for trip_id, reason in zip(copies["trip_id"], copies["reason"], strict=True):
-            affected |= {trip_id for original in lost if original in reason}
+        affected.update(state.findings["trip_id"][state.findings["related_trip"].isin(lost)])
         late = changed.only(changed.table["start"] <= kept["end"].max())
         implicated = partial(_implicated, self.model.ensemble.with_context(fleet))
         affected.update(*spread(self.params, implicated, late.partitions()))

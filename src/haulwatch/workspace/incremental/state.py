@@ -7,8 +7,8 @@ from typing import Self
 import pandas as pd
 from pydantic import BaseModel
 
+from haulwatch.schema.findings import FINDINGS
 from haulwatch.schema.table import TIME
-from haulwatch.scoring import findings
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store import journal
 from haulwatch.workspace.store.catalog import Catalog
@@ -51,7 +51,7 @@ class State:
             trip_id="str", given_id="str", vehicle_id="str", start=TIME, end=TIME, version="int64"
         )
     )
-    findings: pd.DataFrame = field(default_factory=lambda: _empty(**findings.COLUMNS))
+    findings: pd.DataFrame = field(default_factory=FINDINGS.empty)
     devices: pd.DataFrame = field(default_factory=lambda: _empty(vehicle_id="str", day="str"))
     silences: pd.DataFrame = field(
         default_factory=lambda: _empty(trip_id="str", vehicle_id="str", start_s="f8", end_s="f8")

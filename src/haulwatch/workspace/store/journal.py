@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from haulwatch.report import tables
+from haulwatch.schema import findings
 from haulwatch.schema.table import TIME
-from haulwatch.scoring.findings import COLUMNS, finding_id
+from haulwatch.scoring.findings import finding_id
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.ids import among
 from haulwatch.workspace.paths import Paths
@@ -45,7 +46,7 @@ def verdicts(paths: Paths) -> pd.DataFrame:
 
 def announced(paths: Paths) -> pd.DataFrame:
     """Return every finding that was ever announced, the oldest first."""
-    return _read(paths, FINDINGS, {name: COLUMNS[name] for name in _FINDING})
+    return _read(paths, FINDINGS, {name: findings.FINDINGS.dtypes[name] for name in _FINDING})
 
 
 def _read(paths: Paths, name: str, types: dict[str, str]) -> pd.DataFrame:

@@ -1,0 +1,87 @@
+# English. See language.py for the notation.
+
+between_items: ", "
+between_sentences: " "
+
+# A label is known by its English text, so English lists none.
+labels: {}
+
+messages:
+  # The reasons of findings. Each may also use {start}, {end} and {related_trip}.
+  finding.speed_mismatch: "The reported speed did not fit the track for {minutes:.0f} min ({start} to {end}): {reported:.0f} km/h where the positions show {pace:.0f} km/h."
+  finding.erratic_speed: "The reported speed did not follow the track for {minutes:.0f} min ({start} to {end}): typically {gap:.0f} km/h off, one way or the other."
+  finding.heading_mismatch: "The reported heading pointed {off:.0f}° off the direction of travel for {minutes:.0f} min ({start} to {end})."
+  finding.odometer_mismatch: "The odometer outran the track for {minutes:.0f} min ({start} to {end}): {counted:.0f} km counted in {driven:.0f} km driven."
+  finding.altitude_mismatch: "The altitude jumped about for {minutes:.0f} min ({start} to {end}), by {off:.0f} m from fix to fix."
+  finding.speeding: "Drove at up to {kmh:.0f} km/h for {minutes:.0f} min ({start} to {end})."
+  finding.interpolated: "The track is a ruler-straight line at an even pace for {minutes:.0f} min ({start} to {end}), as if drawn."
+  finding.frozen_position: "The position froze for {minutes:.0f} min ({start} to {end}) while the truck drove {km:.1f} km."
+  finding.dark_tracker: "The tracker was dark for {minutes:.0f} min ({start} to {end}) while the truck moved {km:.1f} km."
+  finding.shifted_stretch: "The track leapt {km:.1f} km, drove {driven:.1f} km there for {minutes:.0f} min ({start} to {end}), and leapt back."
+  finding.unusual_stop: "Stood for {minutes:.0f} min ({start} to {end}) at a place where other trucks pass but none has stopped."
+  finding.left_usual_routes: "Left the usual routes of this lane for {away_km:.1f} km ({start} to {end}), up to {off_km:.1f} km away. {visits} of {others} other trips went there. Drove {km:.1f} km where {usual_km:.1f} km is usual."
+  finding.odd_order: "Kept to the roads of this lane, but not in the usual way ({start} to {end}). Drove {km:.1f} km where {usual_km:.1f} km is usual."
+  finding.left_corridor: "Left every usual route of this lane for {away_km:.1f} km ({start} to {end}), up to {off_km:.1f} km away. {visits} of {others} other trips went there. Drove {km:.1f} km where {usual_km:.1f} km is usual."
+  finding.odd_within_corridor: "Kept near this lane's roads, but not in the usual way: drove {km:.1f} km where {usual_km:.1f} km is usual."
+  finding.like_anomalous_routes: "Its route is like the anomalous ones of this lane, most of all for {minutes:.0f} min ({start} to {end}), where {percent:.0f}% of the normal trips go."
+  finding.reused_track: "Repeats trip {related_trip} of {vehicle} for {minutes:.0f} min ({start} to {end}), with the same timing, to within {miss:.0f} m."
+  finding.generated: "The track lacks the texture of real driving for {minutes:.0f} min ({start} to {end}): its speed varies by {own:.0f}%, where {usual:.0f}% is usual in this fleet."
+  finding.odd_motion: "The track was jerkier than the history's for {minutes:.0f} min ({start} to {end}): its positions strayed from steady motion by {off:.1f} m/s, where {usual:.1f} m/s is normal."
+  finding.odd_speed: "The reported speed did not fit the track for {minutes:.0f} min ({start} to {end}): typically {off:.0f} km/h off, where {usual:.1f} km/h is normal."
+  finding.odd_heading: "The reported heading did not fit the track for {minutes:.0f} min ({start} to {end}): typically {off:.0f}° off, where {usual:.1f}° is normal."
+  finding.odd_altitude: "The altitude jumped about for {minutes:.0f} min ({start} to {end}): typically by {off:.0f} m from one fix to the next, where {usual:.1f} m is normal."
+  finding.odd_records: "The {feature} kept breaking from what the fixes before it predict, for {minutes:.0f} min ({start} to {end}): typically by {off:.1f} {unit}."
+  finding.odd_driving: "Its mix of speeds, bends and readings is unlike that of any normal trips, most of all for {minutes:.0f} min ({start} to {end})."
+  finding.origin_not_visited: "The truck never stopped at the waybill's origin: its nearest stop was {km:.1f} km away."
+  finding.destination_not_visited: "The truck never stopped at the waybill's destination: its nearest stop was {km:.1f} km away."
+  finding.wrong_direction: "The truck stopped at the waybill's destination before its origin, and not after."
+  finding.no_haul: "The truck moved only {km:.1f} km during this waybill ({start} to {end})."
+  finding.double_haul: "The truck cannot have done both this haul and waybill {rival} in the time that they share."
+  finding.created_after_haul: "The waybill was created {hours:.1f} h after the haul had ended."
+  finding.distance_overbilled: "Billed for {billed:.0f} km, where the haul was at most {most:.0f} km."
+  finding.amount_out_of_line: "Billed {billed:,.0f}, where {usual:,.0f} is usual for its distance and weight."
+
+  # The features that finding.odd_records can name.
+  feature.pace: "speed between positions"
+  feature.turn: "turning"
+  feature.interval: "rhythm of the fixes"
+  feature.speed: "reported speed"
+  feature.slip: "reported heading"
+  feature.odometer: "odometer"
+  feature.load: "load"
+
+  # Why a trip is unverifiable.
+  unverifiable.no_track: "No track was found for it."
+  unverifiable.few_fixes: "It has too few usable fixes."
+  unverifiable.device_faults: "Too many of its fixes are device faults."
+  unverifiable.unobserved: "Too much of its distance was not observed."
+  unverifiable.site_unseen: "Its track does not cover both of its sites."
+  unverifiable.site_only_named: "Its waybill names a place but gives no coordinates, so the place was not checked."
+  unverifiable.wild_tracker: "Its track looks odd, but its tracker's faults could explain that."
+  unverifiable.not_judged: "No detector could judge it."
+
+  # What detectors remark about a trip.
+  remark.by_detectors: "{detectors}: {remark}."
+  remark.abstained: "abstained, as {why}"
+  remark.unchecked: "could not check its {parts}"
+  unchecked.origin: "origin"
+  unchecked.destination: "destination"
+  unchecked.date: "date"
+  unchecked.distance: "distance"
+  unchecked.amount: "amount"
+  abstained.stranger: "both its vehicle and its region are new to the model"
+  abstained.few_fixes: "it has too few fixes"
+  abstained.few_moving_fixes: "it has too few moving fixes in a row"
+  abstained.too_short: "it is too short, or too sparse, to show a manner of driving"
+  abstained.no_lane: "it belongs to no lane with enough trips"
+  abstained.route_unobserved: "too little of its route was observed"
+  abstained.several_hauls: "it holds several hauls, with short stops at both ends"
+
+  # Why a detector was not trained.
+  untrained.switched_off: "it is switched off"
+  untrained.lacks_columns: "the history has no {columns}"
+  untrained.no_lanes: "no origin and destination has enough trips to make a lane"
+  untrained.small_lanes: "no lane has {least} normal trips"
+  untrained.few_long_trips: "the history has fewer than {least} trips that are long enough"
+  untrained.few_moving_fixes: "the history has fewer than {least} moving fixes"
+  untrained.few_long_drives: "the history has fewer than {least} fixes in long drives"
