@@ -70,7 +70,7 @@ def one_file_of_each_kind(root):
     for name in atomic.names(root):
         if not name.startswith((".dvc/cache", ".bin/haulwatch")):
             parts = name.split("/")
-            is_index = "memory" in parts and name.endswith(".npy")
+            is_index = "indexes" in parts and name.endswith(".npy")
             kinds.setdefault((*parts[:-1][:3], len(parts), is_index or parts[-1]), name)
     return list(kinds.values())
 

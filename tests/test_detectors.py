@@ -12,8 +12,7 @@ from samples import at, b, cut, north
 
 import haulwatch
 from haulwatch.algorithms.bilstm import BiLstm
-from haulwatch.detectors.context import Fleet, remembered
-from haulwatch.detectors.motion.outages import Outages
+from haulwatch.detectors.context import Context
 from haulwatch.detectors.networks.neighbourhood import CONTEXT, INPUTS, TARGETS, Neighbourhoods
 from haulwatch.detectors.protocol import CannotLearnError
 from haulwatch.detectors.registry import DETECTORS
@@ -116,10 +115,7 @@ def test_a_feed_with_positions_only(name, model, fleet, prepare):
 
 
 def test_anomalies_of_its_kind_outrank_normal_trips(name, model, unseen):
-    memory, silences = remembered(unseen, model.min_step_s)
-    detector = model.detectors[name].with_context(
-        Fleet([memory], Outages.of(unseen.table, silences))
-    )
+    detector = Context.build(unseen, model.detector_params).give_to(model.detectors[name])
     scores, kinds = detector.score(unseen).values, unseen.table["kind"]
     normal = scores[kinds.isin(["honest", "device_fault"])]
     for kind in ITS_KINDS[name]:

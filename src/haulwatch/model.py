@@ -11,12 +11,12 @@ from pydantic import BaseModel
 from safetensors import SafetensorError
 
 from haulwatch.detectors import storage
-from haulwatch.detectors.copies.copies import Copies
-from haulwatch.detectors.protocol import Detector
+from haulwatch.detectors.protocol import Detector, DetectorParams
 from haulwatch.detectors.registry import DETECTORS
 from haulwatch.params import LEARNED, Params, Settings, resolve
 from haulwatch.quality.filling import Fills
 from haulwatch.runtime import atomic
+from haulwatch.runtime.arrays import Floats
 from haulwatch.runtime.errors import InputError, require_known_format
 from haulwatch.scoring.ensemble import Ensemble
 from haulwatch.scoring.familiarity import Familiar
@@ -74,9 +74,14 @@ class Model:
         )
 
     @property
-    def min_step_s(self) -> float:
-        """To which remembered tracks are thinned."""
-        return float(self.manifest.params[Copies.name]["min_step_s"])
+    def detector_params(self) -> dict[str, DetectorParams]:
+        """Return the params of every detector, whether it was trained or not."""
+        params = resolve(self.manifest.params)
+        return {name: params.of_detector(name) for name in DETECTORS}
+
+    def usual_routes(self, lane: int) -> list[Floats]:
+        """Return the routes that the detectors know as usual for a lane, as rows of lat and lon."""
+        return [route for each in self.detectors.values() for route in each.usual_routes(lane)]
 
     def scoring_params(self, settings: Settings) -> Params:
         """The params of training, with the user's changes to those that scoring applies."""

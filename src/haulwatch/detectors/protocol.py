@@ -1,14 +1,14 @@
 """What a detector is. It scores; thresholds and verdicts are decided elsewhere."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
+import pandas as pd
 from pydantic import PositiveFloat
 
-from haulwatch.detectors.context import Fleet
 from haulwatch.runtime.arrays import Array, Floats, Ints
 from haulwatch.runtime.section import Section
 from haulwatch.schema.messages import Message
@@ -81,6 +81,36 @@ class Evidence:
         return cls(kind, start_s, end_s, fixes["lat"][middle], fixes["lon"][middle], reason)
 
 
+class Index(Protocol):
+    """An index holds what one detector must know of the trips that are scored together.
+
+    A small one is built and used in memory. A large one is built and written for each partition,
+    and the parts are then merged on disk.
+    """
+
+    @classmethod
+    def build(cls, trips: Trips, params: Any) -> Self:
+        """Index some trips. `params` are the detector's own."""
+
+    def write(self, folder: Path) -> None:
+        """Write the index to a folder that exists."""
+
+    @classmethod
+    def merge(cls, parts: Sequence[Path], folder: Path) -> None:
+        """Write several written indexes as one, without holding all of their fixes in memory."""
+
+    @classmethod
+    def open(cls, folder: Path) -> Self: ...
+
+    def keeping(self, versions: pd.Series) -> Self:
+        """Return an index that has forgotten every trip whose `version` is not among these."""
+
+    @classmethod
+    def affected_trips(cls, before: Sequence[Self], after: Sequence[Self]) -> set[str]:
+        """Return the ids of the trips whose scores may change, as far as the indexes tell."""
+        return set()
+
+
 class Detector(Protocol):
     name: ClassVar[str]
     Params: ClassVar[type[DetectorParams]]
@@ -97,6 +127,9 @@ class Detector(Protocol):
     If not, some trips are held out of its training, to set its threshold on.
     """
 
+    index_type: ClassVar[type[Index] | None] = None
+    """A detector that compares trips with each other names the type of its index here."""
+
     @classmethod
     def fit(cls, history: Trips, params: Any, seed: int) -> Self:
         """`history.table` has `lane`, `label` and `normal`. May raise `CannotLearnError`."""
@@ -105,16 +138,27 @@ class Detector(Protocol):
         """Where the history was only a sample: itself, having seen some trips of every vehicle."""
         return self
 
-    def with_context(self, fleet: Fleet) -> Self:
-        """For checks on pairs of trips: itself, having also seen all of these."""
+    def with_context(self, indexes: Sequence[Any], holds_history: bool) -> Self:
+        """Return a copy of this detector that can compare trips with those in its `indexes`.
+
+        `holds_history` says whether they include the model's history, with any corrections.
+        """
+        return self
+
+    def with_history(self, history: Trips) -> Self:
+        """Return a copy of this detector that is ready to score the trips of its own history."""
         return self
 
     def affected_trips(self, trips: Trips) -> set[str]:
-        """The ids of trips that it has met, whose scores may rise now that these are known."""
+        """Return the ids of the trips in the context whose scores may rise because of these."""
         return set()
 
+    def usual_routes(self, lane: int) -> list[Floats]:
+        """Return any routes that a map should show as usual for a lane, as rows of lat and lon."""
+        return []
+
     def score(self, trips: Trips) -> Scores:
-        """A trip's score depends on other trips only through `meet`."""
+        """Score each trip. Its score may depend on other trips only through `with_context`."""
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         """For each trip, the strongest first. Asked only of trips that have a score."""
@@ -123,6 +167,22 @@ class Detector(Protocol):
 
     @classmethod
     def load(cls, folder: Path, params: Any) -> Self: ...
+
+
+def identities(trips: Trips) -> pd.DataFrame:
+    """Return the columns by which an index knows each trip.
+
+    `owner` is a hash of the vehicle's id. `version` changes whenever a workspace corrects the trip.
+    """
+    table = trips.table
+    return pd.DataFrame(
+        {
+            "trip_id": table["trip_id"].array,
+            "vehicle_id": table["vehicle_id"].array,
+            "owner": pd.util.hash_array(table["vehicle_id"].to_numpy(object)).view(np.int64),
+            "version": table.get("version", pd.Series(0, table.index)).array,
+        }
+    )
 
 
 def not_judged(count: int) -> Floats:

@@ -8,9 +8,8 @@ from pathlib import Path
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from haulwatch.detectors.context import Fleet, remembered
-from haulwatch.detectors.copies.index import TrackIndex
-from haulwatch.detectors.motion.outages import Outages
+from haulwatch.detectors.context import Context
+from haulwatch.detectors.protocol import DetectorParams
 from haulwatch.model import Model, Preprocessor
 from haulwatch.params import Params
 from haulwatch.pipeline.store import Partition, TripStore
@@ -23,35 +22,33 @@ from haulwatch.scoring.ensemble import Ensemble
 log = logging.getLogger(__name__)
 
 
-def remember(store: TripStore, model: Model, params: Params, folder: Path) -> pd.DataFrame:
-    """Write a memory of the trips, for the checks on pairs, and return their silences."""
+def write_context(store: TripStore, model: Model, params: Params, folder: Path) -> None:
+    """Index the trips partition by partition, and merge the indexes into one folder."""
     log.info("Indexing tracks")
     partitions = store.partitions()
     parts = [folder.with_name(f"{folder.name}.{k}") for k in range(len(partitions))]
-    work = partial(_remember, model.min_step_s)
-    silences = pd.concat(spread(params, work, zip(partitions, parts, strict=True)))
-    TrackIndex.merged(parts, folder)
+    work = partial(_write_context, model.detector_params)
+    list(spread(params, work, zip(partitions, parts, strict=True)))
+    Context.merge(parts, folder)
     list(mapped(shutil.rmtree, parts))
-    return silences
 
 
 def judge_among(
     store: TripStore, due: TripStore, model: Model, params: Params, holds_history: bool = False
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """As `judge`, where the whole store is the fleet."""
+    """As `judge`, where the whole store is the context."""
     with scratch(store.folder.parent) as work:
-        outages = Outages.of(store.table, remember(store, model, params, work / "memory"))
-        fleet = Fleet([TrackIndex.open(work / "memory")], outages, holds_history)
-        return judge(due, model, fleet, params)
+        write_context(store, model, params, work / "context")
+        return judge(due, model, Context.open([work / "context"], holds_history), params)
 
 
 def judge(
-    store: TripStore, model: Model, fleet: Fleet, params: Params
+    store: TripStore, model: Model, context: Context, params: Params
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The table of the trips with their verdicts, and their findings."""
     log.info("Scoring")
     release_memory()
-    work = partial(_judge, model.ensemble.with_context(fleet), model.manifest.groundwork)
+    work = partial(_judge, model.ensemble.with_context(context), model.manifest.groundwork)
     # The partitions already fill the cores.
     with threadpool_limits(1):
         tables, findings = zip(*spread(params, work, store.partitions()), strict=True)
@@ -60,11 +57,9 @@ def judge(
     return table, pd.concat(findings, ignore_index=True)
 
 
-def _remember(min_step_s: float, task: tuple[Partition, Path]) -> pd.DataFrame:
+def _write_context(params: dict[str, DetectorParams], task: tuple[Partition, Path]) -> None:
     partition, folder = task
-    memory, silences = remembered(partition.trips(), min_step_s)
-    memory.write(folder)
-    return silences
+    Context.build(partition.trips(), params).write(folder)
 
 
 def _judge(

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from haulwatch.detectors.context import Fleet
 from haulwatch.detectors.protocol import CannotLearnError
 from haulwatch.detectors.registry import DETECTORS, FILTER
 from haulwatch.model import Manifest, Model, Preprocessor
@@ -154,7 +153,7 @@ def _train(
             detector if every_vehicle is None else detector.fit_vehicle_baselines(every_vehicle)
         )
         detector.save(folders.detector(name))
-        detector = detector.with_context(Fleet.of_history(_whole(history)))
+        detector = detector.with_history(_whole(history))
         pieces = history.take(scored).in_pieces(TRAINING_PIECE)
         scores[scored] = np.concatenate([detector.score(piece).values for piece in pieces])
         table = history.table.assign(score=scores)[usable | scored].set_index("trip_id")

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from haulwatch.detectors.registry import DETECTORS
-from haulwatch.detectors.route.dtw_lof import DtwLof
 from haulwatch.model import Model
 from haulwatch.params import ReportParams
 from haulwatch.report import sketches as sketching
@@ -81,11 +80,8 @@ def _groups(table: pd.DataFrame, key: str) -> pd.DataFrame:
 
 def _routes(model: Model, lanes: pd.Series) -> dict[str, list[Any]]:
     """The usual routes of the lanes whose trips rank highest, as lines of lon and lat."""
-    detector = model.detectors.get(DtwLof.name)
-    if not isinstance(detector, DtwLof):
-        return {}
     return {
-        str(lane): [route[:, ::-1].round(4).tolist() for route in detector.usual_routes(lane)]
+        str(lane): [route[:, ::-1].round(4).tolist() for route in model.usual_routes(lane)]
         for lane in lanes.dropna().unique()[:MAX_DRAWN_LANES]
     }
 

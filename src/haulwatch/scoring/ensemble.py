@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from haulwatch.detectors.context import Fleet
+from haulwatch.detectors.context import Context
 from haulwatch.detectors.protocol import Detector, Scores
 from haulwatch.detectors.registry import DETECTORS
 from haulwatch.runtime.arrays import Floats
@@ -34,9 +34,9 @@ class Ensemble:
     fusion: Fusion
     params: VerdictParams
 
-    def with_context(self, context: Fleet) -> Self:
+    def with_context(self, context: Context) -> Self:
         """Return a copy whose detectors can compare trips with those in `context`."""
-        detectors = {name: d.with_context(context) for name, d in self.detectors.items()}
+        detectors = {name: context.give_to(d) for name, d in self.detectors.items()}
         return replace(self, detectors=detectors)
 
     def affected_trips(self, trips: Trips) -> set[str]:

@@ -32,7 +32,7 @@ from haulwatch.workspace.context import Context, cutting_digest, read_model, ser
 from haulwatch.workspace.incremental import day_files
 from haulwatch.workspace.incremental.day_files import Draft
 from haulwatch.workspace.incremental.recorded import RecordedVerdicts
-from haulwatch.workspace.incremental.revision import MEMORIES, Revision
+from haulwatch.workspace.incremental.revision import INDEXES, Revision
 from haulwatch.workspace.incremental.state import State
 from haulwatch.workspace.outcomes import Update
 from haulwatch.workspace.paths import Paths
@@ -44,7 +44,7 @@ from haulwatch.workspace.store.labels import stored_labels
 from haulwatch.workspace.store.register import Register
 from haulwatch.workspace.versioning import track_store
 
-_KEPT_FOLDERS = {day_files.FIXES, day_files.ASIDE, MEMORIES}
+_KEPT_FOLDERS = {day_files.FIXES, day_files.ASIDE, INDEXES}
 
 log = logging.getLogger(__name__)
 

@@ -5,6 +5,7 @@ trips that once moved alike, and an alignment measures how long the two keep ste
 minutes count, since any two trucks keep step on cruise control.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -13,7 +14,6 @@ import numpy as np
 import pandas as pd
 
 from haulwatch.detectors import storage
-from haulwatch.detectors.context import Fleet
 from haulwatch.detectors.copies.index import TrackIndex
 from haulwatch.detectors.copies.matching import matches
 from haulwatch.detectors.copies.settings import CopiesParams
@@ -22,6 +22,7 @@ from haulwatch.detectors.protocol import (
     Detector,
     DetectorParams,
     Evidence,
+    Index,
     Scores,
     Subject,
     not_judged,
@@ -40,6 +41,7 @@ class Copies(Detector):
     Params: ClassVar[type[DetectorParams]] = CopiesParams
     subject: ClassVar[Subject] = "origin"
     leaves_itself_out: ClassVar[bool] = True
+    index_type: ClassVar[type[Index] | None] = TrackIndex
 
     params: CopiesParams
     settled: TrackIndex
@@ -48,15 +50,15 @@ class Copies(Detector):
 
     @classmethod
     def fit(cls, history: Trips, params: CopiesParams, seed: int) -> Self:
-        return cls(params, TrackIndex.of(comparable(history, params.min_step_s)[1]))
+        return cls(params, TrackIndex.build(history, params))
 
-    def with_context(self, fleet: Fleet) -> Self:
+    def with_context(self, indexes: Sequence[TrackIndex], holds_history: bool) -> Self:
         """The fleet's record of a trip is the newer one, so it stands in for the model's."""
-        if fleet.holds_history:
-            return replace(self, met=tuple(fleet.memories))
-        known = pd.concat([self.settled.table[:0], *(memory.table for memory in fleet.memories)])
+        if holds_history:
+            return replace(self, met=tuple(indexes))
+        known = pd.concat([self.settled.table[:0], *(memory.table for memory in indexes)])
         again = _among(self.settled.table, known)
-        return replace(self, met=(self.settled.forgetting(again), *fleet.memories))
+        return replace(self, met=(self.settled.forgetting(again), *indexes))
 
     def score(self, trips: Trips) -> Scores:
         values = not_judged(len(trips))

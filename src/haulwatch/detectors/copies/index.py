@@ -11,7 +11,9 @@ import pandas as pd
 
 from haulwatch.algorithms import kdtree
 from haulwatch.algorithms.kdtree import Owners, Tree
-from haulwatch.detectors.copies.tracks import Packed, described
+from haulwatch.detectors.copies.settings import CopiesParams
+from haulwatch.detectors.copies.tracks import Packed, comparable, described
+from haulwatch.detectors.protocol import Index
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Bools, Ints
 from haulwatch.tracks.trips import Trips
@@ -20,23 +22,21 @@ INDEX_EVERY_S = 47
 
 
 @dataclass(frozen=True)
-class TrackIndex:
+class TrackIndex(Index):
     table: pd.DataFrame
     """A row for each trip. One whose `start_s` is blank has been forgotten."""
     fixes: Ints | Path
     tree: Tree
 
     @classmethod
-    def of(cls, fixes: Trips) -> Self:
-        """From comparable trips."""
+    def build(cls, trips: Trips, params: CopiesParams) -> Self:
+        fixes = comparable(trips, params.min_step_s)[1]
         sizes, rows, points, tags = zip(*map(_indexed, fixes.in_pieces()), strict=True)
         return cls(described(fixes), np.concatenate(rows), _tree(sizes, points, tags))
 
     @classmethod
-    def merged(cls, parts: Sequence[Path], folder: Path) -> None:
-        """Write one memory for several, which is then quicker to search."""
+    def merge(cls, parts: Sequence[Path], folder: Path) -> None:
         tables = []
-        folder.mkdir(parents=True)
         with (folder / "fixes.bin").open("wb") as fixes:
             for part in parts:
                 fixes.write((part / "fixes.bin").read_bytes())
@@ -46,7 +46,6 @@ class TrackIndex:
         cls(pd.concat(tables, ignore_index=True), folder / "fixes.bin", tree).write(folder)
 
     def write(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         self.table.to_parquet(folder / "trips.parquet")
         if not isinstance(self.fixes, Path):
             (folder / "fixes.bin").write_bytes(self.fixes.tobytes())
@@ -65,6 +64,9 @@ class TrackIndex:
     def from_state(cls, state: dict[str, Any]) -> Self:
         kinds = {"owner": "int64", "start_s": "float64", "size": "int64"}
         return cls(pd.DataFrame(state["table"]).astype(kinds), state["fixes"], Tree(*state["tree"]))
+
+    def keeping(self, versions: pd.Series) -> Self:
+        return self.forgetting(~self.table["version"].isin(versions).to_numpy())
 
     def forgetting(self, trips: Bools) -> Self:
         start_s = self.table["start_s"].mask(trips)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from haulwatch.detectors.protocol import identities
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Bools, Floats, Ints
 from haulwatch.tracks.geodesy import local_m
@@ -86,14 +87,4 @@ def comparable(trips: Trips, min_step_s: float) -> tuple[Bools, Trips]:
 
 def described(fixes: Trips) -> pd.DataFrame:
     """What is remembered of each comparable trip, beside its track."""
-    vehicles = fixes.table["vehicle_id"].to_numpy(object)
-    return pd.DataFrame(
-        {
-            "trip_id": fixes.table["trip_id"].array,
-            "vehicle_id": fixes.table["vehicle_id"].array,
-            "owner": pd.util.hash_array(vehicles).view(np.int64),
-            "start_s": fixes["time_s"][fixes.offsets[:-1]],
-            "size": fixes.sizes,
-            "version": fixes.table.get("version", pd.Series(0, fixes.table.index)).array,
-        }
-    )
+    return identities(fixes).assign(start_s=fixes["time_s"][fixes.offsets[:-1]], size=fixes.sizes)

@@ -4,7 +4,7 @@ Each check has a floor that physics or common sense sets. Its limit rises above 
 whose honest trips reach further, and for a vehicle whose tracker always misbehaves in that way.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Self
@@ -15,12 +15,11 @@ from pydantic import PositiveFloat
 
 from haulwatch.detectors import storage
 from haulwatch.detectors.checks import failed_checks
-from haulwatch.detectors.context import Fleet
 from haulwatch.detectors.motion import breaks, mismatches
-from haulwatch.detectors.motion.outages import Outages
+from haulwatch.detectors.motion.outages import Outages, SilenceIndex
 from haulwatch.detectors.motion.places import Places
 from haulwatch.detectors.motion.signals import Signal
-from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Scores
+from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Index, Scores
 from haulwatch.detectors.steps import Steps
 from haulwatch.tracks.trips import TRAINING_PIECE, Trips
 
@@ -88,6 +87,7 @@ class Motion(Detector):
     name: ClassVar[str] = "motion"
     Params: ClassVar[type[DetectorParams]] = MotionParams
     leaves_itself_out: ClassVar[bool] = True
+    index_type: ClassVar[type[Index] | None] = SilenceIndex
 
     params: MotionParams
     places: Places
@@ -111,8 +111,11 @@ class Motion(Detector):
         peaks = self._peaks(every_vehicle)
         return replace(self, habits=_habits(peaks, self.limits, self.params.dark_min))
 
-    def with_context(self, fleet: Fleet) -> Self:
-        return replace(self, outages=fleet.outages)
+    def with_context(self, indexes: Sequence[SilenceIndex], holds_history: bool) -> Self:
+        return replace(self, outages=Outages.of(indexes))
+
+    def with_history(self, history: Trips) -> Self:
+        return self.with_context([SilenceIndex.build(history, self.params)], holds_history=True)
 
     def score(self, trips: Trips) -> Scores:
         worst = self._strengths(trips, self._signals(trips)).max(axis=1).to_numpy()

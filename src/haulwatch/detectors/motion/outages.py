@@ -1,21 +1,68 @@
-"""Times at which the vendor lost everybody's data. A silence then is nobody's doing."""
+"""An outage is a time at which the vendor lost everybody's data. A silence then is no evidence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from haulwatch.detectors.motion.breaks import silence_ends
 from haulwatch.detectors.motion.signals import Signal
+from haulwatch.detectors.protocol import Index, identities
 from haulwatch.runtime.arrays import Bools, Floats
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.trips import Trips
 
+_FILE = "periods.parquet"
+
+
+@dataclass(frozen=True)
+class SilenceIndex(Index):
+    """This index records when each truck was on the road, and when its tracker was silent."""
+
+    periods: pd.DataFrame
+    """There is a row for each trip that has a track and for each silence within one. It has the
+    columns of `identities`, and `start_s`, `end_s` and `is_silence`."""
+
+    @classmethod
+    def build(cls, trips: Trips, params: Any) -> Self:
+        table, ids, last = trips.table, identities(trips), silence_ends(trips)
+        driving = ids.assign(
+            start_s=seconds(table["start"]), end_s=seconds(table["end"]), is_silence=False
+        )
+        silences = ids.iloc[trips.owner[last]].assign(
+            start_s=trips["time_s"][last - 1], end_s=trips["time_s"][last], is_silence=True
+        )
+        return cls(pd.concat([driving[trips.sizes > 0], silences], ignore_index=True))
+
+    def write(self, folder: Path) -> None:
+        self.periods.to_parquet(folder / _FILE, index=False)
+
+    @classmethod
+    def merge(cls, parts: Sequence[Path], folder: Path) -> None:
+        cls(pd.concat(cls.open(part).periods for part in parts)).write(folder)
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        return cls(pd.read_parquet(folder / _FILE))
+
+    def keeping(self, versions: pd.Series) -> Self:
+        return replace(self, periods=self.periods[self.periods["version"].isin(versions)])
+
+    @classmethod
+    def affected_trips(cls, before: Sequence[Self], after: Sequence[Self]) -> set[str]:
+        """A trip is affected if one of its silences has become an outage, or is one no longer."""
+        silences = pd.concat(index.periods[index.periods["is_silence"]] for index in before)
+        times_s = silences[["start_s", "end_s"]].to_numpy().T
+        was_shared, is_shared = (Outages.of(parts).shared(*times_s) for parts in (before, after))
+        return set(silences["trip_id"][was_shared != is_shared])
+
 
 @dataclass(frozen=True)
 class Outages:
-    """When each trip began and ended, and when each silence within one did."""
+    """Each array has a row of sorted starts and a row of sorted ends."""
 
     trips_s: Floats
     silences_s: Floats
@@ -25,16 +72,16 @@ class Outages:
         return cls(np.empty((2, 0)), np.empty((2, 0)))
 
     @classmethod
-    def of(cls, table: pd.DataFrame, silences: pd.DataFrame) -> Self:
-        table = table[table["fixes"] > 0].drop_duplicates(["vehicle_id", "start"])
-        silences = silences.drop_duplicates(["vehicle_id", "start_s"])
-        return cls(
-            np.sort([seconds(table["start"]), seconds(table["end"])]),
-            np.sort(silences[["start_s", "end_s"]].to_numpy(float).T),
-        )
+    def of(cls, indexes: Sequence[SilenceIndex]) -> Self:
+        # Several waybills may share one track, but the truck counts once.
+        periods = pd.concat(index.periods for index in indexes)
+        periods = periods.drop_duplicates(["owner", "start_s", "is_silence"])
+        times_s = periods[["start_s", "end_s"]].to_numpy(float)
+        is_silence = periods["is_silence"].to_numpy()
+        return cls(np.sort(times_s[~is_silence].T), np.sort(times_s[is_silence].T))
 
     def shared(self, start_s: Floats, end_s: Floats) -> Bools:
-        """Whether another truck, and most of those on the road, had each of these silences too."""
+        """Return whether another truck, and most of those on the road, had each silence too."""
         middle_s = (start_s + end_s) / 2
         driving, silent = (
             np.searchsorted(starts, middle_s) - np.searchsorted(ends, middle_s)
@@ -43,12 +90,7 @@ class Outages:
         return np.asarray((silent >= 2) & (silent > 0.6 * driving))
 
     def excused(self, signal: Signal) -> Signal:
+        """Return the signal with a size of 0 for each silence that was an outage."""
         time_s = signal.fixes["time_s"]
         shared = self.shared(time_s[signal.first], time_s[signal.last])
         return replace(signal, size=signal.size * ~shared)
-
-
-def silences_of(trips: Trips) -> pd.DataFrame:
-    last = silence_ends(trips)
-    whose = trips.table[["trip_id", "vehicle_id"]].iloc[trips.owner[last]].reset_index(drop=True)
-    return whose.assign(start_s=trips["time_s"][last - 1], end_s=trips["time_s"][last])

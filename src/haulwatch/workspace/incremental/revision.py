@@ -8,9 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from haulwatch.detectors.context import Fleet
-from haulwatch.detectors.copies.index import TrackIndex
-from haulwatch.detectors.motion.outages import Outages
+from haulwatch.detectors.context import Context
 from haulwatch.model import Model
 from haulwatch.params import Params
 from haulwatch.pipeline import reporting, scoring
@@ -32,9 +30,9 @@ from haulwatch.workspace.incremental.window import Recutting, Window, trip_spans
 from haulwatch.workspace.store import journal
 from haulwatch.workspace.store.batches import Store
 
-MEMORIES = HIDDEN / "memory"
+INDEXES = HIDDEN / "indexes"
 LARGEST_MERGE = 30_000_000
-"""In remembered fixes. Larger memories stay apart, which bounds the slowest update."""
+"""It counts fixes. Larger indexes stay apart, which bounds the slowest update."""
 
 
 @dataclass(frozen=True)
@@ -64,10 +62,14 @@ class Revision:
         changed = cut.only(~cut.table["version"].isin(state.trips["version"]))
         gone = ~window.outside & ~state.trips["version"].isin(cut.table["version"]).to_numpy()
         kept = state.trips[~gone]
-        fleet, silences, memories = self._fleet(changed, kept)
-        affected = self._affected_trips(changed, kept, fleet)
+        indexes = self._add_index(changed)
+        indexed = Context.open([self.draft.find(INDEXES / n) for n in indexes], holds_history=True)
+        context = indexed.keeping(pd.concat([kept["version"], changed.table["version"]]))
+        affected = self._affected_trips(
+            changed, kept, indexed.keeping(state.trips["version"]), context
+        )
         due = cut.only(cut.table["trip_id"].isin({*changed.table["trip_id"], *affected}))
-        judged, found = self._judge(due, fleet)
+        judged, found = self._judge(due, context)
 
         kept = kept[~among(kept["trip_id"], judged["trip_id"])]
         standing = state.findings[among(state.findings["trip_id"], kept["trip_id"])]
@@ -79,7 +81,7 @@ class Revision:
             "revision": self.number,
             "batch": len(self.store),
             "to_rescore": sorted(affected - set(due.table["trip_id"])),
-            "memories": self._merge_memories(memories, work),
+            "indexes": self._merge_indexes(indexes, work),
             "set_aside": day_files.replace_set_aside(
                 set_aside, window.core, self.store, progress.set_aside, self.draft
             ),
@@ -92,46 +94,34 @@ class Revision:
             trips=pd.concat([kept, judged] if len(kept) else [judged], ignore_index=True),
             findings=pd.concat([standing, found], ignore_index=True),
             devices=self._grade_devices(window, set_aside),
-            silences=silences,
             sketches=pd.concat([still_drawn, drawn], ignore_index=True),
         )
 
-    def _fleet(
-        self, changed: TripStore, kept: pd.DataFrame
-    ) -> tuple[Fleet, pd.DataFrame, dict[str, int]]:
-        """Return all trips as they now stand, with their silences and the size of each memory."""
-        state, name = self.state, f"{self.number:06d}"
-        folder = self.draft.staging / MEMORIES / name
-        new_silences = scoring.remember(changed, self.model, self.params, folder)
-        memories = state.progress.memories | {name: int(changed.table["fixes"].sum())}
-        standing = pd.concat([kept, changed.table])
-        earlier = state.silences[among(state.silences["trip_id"], kept["trip_id"])]
-        silences = pd.concat([earlier, new_silences], ignore_index=True)
-        opened = [TrackIndex.open(self.draft.find(MEMORIES / name)) for name in memories]
-        current = [
-            m.forgetting(~m.table["version"].isin(standing["version"]).to_numpy()) for m in opened
-        ]
-        return Fleet(current, Outages.of(standing, silences), True), silences, memories
+    def _add_index(self, changed: TripStore) -> dict[str, int]:
+        """Index the changed trips, and return the name and size of every index."""
+        name = f"{self.number:06d}"
+        scoring.write_context(changed, self.model, self.params, self.draft.staging / INDEXES / name)
+        return self.state.progress.indexes | {name: int(changed.table["fixes"].sum())}
 
-    def _affected_trips(self, changed: TripStore, kept: pd.DataFrame, fleet: Fleet) -> set[str]:
+    def _affected_trips(
+        self, changed: TripStore, kept: pd.DataFrame, earlier: Context, context: Context
+    ) -> set[str]:
         """A late trip may be the original of an earlier one, or show that a silence was shared."""
         state = self.state
         if kept.empty:
             return set()
-        times = state.silences[["start_s", "end_s"]].to_numpy().T
-        before = Outages.of(state.trips, state.silences).shared(*times)
-        affected = set(state.silences["trip_id"][before != fleet.outages.shared(*times)])
+        affected = context.affected_since(earlier)
         lost = set(state.trips["trip_id"]) - set(kept["trip_id"])
         affected.update(state.findings["trip_id"][state.findings["related_trip"].isin(lost)])
         late = changed.only(changed.table["start"] <= kept["end"].max())
-        implicated = partial(_implicated, self.model.ensemble.with_context(fleet))
+        implicated = partial(_implicated, self.model.ensemble.with_context(context))
         affected.update(*spread(self.params, implicated, late.partitions()))
         return (affected | set(state.progress.to_rescore)) & set(kept["trip_id"])
 
-    def _judge(self, due: TripStore, fleet: Fleet) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def _judge(self, due: TripStore, context: Context) -> tuple[pd.DataFrame, pd.DataFrame]:
         groups = self.recorded.by_model(due.table, self.model)
         tables, findings = zip(
-            *(scoring.judge(due.only(rows), model, fleet, self.params) for model, rows in groups),
+            *(scoring.judge(due.only(rows), model, context, self.params) for model, rows in groups),
             strict=True,
         )
         judged = pd.concat(tables).assign(batch=len(self.store), revision=self.number)
@@ -162,22 +152,20 @@ class Revision:
         kept = [earlier[~in_core(earlier)]] if len(earlier) else []
         return devices.worst_first(pd.concat([*kept, graded[in_core(graded)]]))
 
-    def _merge_memories(self, memories: dict[str, int], work: Path) -> dict[str, int]:
-        """Keep each memory larger than all the later ones together, so that there are few."""
-        names = list(memories)
+    def _merge_indexes(self, indexes: dict[str, int], work: Path) -> dict[str, int]:
+        """Keep each index larger than all the later ones together, so that there are few."""
+        names = list(indexes)
         joining = [names.pop()]
-        size = memories[joining[0]]
-        while names and memories[names[-1]] <= size < LARGEST_MERGE:
-            size += memories[names[-1]]
+        size = indexes[joining[0]]
+        while names and indexes[names[-1]] <= size < LARGEST_MERGE:
+            size += indexes[names[-1]]
             joining.insert(0, names.pop())
         if len(joining) > 1:
-            TrackIndex.merged(
-                [self.draft.find(MEMORIES / name) for name in joining], work / "merged"
-            )
-            shutil.rmtree(newest := self.draft.staging / MEMORIES / joining[-1])
+            Context.merge([self.draft.find(INDEXES / name) for name in joining], work / "merged")
+            shutil.rmtree(newest := self.draft.staging / INDEXES / joining[-1])
             (work / "merged").replace(newest)
-            self.draft.outdated.update(MEMORIES / name for name in joining)
-        return {name: memories[name] for name in names} | {joining[-1]: size}
+            self.draft.outdated.update(INDEXES / name for name in joining)
+        return {name: indexes[name] for name in names} | {joining[-1]: size}
 
 
 def _versions(partition: Partition) -> pd.Series:

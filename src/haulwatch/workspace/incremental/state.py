@@ -14,7 +14,7 @@ from haulwatch.workspace.store import journal
 from haulwatch.workspace.store.catalog import Catalog
 
 HIDDEN = Path(".state")
-_TABLES = ("trips", "findings", "announced", "devices", "silences", "sketches")
+_TABLES = ("trips", "findings", "announced", "devices", "sketches")
 STATE_FORMAT = 2
 """A state of another format is not migrated, because the store has all that it takes to rebuild."""
 
@@ -31,8 +31,8 @@ class Progress(BaseModel):
     """A digest of the params that the trips were cut with."""
     to_rescore: list[str] = []
     """The trips that must be scored again, in the light of others that came later."""
-    memories: dict[str, int] = {}
-    """The folder and size of each memory of tracks, the oldest first."""
+    indexes: dict[str, int] = {}
+    """The folder and size of each index of the context, the oldest first."""
     set_aside: Counts = {}
 
 
@@ -53,9 +53,6 @@ class State:
     )
     findings: pd.DataFrame = field(default_factory=FINDINGS.empty)
     devices: pd.DataFrame = field(default_factory=lambda: _empty(vehicle_id="str", day="str"))
-    silences: pd.DataFrame = field(
-        default_factory=lambda: _empty(trip_id="str", vehicle_id="str", start_s="f8", end_s="f8")
-    )
     sketches: pd.DataFrame = field(default_factory=lambda: _empty(trip_id="str", sketch="str"))
 
     @classmethod
