@@ -16,7 +16,7 @@ from sklearn.neighbors import LocalOutlierFactor
 from tslearn.metrics import cdist_dtw
 
 from haulwatch import dtw_matrix
-from haulwatch.detectors.route.dtw_lof import DtwLof, DtwLofParams
+from haulwatch.detectors.dtw_lof import DtwLof, DtwLofParams
 from haulwatch.tracks.geodesy import local_m
 
 FIXES, PEER_ROWS = 64, 100

@@ -13,7 +13,7 @@ from haulwatch.algorithms.lof import Lof
 from haulwatch.algorithms.mutation import mutate
 from haulwatch.algorithms.svdd import Svdd
 from haulwatch.algorithms.training import Schedule, fit, seeded
-from haulwatch.detectors.route.cells import Paths, likeness
+from haulwatch.detectors.grid_rnn.cells import Paths, likeness
 
 
 def naive_dtw(a, b, weights=(1, 0, 0, 0), slack=0):

@@ -12,8 +12,8 @@ from samples import at, b, cut, north
 
 import haulwatch
 from haulwatch.algorithms.bilstm import BiLstm
+from haulwatch.detectors.bilstm_svdd.features import CONTEXT, INPUTS, TARGETS, Neighbourhoods
 from haulwatch.detectors.context import Context
-from haulwatch.detectors.networks.neighbourhood import CONTEXT, INPUTS, TARGETS, Neighbourhoods
 from haulwatch.detectors.protocol import CannotLearnError
 from haulwatch.detectors.registry import DETECTORS
 from haulwatch.params import resolve

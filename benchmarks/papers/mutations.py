@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.cluster import DBSCAN
 from sklearn.neighbors import NearestNeighbors
 
-from haulwatch.detectors.networks.mutation_lstm import MutationLstm, MutationLstmParams
+from haulwatch.detectors.mutation_lstm.detector import MutationLstm, MutationLstmParams
 from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.settings import SimulationParams
 from haulwatch.tracks.geodesy import METRES_PER_DEGREE

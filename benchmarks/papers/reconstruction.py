@@ -12,8 +12,8 @@ from sklearn.ensemble import IsolationForest
 from sklearn.linear_model import LogisticRegression
 
 from haulwatch.algorithms.sparse import reconstruct
-from haulwatch.detectors.networks.sdae_sparse import SdaeSparse, SdaeSparseParams
-from haulwatch.detectors.networks.views import Views
+from haulwatch.detectors.sdae_sparse.detector import SdaeSparse, SdaeSparseParams
+from haulwatch.detectors.sdae_sparse.features import Views
 from haulwatch.detectors.steps import Steps
 from haulwatch.scoring.evaluation import score_groups
 from papers import best_f1, labelled, measured, show, trips_of

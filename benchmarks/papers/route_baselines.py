@@ -9,7 +9,7 @@ from sklearn.model_selection import cross_val_predict
 from tslearn.metrics._lcss import _njit_lcss
 from xgboost import XGBClassifier
 
-from haulwatch.detectors.route.routes import LaneFrame
+from haulwatch.detectors.routes import LaneFrame
 from haulwatch.tracks.geodesy import bearing_deg, turn_deg
 
 # The kernel behind `tslearn.metrics.lcss`, whose checks take far longer than it does.

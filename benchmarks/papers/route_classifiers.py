@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import suites
 
-from haulwatch.detectors.route.grid_rnn import GridRnn, GridRnnParams
+from haulwatch.detectors.grid_rnn.detector import GridRnn, GridRnnParams
 from haulwatch.trips.lanes import LaneParams, Lanes
 from papers import best_f1, labelled, measured, route_baselines, show, trips_of
 

@@ -1,16 +1,16 @@
 """Every detector. Params, pipeline stages and result columns all follow from this list."""
 
-from haulwatch.detectors.copies.copies import Copies
-from haulwatch.detectors.motion.motion import Motion
-from haulwatch.detectors.networks.bilstm_svdd import BilstmSvdd
-from haulwatch.detectors.networks.mutation_lstm import MutationLstm
-from haulwatch.detectors.networks.sdae_sparse import SdaeSparse
-from haulwatch.detectors.networks.texture import Texture
+from haulwatch.detectors.bilstm_svdd.detector import BilstmSvdd
+from haulwatch.detectors.copies.detector import Copies
+from haulwatch.detectors.corridor import Corridor
+from haulwatch.detectors.dtw_lof import DtwLof
+from haulwatch.detectors.grid_rnn.detector import GridRnn
+from haulwatch.detectors.motion.detector import Motion
+from haulwatch.detectors.mutation_lstm.detector import MutationLstm
 from haulwatch.detectors.protocol import Detector
-from haulwatch.detectors.route.corridor import Corridor
-from haulwatch.detectors.route.dtw_lof import DtwLof
-from haulwatch.detectors.route.grid_rnn import GridRnn
-from haulwatch.detectors.waybill.waybill import Waybill
+from haulwatch.detectors.sdae_sparse.detector import SdaeSparse
+from haulwatch.detectors.texture.detector import Texture
+from haulwatch.detectors.waybill.detector import Waybill
 
 _ALL: tuple[type[Detector], ...] = (
     DtwLof,

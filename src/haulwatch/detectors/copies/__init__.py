@@ -1,1 +1,1 @@
-"""The detector of reused tracks."""
+"""The `copies` detector finds tracks that were reused."""

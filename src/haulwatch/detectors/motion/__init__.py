@@ -1,1 +1,1 @@
-"""The `motion` detector and its checks."""
+"""The `motion` detector checks a track against physics."""

@@ -1,1 +1,1 @@
-"""The detector of false waybills."""
+"""The `waybill` detector checks waybills against their tracks and against usual prices."""

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from haulwatch.detectors.route.cells import SCALES, Paths, Tally, detoured, likeness
+from haulwatch.detectors.grid_rnn.cells import SCALES, Paths, Tally, detoured, likeness
 from haulwatch.runtime.arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     from haulwatch.algorithms.route_rnn import RouteRnn
-    from haulwatch.detectors.route.grid_rnn import GridRnnParams
+    from haulwatch.detectors.grid_rnn.detector import GridRnnParams
 
 FEATURES = len(SCALES) + 6
 MIN_VISITS = 3

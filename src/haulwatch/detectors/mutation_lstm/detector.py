@@ -15,7 +15,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from haulwatch.algorithms.mutation import mutate
 from haulwatch.detectors import storage, windows
-from haulwatch.detectors.networks.records import FEATURES, OPTIONAL, SIZES, records_of
+from haulwatch.detectors.mutation_lstm.features import FEATURES, OPTIONAL, SIZES, records_of
 from haulwatch.detectors.protocol import (
     CannotLearnError,
     Detector,

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from haulwatch.detectors.route.routes import LaneFrame, lanes_of, narrowed
+from haulwatch.detectors.routes import LaneFrame, lanes_of, narrowed
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Array, Bools, Floats, Ints
 from haulwatch.tracks.trips import Trips

@@ -12,12 +12,6 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from haulwatch.detectors import storage, windows
-from haulwatch.detectors.networks.texture_features import (
-    FEATURES,
-    grain_of,
-    may_be_cruising,
-    variation,
-)
 from haulwatch.detectors.protocol import (
     CannotLearnError,
     Detector,
@@ -26,6 +20,12 @@ from haulwatch.detectors.protocol import (
     Scores,
 )
 from haulwatch.detectors.steps import THINNINGS, Steps, learning_step_s
+from haulwatch.detectors.texture.features import (
+    FEATURES,
+    grain_of,
+    may_be_cruising,
+    variation,
+)
 from haulwatch.runtime.arrays import Floats
 from haulwatch.schema.columns import bit
 from haulwatch.schema.messages import Message
@@ -99,7 +99,7 @@ class Texture(Detector):
     @classmethod
     def fit(cls, history: Trips, params: TextureParams, seed: int) -> Self:
         from haulwatch.algorithms import training
-        from haulwatch.detectors.networks.forging import forged
+        from haulwatch.detectors.texture.forging import forged
 
         step_s, rng = (
             learning_step_s(history.trusted(), params.min_step_s),

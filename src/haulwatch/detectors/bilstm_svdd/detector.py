@@ -14,7 +14,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from haulwatch.algorithms.svdd import Svdd
 from haulwatch.detectors import storage, windows
-from haulwatch.detectors.networks.neighbourhood import (
+from haulwatch.detectors.bilstm_svdd.features import (
     CONTEXT,
     INPUTS,
     READINGS,

@@ -14,6 +14,8 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from haulwatch.detectors import storage, windows
+from haulwatch.detectors.grid_rnn.cells import Paths, paths_of
+from haulwatch.detectors.grid_rnn.folds import Fold, fit_fold
 from haulwatch.detectors.protocol import (
     CannotLearnError,
     Detector,
@@ -23,9 +25,7 @@ from haulwatch.detectors.protocol import (
     Subject,
     not_judged,
 )
-from haulwatch.detectors.route.cells import Paths, paths_of
-from haulwatch.detectors.route.folds import Fold, fit_fold
-from haulwatch.detectors.route.routes import LaneFrame, lanes_of, scores_or_obstacles
+from haulwatch.detectors.routes import LaneFrame, lanes_of, scores_or_obstacles
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Bools, Floats, Ints
 from haulwatch.schema.messages import Message

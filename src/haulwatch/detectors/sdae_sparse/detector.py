@@ -15,7 +15,6 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from haulwatch.algorithms import sparse
 from haulwatch.algorithms.words import Vocabulary, bags
 from haulwatch.detectors import storage, windows
-from haulwatch.detectors.networks.views import Views
 from haulwatch.detectors.protocol import (
     CannotLearnError,
     Detector,
@@ -24,6 +23,7 @@ from haulwatch.detectors.protocol import (
     Scores,
     not_judged,
 )
+from haulwatch.detectors.sdae_sparse.features import Views
 from haulwatch.detectors.steps import Steps, learning_step_s
 from haulwatch.runtime.arrays import Bools, Floats, Ints
 from haulwatch.schema.messages import Message

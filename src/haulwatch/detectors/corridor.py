@@ -23,7 +23,7 @@ from haulwatch.detectors.protocol import (
     Scores,
     Subject,
 )
-from haulwatch.detectors.route.routes import (
+from haulwatch.detectors.routes import (
     LaneFrame,
     ReferenceTrips,
     Routes,

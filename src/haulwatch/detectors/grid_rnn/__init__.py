@@ -1,0 +1,1 @@
+"""The `grid_rnn` detector classifies routes as sequences of grid cells."""

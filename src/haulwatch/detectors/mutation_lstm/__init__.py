@@ -1,0 +1,1 @@
+"""The `mutation_lstm` detector finds fixes that do not follow from the fixes before them."""

@@ -1,0 +1,1 @@
+"""The `texture` detector finds tracks that a program made."""
