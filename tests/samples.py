@@ -12,6 +12,7 @@ import pandas as pd
 import haulwatch
 from haulwatch import jobs
 from haulwatch.params import resolve
+from haulwatch.report.language import in_english
 from haulwatch.schema.columns import FIXES
 from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.settings import SimulationParams
@@ -100,7 +101,7 @@ def read(path, schema=FIXES, **settings):
 
 def notes(path, **settings):
     sources = read_whole([path], FIXES, InputParams(**settings))[1]
-    return " ".join(note for source in sources for note in source.notes)
+    return " ".join(in_english(note) for source in sources for note in source.notes)
 
 
 def trips_of(fixes, **settings):

@@ -17,6 +17,7 @@ from workspaces import assert_as_if_at_once, dark, findings, quality, trips, upd
 from haulwatch import InputError
 from haulwatch.quality.watching import Watch, WatchParams
 from haulwatch.report import workbook
+from haulwatch.report.language import in_english
 from haulwatch.scoring.comparison import ModelComparison, PromotionParams
 from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.settings import SimulationParams
@@ -212,7 +213,7 @@ def test_drift_and_silence_are_reported():
     table.loc[328:, "fixes"] = 51
     days = pd.DataFrame({"vehicle_id": [*"ABC"], "day": ["2026-03-31", "2026-03-25", "2025-01-01"]})
     watch = Watch.of(table, days.assign(rows_kept=9), now - timedelta(days=2), now, WatchParams())
-    assert watch.warnings == [
+    assert list(map(in_english, watch.warnings)) == [
         "The feed is silent: no fixes have arrived since 2026-03-30 00:00 UTC.",
         "Vehicles that have gone silent: 1 (B).",
         "The share of suspicious trips (%) has drifted from 0 to 41.67.",

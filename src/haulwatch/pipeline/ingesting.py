@@ -20,6 +20,7 @@ from haulwatch.quality.summary import Quality
 from haulwatch.runtime.errors import InputError
 from haulwatch.runtime.parallel import mapped
 from haulwatch.schema.columns import FIXES
+from haulwatch.schema.messages import Message, Text
 from haulwatch.sources.canonical import no_rows
 from haulwatch.sources.read import Data, Reader
 from haulwatch.sources.source import check_zones
@@ -47,7 +48,7 @@ def ingest(
     rows = sum(source.rows for source in reader.sources)
     if not rows:
         raise InputError(f"{reader.sources[0].name}: has a header but no rows. Export it again.")
-    notes = [f"{path} is not a data file and was not read." for path in reader.passed_over]
+    notes: list[Text] = [Message("file.not_data", path=str(path)) for path in reader.passed_over]
     quality = Quality(rows_read=rows, sources=reader.sources, notes=notes)
     if waybills is not None:
         bills, quality.waybill_sources = read_waybills(waybills, params.input, root)

@@ -18,7 +18,7 @@ from haulwatch.pipeline import sampling
 from haulwatch.pipeline.folders import Folders
 from haulwatch.pipeline.store import read_trips, write_trips
 from haulwatch.quality.filling import Fills
-from haulwatch.report.language import Language
+from haulwatch.report.language import in_english
 from haulwatch.runtime.arrays import Bools, Floats
 from haulwatch.runtime.memory import release_memory
 from haulwatch.schema.columns import READINGS
@@ -146,7 +146,7 @@ def _train(
         detector = kind.fit(history.take(taught), settings, seed)
     except CannotLearnError as error:
         # The manifest holds English text, because a model's id is a hash of it.
-        training = _Training(why_absent=Language.named("en")(error.why))
+        training = _Training(why_absent=in_english(error.why))
     else:
         release_memory()
         detector = (

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from haulwatch.quality.duplicates import DUPLICATE
+from haulwatch.schema.messages import Message
 
 FORMULAS = {
     "valid_share": "rows kept / rows read, leaving out duplicates",
@@ -65,10 +66,10 @@ def worst_first(graded: pd.DataFrame) -> pd.DataFrame:
     return ranked.drop(columns="soundness").reset_index(drop=True)
 
 
-def notes(graded: pd.DataFrame) -> list[str]:
+def notes(graded: pd.DataFrame) -> list[Message]:
     stuck = graded[graded["stuck_odometer"]].groupby("vehicle_id")["day"].agg(["size", "min"])
     return [
-        f"The odometer of {vehicle} was stuck on {days} of its days of driving (first: {first})."
+        Message("warning.stuck_odometer", vehicle=vehicle, days=days, first=first)
         for vehicle, days, first in stuck.itertuples()
     ]
 

@@ -4,13 +4,15 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel, computed_field
 
+from haulwatch.schema.messages import Text
+
 SAMPLES = 5
 
 
 class Sample(BaseModel):
     file: str
     row: int
-    value: str
+    value: Text
 
 
 class Outcome(BaseModel):

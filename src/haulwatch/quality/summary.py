@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from haulwatch.quality.outcomes import Outcome
 from haulwatch.quality.watching import Watch
+from haulwatch.schema.messages import Message, Text
 from haulwatch.sources.source import Source
 
 
@@ -18,8 +19,8 @@ class Quality(BaseModel):
     rows_set_aside: dict[str, int] = {}
     device_faults: int = 0
     values_filled: dict[str, int] = {}
-    notes: list[str] = []
-    refused_files: list[str] = []
+    notes: list[Text] = []
+    refused_files: list[Text] = []
     """In a workspace: each file that could not be used, with the cause."""
     watch: Watch | None = None
     """In a workspace: how the latest days compare with those before."""
@@ -28,7 +29,7 @@ class Quality(BaseModel):
     expectations: list[Outcome] = []
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Message]:
         return self.watch.warnings if self.watch else []
 
     def account_for(self, set_aside: pd.DataFrame) -> None:

@@ -14,6 +14,8 @@ from haulwatch.quality.outcomes import Outcome, Sample, first_samples
 from haulwatch.quality.rules import RULES, Rule, days_of, rolled_over_days, with_checked_columns
 from haulwatch.runtime.arrays import Array
 from haulwatch.runtime.section import Section
+from haulwatch.schema.columns import FIXES
+from haulwatch.schema.messages import Message, Text
 from haulwatch.sources.source import Source
 
 SET_ASIDE = ["source", "row", "reason", "detail", "vehicle_id", "time"]
@@ -90,7 +92,7 @@ class Validator:
     def _samples(self, failed: pd.DataFrame) -> list[Sample]:
         first = failed.sort_values(["source", "row"])[["source", "row", "detail"]]
         return first_samples(
-            Sample(file=self.files[source], row=row, value=value)
+            Sample(file=self.files[source], row=row, value=_as_message(value))
             for source, row, value in first.head().itertuples(index=False)
         )
 
@@ -128,6 +130,16 @@ def _quoted(failed: pd.DataFrame, rule: Rule) -> pd.Series:
         return failed["detail"].fillna(f"{rule.column} is blank")
     shown = {"at_zero": "lat", "rolled_over": "time"}.get(rule.column, rule.column)
     return f"{shown} is " + failed[shown].astype("str")
+
+
+def _as_message(detail: str) -> Text:
+    """A stored `detail` is either `<column> is <value>` or the text of a malformed row."""
+    name, _, value = detail.partition(" is ")
+    if name not in FIXES.names:
+        return detail
+    if value == "blank":
+        return Message("sample.blank", name=name)
+    return Message("sample.value", name=name, value=value)
 
 
 def _complaint(source: Source, unusable: pd.DataFrame) -> str:

@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
 from haulwatch.runtime.section import Section
+from haulwatch.schema.messages import Message, Text
 
 MIN_TRIPS = 20
 SURE_ERRORS = 3.5
@@ -30,7 +31,7 @@ class WatchParams(Section):
 
 
 class Trend(BaseModel):
-    measure: str
+    measure: Text
     usual: float
     recent: float
     drifted: bool
@@ -46,14 +47,16 @@ class Watch(BaseModel):
     trends: list[Trend]
 
     @property
-    def warnings(self) -> list[str]:
-        since, quiet = f"{self.last_arrival:%Y-%m-%d %H:%M}", list(self.silent_vehicles)
-        lines = [f"The feed is silent: no fixes have arrived since {since} UTC."]
-        lines *= self.feed_is_silent
-        if quiet:
-            lines.append(f"Vehicles that have gone silent: {len(quiet)} ({', '.join(quiet[:10])}).")
-        return lines + [
-            f"{trend.measure} has drifted from {trend.usual:g} to {trend.recent:g}."
+    def warnings(self) -> list[Message]:
+        warnings = []
+        if self.feed_is_silent:
+            since = f"{self.last_arrival:%Y-%m-%d %H:%M}"
+            warnings.append(Message("warning.silent_feed", time=since))
+        if silent := list(self.silent_vehicles):
+            names = ", ".join(silent[:10])
+            warnings.append(Message("warning.silent_vehicles", n=len(silent), names=names))
+        return warnings + [
+            Message("warning.drift", measure=trend.measure, usual=trend.usual, recent=trend.recent)
             for trend in self.trends
             if trend.drifted
         ]
@@ -87,15 +90,13 @@ def _trends(trips: pd.DataFrame, params: WatchParams) -> list[Trend]:
         return []
     moving_s = trips["driving_s"].where(trips["driving_s"] > 0)
     measures = {
-        "The share of suspicious trips (%)": 100.0 * (trips["verdict"] == "suspicious"),
-        "The share of unverifiable trips (%)": 100.0 * (trips["verdict"] == "unverifiable"),
-        "The share of trips on no known lane (%)": 100.0 * (trips["lane"] < 0),
-        "The share of device faults (%)": 100 * trips["device_faults"] / trips["fixes"],
-        "The time between fixes (s)": (moving_s + trips["standing_s"]) / (trips["fixes"] - 1),
-        "The length of a trip (km)": trips["distance_km"],
-        "The driving speed (km/h)": (trips["distance_km"] - trips["unobserved_km"])
-        / moving_s
-        * 3600,
+        "measure.suspicious": 100.0 * (trips["verdict"] == "suspicious"),
+        "measure.unverifiable": 100.0 * (trips["verdict"] == "unverifiable"),
+        "measure.no_lane": 100.0 * (trips["lane"] < 0),
+        "measure.device_faults": 100 * trips["device_faults"] / trips["fixes"],
+        "measure.interval": (moving_s + trips["standing_s"]) / (trips["fixes"] - 1),
+        "measure.length": trips["distance_km"],
+        "measure.speed": (trips["distance_km"] - trips["unobserved_km"]) / moving_s * 3600,
     }
     return [
         _trend(name, values[usual], values[recent], params.min_ratio)
@@ -109,7 +110,7 @@ def _trend(measure: str, usual: pd.Series, recent: pd.Series, min_ratio: float) 
     error = pd.concat([usual, recent]).std() * np.sqrt(1 / usual.count() + 1 / recent.count())
     drifted = bool(high > min_ratio * low and high - low > SURE_ERRORS * error)
     return Trend(
-        measure=measure,
+        measure=Message(measure),
         usual=round(usual.mean(), 2),
         recent=round(recent.mean(), 2),
         drifted=drifted,

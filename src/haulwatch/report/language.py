@@ -5,9 +5,8 @@ translates fixed English text, such as a heading on the page or the reason for w
 aside. Both mark their values with `{name}`, as `str.format` does.
 """
 
-import re
-from dataclasses import dataclass, field
-from functools import cache, cached_property
+from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 
 import pandas as pd
@@ -15,8 +14,6 @@ import yaml
 
 from haulwatch.schema.findings import MESSAGE, FindingTable
 from haulwatch.schema.messages import MESSAGES, VALUES, Message
-
-_PART = re.compile(r"\{(\w+)\}")
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,6 @@ class Language:
     between_sentences: str
     labels: dict[str, str]
     messages: dict[str, str]
-    results: dict[str, str] = field(default_factory=dict)
 
     @staticmethod
     @cache
@@ -67,28 +63,10 @@ class Language:
             return self.between_items.join(map(self, value))
         return self(value) if isinstance(value, Message) else value
 
-    def written(self, text: str) -> str:
-        if text in self.results:
-            return self.results[text]
-        for pattern, translation in self._patterns:
-            if found := pattern.fullmatch(text):
-                parts = found.groupdict().items()
-                return translation.format_map(
-                    {name: self.written(part) if name[0] == "_" else part for name, part in parts}
-                )
-        return text
 
-    @cached_property
-    def _patterns(self) -> list[tuple[re.Pattern[str], str]]:
-        messages = [m for m in self.results if _PART.search(m)]
-        messages.sort(key=lambda message: -len(_PART.sub("", message)))
-        return [(_pattern(message), self.results[message]) for message in messages]
-
-
-def _pattern(message: str) -> re.Pattern[str]:
-    pieces = enumerate(_PART.split(message))
-    parts = (f"(?P<{piece}>.{{1,400}}?)" if k % 2 else re.escape(piece) for k, piece in pieces)
-    return re.compile("".join(parts), re.DOTALL)
+def in_english(text: Message | str) -> str:
+    """Return text for the terminal and for the stored records, which are always in English."""
+    return Language.named("en")(text)
 
 
 def _times_of_day(times: pd.Series, is_within_a_day: pd.Series) -> list[str]:

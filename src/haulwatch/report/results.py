@@ -9,7 +9,7 @@ from haulwatch.params import Params
 from haulwatch.quality import devices as grading
 from haulwatch.quality.filling import Fills
 from haulwatch.quality.summary import Quality
-from haulwatch.report.language import Language
+from haulwatch.report.language import Language, in_english
 from haulwatch.schema.findings import SHAPES
 from haulwatch.tracks.labels import attach
 from haulwatch.trips.lanes import NO_LANE
@@ -31,8 +31,11 @@ class Results:
     findings: pd.DataFrame | None
     """None if there was no model."""
     quality: Quality
+    """As in `quality.json`, with its notes in English."""
     set_aside: pd.DataFrame
     devices: pd.DataFrame
+    account: Quality = field(repr=False)
+    """The same as `quality`, with its notes as messages that the report can translate."""
     table: pd.DataFrame = field(repr=False)
     """`trips`, with all the further columns that the report draws on."""
     evidence: pd.DataFrame | None = field(repr=False)
@@ -65,12 +68,14 @@ class Results:
         totals = {
             "device_faults": int(devices["device_faults"].sum()),
             "values_filled": {name: count for name, count in filled.items() if count},
-            "notes": quality.notes + grading.notes(devices),
+            "notes": [*quality.notes, *grading.notes(devices)],
         }
+        account = quality.model_copy(update=totals)
         return cls(
             trips=pd.concat([table.filter(regex=f"^{name}$") for name in _COLUMNS], axis=1),
             findings=None if findings is None else findings.drop(columns=SHAPES),
-            quality=quality.model_copy(update=totals),
+            quality=Quality.model_validate(account.model_dump(context=in_english)),
+            account=account,
             set_aside=with_file_names(set_aside, [source.name for source in quality.sources]),
             devices=devices,
             table=table,

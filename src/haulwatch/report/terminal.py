@@ -8,6 +8,7 @@ import pandas as pd
 
 from haulwatch.model import Manifest
 from haulwatch.quality.summary import Quality
+from haulwatch.report.language import in_english
 from haulwatch.report.results import Results
 from haulwatch.scoring.comparison import ModelComparison
 
@@ -15,16 +16,13 @@ TOP = 5
 
 
 def of_quality(quality: Quality) -> Iterator[str]:
+    line = f"Read {quality.rows_read:,} rows and kept {quality.rows_kept:,}."
     reasons = ", ".join(f"{rows:,} {reason}" for reason, rows in quality.rows_set_aside.items())
-    yield (
-        f"Read {quality.rows_read:,} rows and kept {quality.rows_kept:,}."
-        + f" Set aside: {reasons}." * bool(reasons)
-    )
-    yield from (f"  Not used: {refusal}" for refusal in quality.refused_files[-TOP:])
-    yield from (f"  {warning}" for warning in quality.warnings)
-    notes = Counter(
-        note for source in (*quality.sources, *quality.waybill_sources) for note in source.notes
-    ) + Counter(quality.notes)
+    yield f"{line} Set aside: {reasons}." if reasons else line
+    yield from (f"  Not used: {in_english(refusal)}" for refusal in quality.refused_files[-TOP:])
+    yield from (f"  {in_english(warning)}" for warning in quality.warnings)
+    of_files = (note for s in (*quality.sources, *quality.waybill_sources) for note in s.notes)
+    notes = Counter(map(in_english, (*of_files, *quality.notes)))
     for note, _ in notes.most_common(TOP):
         yield f"  {note}"
     if len(notes) > TOP:

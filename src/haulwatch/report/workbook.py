@@ -65,18 +65,18 @@ def write(results: Results, params: ReportParams, path: Path) -> None:
 
 
 def _summary(results: Results, listed: int, say: Language) -> Iterator[tuple[str, float | None]]:
-    quality = results.quality
+    quality = results.account
     yield say("Trips checked"), len(results.trips)
     yield say("Awaiting a decision"), len(results.queue)
     yield say("Listed in this workbook"), listed
     yield say("Rows read"), quality.rows_read
     yield say("Rows kept"), quality.rows_kept
     for reason, rows in quality.rows_set_aside.items():
-        yield say("Set aside: {reason}", reason=say.written(reason)), rows
+        yield say("Set aside: {reason}", reason=say(reason)), rows
     yield say("Device faults"), quality.device_faults
     yield say("Times are in {zone}.", zone=results.trips["start"].dt.tz), None
     for text in (*quality.refused_files, *quality.warnings, *quality.notes):
-        yield say.written(text), None
+        yield say(text), None
 
 
 def _add_sheet(book: Any, name: str, frame: pd.DataFrame, say: Language) -> None:

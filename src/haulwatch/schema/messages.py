@@ -1,10 +1,10 @@
 """Something that Haulwatch has to say, kept as data until the report puts it into words."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import ConfigDict, TypeAdapter
+from pydantic import ConfigDict, PlainSerializer, SerializationInfo, TypeAdapter
 
 
 @dataclass(init=False)
@@ -29,6 +29,17 @@ class Message:
 
 
 Values = dict[str, int | float | str | Message | list[Message]]
+
+
+def _dumped(text: Message | str, info: SerializationInfo) -> Message | str:
+    return info.context(text) if info.context else text
+
+
+Text = Annotated[Message | str, PlainSerializer(_dumped)]
+"""A message, or finished text that is shown as it is, such as a note that format 1 stored.
+
+A record that is dumped with a `Language` as its context has each of these in words.
+"""
 
 _JSON = ConfigDict(defer_build=True, ser_json_inf_nan="constants")
 VALUES = TypeAdapter(Values, config=_JSON)

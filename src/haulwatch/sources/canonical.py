@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from haulwatch.runtime.arrays import Bools, Floats, Ints
 from haulwatch.runtime.errors import InputError
+from haulwatch.schema.messages import Message
 from haulwatch.schema.table import TIME, Column, Schema
 from haulwatch.sources import datums, numbers, scales, texts, times, zones
 from haulwatch.sources.dates import DateReader
@@ -37,7 +38,7 @@ def convert(sheet: Sheet, wanted: Wanted, source: Source, vehicle: str) -> Itera
     headings = wanted.naming(inferred).require(sheet.header)
     source.columns = {name: heading.text for name, heading in headings.items()}
     for name, text in inferred.items():
-        source.note(f"{name} is read from the column {text.strip()!r}, as its values show.")
+        source.note("file.column_inferred", name=name, header=text.strip())
     feed = feed_of(sheet.header)
     calendar = DateReader(wanted.params.date_order or feed.date_order)
     converter = _Converter(wanted, headings, feed.units, source, vehicle, calendar)
@@ -133,7 +134,7 @@ class _Converter:
         if column.kind == "text":
             named = column.name == "vehicle_id" and self.vehicle
             if named:
-                self.source.note(f"No vehicle column: every row is vehicle {self.vehicle!r}.")
+                self.source.note("file.no_vehicle_column", vehicle=self.vehicle)
             return pd.Series(pa.repeat(pa.scalar(named or None, pa.string()), count), dtype="str")
         return pd.Series(index=range(count), dtype=TIME if column.kind == "time" else float)
 
@@ -148,12 +149,10 @@ class _Converter:
         elif zone and zoneless.any():
             utc[zoneless] = zones.to_utc(utc[zoneless], zone, frame["vehicle_id"][zoneless])
             frame.loc[known & np.isnat(utc), "reason"] = CLOCK_CHANGE
-            self.source.note(f"Times without a zone are in {zone}.")
+            self.source.note("file.zone_given", zone=zone)
         elif zoneless.any():
             self.source.zoneless_example = str(cells[zoneless.argmax()])
-            self.source.note(
-                "Times without a zone are taken as UTC. If they are not, pass --timezone."
-            )
+            self.source.note("file.zone_assumed")
             known &= read.zoned
         if known.any():
             self.source.zoned_example = str(cells[known.argmax()])
@@ -191,7 +190,9 @@ class _Converter:
         if name not in self.units:
             self.units[name], why = self._find_unit(name, frame, stated)
             if why:
-                self.source.note(f"{name} is read in {self.units[name].name}, {why}.")
+                self.source.note(
+                    "file.unit", name=name, unit=self.units[name].name, why=Message(why)
+                )
         return self.units[name].size
 
     def _find_unit(self, name: str, frame: pd.DataFrame, stated: Floats) -> tuple[Unit, str]:
@@ -199,30 +200,25 @@ class _Converter:
         canonical = next(iter(UNITS[name].values()))
         heading = self.headings.get(name)
         if unit := find_unit(name, heading.remark if heading else ""):
-            return unit, "as its header says" * (unit != canonical)
+            return unit, "" if unit == canonical else "unit.from_header"
         if unit := find_unit(name, self.wanted.params.units.get(name, "")):
-            return unit, "as input.units says"
+            return unit, "unit.from_params"
         if sizes := set(stated[~np.isnan(stated)][:1]):
-            return next(u for u in UNITS[name].values() if u.size in sizes), "as other cells say"
+            return next(u for u in UNITS[name].values() if u.size in sizes), "unit.from_other_cells"
         if name.endswith(("lat", "lon")):
             unit = scales.coordinate_unit(name, frame[name].to_numpy())
-            return unit or canonical, "since it holds whole numbers in the millions" * bool(unit)
+            return (unit, "unit.from_size") if unit else (canonical, "")
         fitting = MEASURED[name](frame) if name in MEASURED else []
         if len(fitting) == 1:
-            return fitting[0], "which agrees with the positions"
+            return fitting[0], "unit.from_positions"
         usual = find_unit(name, self.usual_units.get(name, ""))
         if fitting and usual not in fitting:
-            self.source.note(
-                f"The unit of {name} cannot be settled, as the positions fit each of "
-                f"{', '.join(unit.name for unit in fitting)}. Its values are left blank. "
-                f"Name the unit in input.units.{name}."
-            )
+            units = ", ".join(unit.name for unit in fitting)
+            self.source.note("file.unit_unsettled", name=name, units=units)
             return UNSETTLED, ""
         if usual:
-            return usual, "as is usual for this feed"
-        return canonical, "by assumption. If that is wrong, set input.units" * (
-            name != "heading_deg"
-        )
+            return usual, "unit.from_feed"
+        return canonical, "" if name == "heading_deg" else "unit.assumed"
 
     def _to_wgs84(self, frame: pd.DataFrame) -> None:
         datum = self.wanted.params.datum
@@ -232,7 +228,7 @@ class _Converter:
                 frame[lat], frame[lon] = datums.to_wgs84(
                     frame[lat].to_numpy(), frame[lon].to_numpy(), datum
                 )
-                self.source.note(f"Positions were converted from {datum} to WGS-84.")
+                self.source.note("file.datum_converted", datum=datum)
 
     def _report_unreadable(self, column: Column, cells: pa.Array, frame: pd.DataFrame) -> None:
         if frame[column.name].count() == len(cells) - cells.null_count:
@@ -246,10 +242,8 @@ class _Converter:
         if column.required:
             frame.loc[lost, "detail"] = f"{column.name} is '" + quoted + "'"
         else:
-            self.source.note(
-                f"{len(lost):,} cells of {column.name} could not be read and are left blank "
-                f"(first: row {frame['row'].iloc[lost[0]]}, {quoted.iloc[0]!r})."
-            )
+            first = {"row": frame["row"].iloc[lost[0]], "text": quoted.iloc[0]}
+            self.source.note("file.unreadable_cells", n=len(lost), name=column.name, **first)
 
 
 def _occupied(columns: list[pa.Array]) -> Bools:

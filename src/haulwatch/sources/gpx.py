@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from haulwatch.runtime.errors import InputError
+from haulwatch.schema.messages import Message
 from haulwatch.sources import limits
 from haulwatch.sources.headers import Wanted
 from haulwatch.sources.layouts import whole_text
@@ -18,6 +19,7 @@ from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import distance_m
 
 POINTS = {"trkpt": "track points", "rtept": "route points", "wpt": "waypoints"}
+_UNREAD = {"rtept": "file.route_points_unread", "wpt": "file.waypoints_unread"}
 # The standard fixes the zone and the units. An extension's speed is in m/s too, unless the
 # positions show that an app wrote another unit.
 HEADER = {
@@ -58,12 +60,10 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
             f"its {len(points):,} {POINTS[found[0]]} have no times, so it is a drawn route and "
             "not a recording. Export the track with its times."
         )
-    notes = [
-        f"Its {len(collector.points[tag]):,} {POINTS[tag]} were not read." for tag in found[1:]
-    ]
+    notes = [Message(_UNREAD[tag], n=len(collector.points[tag])) for tag in found[1:]]
     tracks = [track for track in collector.tracks if track.points]
     if len(tracks) > 1 and _are_several_vehicles(tracks):
-        notes.append("Its tracks are in different places at once, so each name is a vehicle.")
+        notes.append(Message("file.tracks_are_vehicles"))
         for number, track in enumerate(tracks, start=1):
             for point in track.points:
                 point["vehicle"] = track.name.strip() or f"{path.stem} {number}"
@@ -73,7 +73,7 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
     yield Sheet(
         [HEADER[tag] for tag in tags],
         lambda positions: [Block.of_rows(rows, positions, range(1, len(rows) + 1))],
-        notes=tuple(notes),
+        notes=notes,
         encoding_is_doubtful=is_doubtful,
     )
 

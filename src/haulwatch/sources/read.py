@@ -85,7 +85,7 @@ class Reader:
             for frame in canonical.convert(sheet, wanted, source, named):
                 yield frame.assign(source=len(self.sources) - 1)
         if not source.rows:
-            source.note("It has a header and no rows.")
+            source.note("file.no_rows")
 
 
 def read_whole(

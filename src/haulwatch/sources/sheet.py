@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from haulwatch.runtime.arrays import Ints
 from haulwatch.runtime.errors import InputError
+from haulwatch.schema.messages import Message
 from haulwatch.sources import limits
 
 BLOCK_ROWS = 500_000
@@ -42,7 +43,7 @@ class Sheet:
     tab: str = ""
     vehicle: str = ""
     """The vehicle, where the sheet's name gives it."""
-    notes: tuple[str, ...] = ()
+    notes: Sequence[Message] = ()
     encoding_is_doubtful: bool = False
     """Whether the text was decoded by a guess that is too weak to vouch for an id."""
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from haulwatch.runtime.errors import InputError
+from haulwatch.schema.messages import Message, Text
 
 
 class Source(BaseModel):
@@ -12,7 +13,7 @@ class Source(BaseModel):
     rows: int = 0
     columns: dict[str, str] = {}
     """The header under which each field was found."""
-    notes: list[str] = []
+    notes: list[Text] = []
     """What was assumed, converted or left unread."""
     vehicle_from_path: bool = False
     """Whether the vehicle's id came from the file's name or its folders, and not its content."""
@@ -21,9 +22,9 @@ class Source(BaseModel):
     zoneless_example: str | None = None
     """A time that was taken as UTC for want of a zone, if any was."""
 
-    def note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
+    def note(self, message_id: str, /, **values: object) -> None:
+        if (message := Message(message_id, **values)) not in self.notes:
+            self.notes.append(message)
 
 
 def check_zones(sources: Sequence[Source]) -> None:

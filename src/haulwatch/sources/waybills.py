@@ -21,7 +21,7 @@ def read_waybills(
     other = waybills[["vehicle_id", "depart_time", "arrive_time"]].isna().all(axis=1)
     other |= waybills[["waybill_id", "depart_time", "arrive_time"]].isna().all(axis=1)
     for source, row in zip(waybills["source"][other], waybills["row"][other], strict=True):
-        sources[source].note(f"Row {row} has no times and is no waybill. It was not read.")
+        sources[source].note("file.row_is_no_waybill", row=row)
     if other.all() and len(other):
         raise InputError(
             f"{sources[0].name}: no row has a usable vehicle or time. Check its columns."

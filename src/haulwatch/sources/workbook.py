@@ -11,6 +11,7 @@ from typing import Any
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from haulwatch.runtime.errors import InputError
+from haulwatch.schema.messages import Message
 from haulwatch.sources import limits, sheet, traccar
 from haulwatch.sources.headers import Wanted
 from haulwatch.sources.sheet import Block, Sheet, empty_file
@@ -48,9 +49,7 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
     # A sheet that names two of the columns is meant to be data, and must not be passed over.
     # A hidden one more likely feeds a drop-down list.
     tables = [n for n in heads if wanted.fit(layouts[n][1]) >= (n in hidden, 2)] or list(heads)
-    notes = tuple(
-        f"Sheet {name!r} holds no table and was not read." for name in heads if name not in tables
-    )
+    notes = [Message("file.sheet_without_table", name=name) for name in heads if name not in tables]
     for name in tables:
         above, header = layouts[name]
         # The only sheet of a workbook may be called anything, so its title must confirm the name.
@@ -62,10 +61,10 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
         if set(traccar.WORKBOOK_HEADER) <= set(header):
             saved = date.fromtimestamp(path.stat().st_mtime)
             if wrong := traccar.correct_years(rows, above, header.index("Time"), saved):
-                notes += (f"{wrong:,} times near New Year had the wrong year, and were corrected.",)
+                notes.append(Message("file.years_corrected", n=wrong))
         sample = heads[name][above:]
         yield Sheet(header, partial(_blocks, rows, above), sample, name, vehicle, notes)
-        notes = ()
+        notes = []
 
 
 def _uses_1904(path: Path) -> bool:

@@ -22,7 +22,7 @@ from haulwatch.quality.summary import Quality
 from haulwatch.quality.validation import SET_ASIDE
 from haulwatch.quality.watching import Watch
 from haulwatch.report import sketches, writing
-from haulwatch.report.language import Language
+from haulwatch.report.language import Language, in_english
 from haulwatch.report.results import Results
 from haulwatch.runtime.atomic import publishing
 from haulwatch.runtime.scratch import scratch
@@ -57,7 +57,7 @@ def update(context: Context, readmitted: Collection[str] = ()) -> Update:
     quality.refused_files += unused
     if not quality.rows_read:
         remove_results(paths)
-        warnings = [*quality.refused_files, f"Put GPS files in {paths.gps}."]
+        warnings = [*map(in_english, quality.refused_files), f"Put GPS files in {paths.gps}."]
         if not (problems := track_store(paths) if len(store) else []):
             inbox.stamp(math.inf, warnings)
         return Update("no fixes", restored=restored, warnings=warnings + problems)
@@ -84,7 +84,7 @@ def update(context: Context, readmitted: Collection[str] = ()) -> Update:
     ]
     if watch and not problems:
         stale_from_s = math.inf if watch.feed_is_silent else watch.silent_from.timestamp()
-        inbox.stamp(stale_from_s, watch.warnings + lost)
+        inbox.stamp(stale_from_s, [*map(in_english, watch.warnings), *lost])
     report = paths.results / "report.html"
     return Update("scored", results, report, trained, replaced, restored, lost + problems)
 

@@ -181,65 +181,40 @@ labels:
   Distance overbilled: 虚报里程
   Amount out of line: 运费偏高
 
-# Matched against finished English text.
-results:
-  # Data quality
-  duplicate: 重复记录
-  another position at the same time: 同一时刻有另一个位置
-  no fix: 未定位
-  GPS week rollover: GPS 周数翻转
-  malformed row: 格式错误的行
-  time skipped or repeated by a clock change: 因夏令时切换而不存在或重复的时间
-  "no usable {name}": "没有可用的 {name}"
-  "{name} outside {low}..{high}": "{name} 超出 {low}..{high}"
-  "{name} is present and readable": "{name} 存在且可读"
-  "{name} is within {span}": "{name} 在 {span} 之内"
-  "{name} is blank": "{name} 为空"
-  "lat is {value}": "lat 为 {value}"
-  "lon is {value}": "lon 为 {value}"
-  "time is {value}": "time 为 {value}"
-  the device says that it had a fix: 设备报告已定位
-  the position is not (0, 0), which trackers send for no fix: 位置不是 (0, 0)，即设备未定位时的取值
-  the date is not 1024 weeks before the others: 日期没有比其他记录早 1024 周
-  row set aside: 剔除该行
-  value left blank: 该值置空
-  rows kept / rows read, leaving out duplicates: 保留记录 / 读取记录（不计重复）
-  km observed / km travelled, crossing a silence or fault in a straight line: 有定位的里程 / 总里程（中断和故障处按直线计）
-  fixes marked as device faults / rows kept: 设备故障点 / 保留记录
-  "The odometer of {vehicle} was stuck on {days} of its days of driving (first: {first}).": "车辆 {vehicle} 的里程表在 {days} 个行驶日中没有走动（最早为 {first}）。"
-  "{path} is not a data file and was not read.": "{path} 不是数据文件，未读取。"
-  "{path} is still being written.": "{path} 仍在写入中。"
-  "No vehicle column: every row is vehicle {vehicle}.": "没有车辆字段，所有记录均视为车辆 {vehicle}。"
-  "Times without a zone are in {zone}.": "未注明时区的时间按 {zone} 处理。"
-  Times without a zone are taken as UTC. If they are not, pass --timezone.: 未注明时区的时间按 UTC 处理。如有不符，请指定 --timezone。
-  "Positions were converted from {datum} to WGS-84.": "坐标已从 {datum} 转换为 WGS-84。"
-  "{name} is read in {unit}, {_why}.": "{name} 的单位按 {unit} 处理，{_why}。"
-  as its header says: 依据是表头
-  as input.units says: 依据是 input.units
-  as other cells say: 依据是其他单元格
-  as is usual for this feed: 这是此类数据的惯例
-  since it holds whole numbers in the millions: 因为其值是百万量级的整数
-  which agrees with the positions: 这与位置相符
-  by assumption. If that is wrong, set input.units: 这只是假定。如有不符，请设置 input.units
-  "{n} cells of {name} could not be read and are left blank (first: row {row}, {text}).": "{name} 有 {n} 个单元格无法读取，已置空（首个在第 {row} 行：{text}）。"
-  "The unit of {name} cannot be settled, as the positions fit each of {units}. Its values are left blank. Name the unit in {setting}.": "无法确定 {name} 的单位：{units} 都与位置相符。该列已置空。请在 {setting} 中指定单位。"
-  "{name} is read from the column {header}, as its values show.": "根据取值判断，{name} 取自 {header} 列。"
-  "{n} times near New Year had the wrong year, and were corrected.": "元旦前后有 {n} 个时间的年份有误，已更正。"
-  Its rows were withdrawn, or were read again.: 其数据行已撤回或已重新读取。
-  "Rows that a later version of the file has replaced: {n}.": "被该文件较新版本取代的行数：{n}。"
-  It has a header and no rows.: 只有表头，没有记录。
-  "Sheet {name} holds no table and was not read.": "工作表 {name} 中没有表格，未读取。"
-  "Row {row} has no times and is no waybill. It was not read.": "第 {row} 行没有时间，不是运单，未读取。"
-  "The feed is silent: no fixes have arrived since {time} UTC.": "数据已中断：自 {time} UTC 起没有收到定位数据。"
-  "Vehicles that have gone silent: {n} ({names}).": "有 {n} 辆车不再上报（{names}）。"
-  "{_measure} has drifted from {usual} to {recent}.": "{_measure}从 {usual} 变为 {recent}。"
-  The share of suspicious trips (%): 可疑行程占比（%）
-  The share of unverifiable trips (%): 无法核实的行程占比（%）
-  The share of trips on no known lane (%): 不属于已知线路的行程占比（%）
-  The share of device faults (%): 设备故障点占比（%）
-  The time between fixes (s): 定位间隔（秒）
-  The length of a trip (km): 行程长度（公里）
-  The driving speed (km/h): 行驶速度（km/h）
+  # Why a row was set aside. The store and set_aside.csv hold these in English.
+  "duplicate": "重复记录"
+  "another position at the same time": "同一时刻有另一个位置"
+  "malformed row": "格式错误的行"
+  "time skipped or repeated by a clock change": "因夏令时切换而不存在或重复的时间"
+  "no usable vehicle_id": "没有可用的 vehicle_id"
+  "no usable time": "没有可用的 time"
+  "no fix": "未定位"
+  "lat outside -90..90": "lat 超出 -90..90"
+  "lon outside -180..180": "lon 超出 -180..180"
+  "GPS week rollover": "GPS 周数翻转"
+
+  # The checks on rows, and what becomes of a row that fails one.
+  "vehicle_id is present and readable": "vehicle_id 存在且可读"
+  "time is present and readable": "time 存在且可读"
+  "lat is present and readable": "lat 存在且可读"
+  "lat is within -90..90 deg": "lat 在 -90..90 deg 之内"
+  "lon is present and readable": "lon 存在且可读"
+  "lon is within -180..180 deg": "lon 在 -180..180 deg 之内"
+  "speed_kmh is within 0..500 km/h": "speed_kmh 在 0..500 km/h 之内"
+  "heading_deg is within 0..360 deg": "heading_deg 在 0..360 deg 之内"
+  "altitude_m is within -500..9000 m": "altitude_m 在 -500..9000 m 之内"
+  "load_t is within 0..500 t": "load_t 在 0..500 t 之内"
+  "odometer_km is within 0..10000000 km": "odometer_km 在 0..10000000 km 之内"
+  "the device says that it had a fix": "设备报告已定位"
+  "the position is not (0, 0), which trackers send for no fix": "位置不是 (0, 0)，即设备未定位时的取值"
+  "the date is not 1024 weeks before the others": "日期没有比其他记录早 1024 周"
+  "row set aside": "剔除该行"
+  "value left blank": "该值置空"
+
+  # The formulas of the device grades.
+  "rows kept / rows read, leaving out duplicates": "保留记录 / 读取记录（不计重复）"
+  "km observed / km travelled, crossing a silence or fault in a straight line": "有定位的里程 / 总里程（中断和故障处按直线计）"
+  "fixes marked as device faults / rows kept": "设备故障点 / 保留记录"
 
 messages:
   # The reasons of findings. Each may also use {start}, {end} and {related_trip}.
@@ -320,3 +295,48 @@ messages:
   untrained.few_long_trips: "历史数据中足够长的行程少于 {least} 个"
   untrained.few_moving_fixes: "历史数据中行驶的定位点少于 {least} 个"
   untrained.few_long_drives: "历史数据中长时间行驶的定位点少于 {least} 个"
+
+  # How a file was read.
+  file.not_data: "{path} 不是数据文件，未读取。"
+  file.being_written: "{path} 仍在写入中。"
+  file.no_rows: "只有表头，没有记录。"
+  file.sheet_without_table: "工作表 {name!r} 中没有表格，未读取。"
+  file.row_is_no_waybill: "第 {row} 行没有时间，不是运单，未读取。"
+  file.no_vehicle_column: "没有车辆字段，所有记录均视为车辆 {vehicle!r}。"
+  file.column_inferred: "根据取值判断，{name} 取自 {header!r} 列。"
+  file.zone_given: "未注明时区的时间按 {zone} 处理。"
+  file.zone_assumed: "未注明时区的时间按 UTC 处理。如有不符，请指定 --timezone。"
+  file.years_corrected: "元旦前后有 {n:,} 个时间的年份有误，已更正。"
+  file.datum_converted: "坐标已从 {datum} 转换为 WGS-84。"
+  file.unreadable_cells: "{name} 有 {n:,} 个单元格无法读取，已置空（首个在第 {row} 行：{text!r}）。"
+  file.route_points_unread: "其中 {n:,} 个路线点未读取。"
+  file.waypoints_unread: "其中 {n:,} 个航点未读取。"
+  file.tracks_are_vehicles: "各条轨迹在同一时间位于不同地点，因此每个名称视为一辆车。"
+  file.rows_withdrawn: "其数据行已撤回或已重新读取。"
+  file.rows_replaced: "被该文件较新版本取代的行数：{n:,}。"
+  file.unit_unsettled: "无法确定 {name} 的单位：{units} 都与位置相符。该列已置空。请在 input.units.{name} 中指定单位。"
+  file.unit: "{name} 的单位按 {unit} 处理，{why}。"
+  unit.from_header: "依据是表头"
+  unit.from_params: "依据是 input.units"
+  unit.from_other_cells: "依据是其他单元格"
+  unit.from_feed: "这是此类数据的惯例"
+  unit.from_size: "因为其值是百万量级的整数"
+  unit.from_positions: "这与位置相符"
+  unit.assumed: "这只是假定。如有不符，请设置 input.units"
+
+  # What a row that fails a check holds.
+  sample.blank: "{name} 为空"
+  sample.value: "{name} 为 {value}"
+
+  # Warnings about the trackers and the feed.
+  warning.stuck_odometer: "车辆 {vehicle} 的里程表在 {days} 个行驶日中没有走动（最早为 {first}）。"
+  warning.silent_feed: "数据已中断：自 {time} UTC 起没有收到定位数据。"
+  warning.silent_vehicles: "有 {n} 辆车不再上报（{names}）。"
+  warning.drift: "{measure}从 {usual:g} 变为 {recent:g}。"
+  measure.suspicious: "可疑行程占比（%）"
+  measure.unverifiable: "无法核实的行程占比（%）"
+  measure.no_lane: "不属于已知线路的行程占比（%）"
+  measure.device_faults: "设备故障点占比（%）"
+  measure.interval: "定位间隔（秒）"
+  measure.length: "行程长度（公里）"
+  measure.speed: "行驶速度（km/h）"

@@ -18,6 +18,7 @@ import pyarrow.dataset as ds
 from haulwatch.quality.outcomes import added_up
 from haulwatch.quality.summary import Quality
 from haulwatch.runtime.arrays import Array, Bools, Ints, offsets_from_sizes
+from haulwatch.schema.messages import Message
 from haulwatch.sources.source import Source
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store.records import KINDS, Batch, Kind, Reading
@@ -169,10 +170,10 @@ class Store:
                 if self._from_row[kind][number]:  # The file has grown, so its last row came again.
                     own[number] = _less(own[number], 1, [])
                 else:
-                    note = "Its rows were withdrawn, or were read again."
+                    note = Message("file.rows_withdrawn")
                     own[number] = _less(own[number], own[number].rows, [note])
         for source, count in Counter(self.corrections["source"].tolist()).items():
-            note = f"Rows that a later version of the file has replaced: {count:,}."
+            note = Message("file.rows_replaced", n=count)
             sources["gps"][source] = _less(sources["gps"][source], count, [note])
         return sources
 
@@ -182,6 +183,6 @@ def row_keys(source: Array, row: Array) -> Ints:
     return np.asarray((source.astype(np.int64) << 36) + row)
 
 
-def _less(source: Source, rows: int, notes: list[str]) -> Source:
+def _less(source: Source, rows: int, notes: list[Message]) -> Source:
     rest = max(source.rows - rows, 0)
     return source.model_copy(update={"rows": rest, "notes": [*source.notes, *notes]})

@@ -8,6 +8,7 @@ from datetime import datetime
 
 import pandas as pd
 
+from haulwatch.schema.messages import Message, Text
 from haulwatch.workspace.store.records import KINDS, Batch
 
 PLACEHOLDER = "[erased]"
@@ -53,6 +54,13 @@ def without_names(batch: Batch, vehicles: Collection[str]) -> Batch:
     for source in sources:
         if not source.rows:
             source.name = pattern.sub(PLACEHOLDER, source.name)
-            source.notes = [pattern.sub(PLACEHOLDER, note) for note in source.notes]
+            source.notes = [_without(pattern, note) for note in source.notes]
             source.columns = {}
     return batch
+
+
+def _without(names: re.Pattern[str], note: Text) -> Text:
+    if isinstance(note, str):
+        return names.sub(PLACEHOLDER, note)
+    texts = {k: names.sub(PLACEHOLDER, v) for k, v in note.values.items() if isinstance(v, str)}
+    return Message(note.id, **(note.values | texts))

@@ -6,9 +6,11 @@ from pathlib import Path
 from haulwatch.params import Params
 from haulwatch.pipeline import ingesting, preparing
 from haulwatch.pipeline.folders import Folders
+from haulwatch.report.language import in_english
 from haulwatch.runtime.atomic import write_text
 from haulwatch.runtime.errors import InputError
 from haulwatch.runtime.scratch import scratch
+from haulwatch.schema.messages import Message, Text
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store.arrivals import arrivals, describe
 from haulwatch.workspace.store.batches import WAYBILLS, Store
@@ -21,7 +23,7 @@ from haulwatch.workspace.store.register import Register
 
 def take_in(
     inbox: Inbox, params: Params, readmitted: Collection[str] = ()
-) -> tuple[Store, list[str]]:
+) -> tuple[Store, list[Text]]:
     """Return the store with the new files in it, and why each unused file was left for later."""
     paths, notes = inbox.paths, list[str]()
     store = Store.open(paths)
@@ -32,9 +34,11 @@ def take_in(
             Register.read(paths).write(staged)
         store = store.plus(next_folder(paths, store))
     names = [arrival.file.name for arrival in new]
-    notes += [f"{name} is still being written." for name in names if inbox.has_changed(name)]
+    growing = [
+        Message("file.being_written", path=name) for name in names if inbox.has_changed(name)
+    ]
     write_batch_count(paths, len(store))
-    return store, notes + store_labels(paths, params)
+    return store, [*notes, *growing, *store_labels(paths, params)]
 
 
 def next_folder(paths: Paths, store: Store) -> Path:
@@ -56,7 +60,7 @@ def ingest_with_inbox(paths: Paths, folders: Folders, params: Params) -> None:
             write_batch(new, inbox, store, params, work / "batch")
             store = store.plus(work / "batch")
         if not store.standing_rows():
-            refusals = " ".join(store.quality().refused_files[-1:])
+            refusals = " ".join(map(in_english, store.quality().refused_files[-1:]))
             raise InputError(f"{paths.gps}: holds no usable fixes. {refusals}")
         _ingest(store, folders, params)
 
