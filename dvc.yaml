@@ -75,7 +75,7 @@ stages:
     deps: [data/deviations, data/detectors/dtw_lof, data/detectors/bilstm_svdd, data/detectors/grid_rnn,
       data/detectors/mutation_lstm, data/detectors/sdae_sparse, data/detectors/motion, data/detectors/texture,
       data/detectors/copies, data/detectors/corridor, data/detectors/waybill, src/haulwatch]
-    params: [input, validation, trips, hauls, filling, lanes, training, dtw_lof, bilstm_svdd, grid_rnn,
+    params: [input, validation, trips, hauls, sites, filling, lanes, training, dtw_lof, bilstm_svdd, grid_rnn,
       mutation_lstm, sdae_sparse, motion, texture, copies, corridor, waybill, verdict]
     outs: [data/model]
   score:

@@ -58,6 +58,11 @@ hauls:
   # A stop this near counts as at the site, whose coordinates are often just an address.
   site_radius_m: 2000.0
 
+# The places where your trucks load and unload.
+sites:
+  # Each has a name, and either lat, lon and radius_m, or a polygon of rings of [lon, lat].
+  given: []
+
 # How gaps in speed, heading, altitude and load are filled.
 filling:
   # Up to this skewness, gaps take the mean of the values. Beyond it, the median.

@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, create
 
 from haulwatch.detectors.protocol import DetectorParams
 from haulwatch.detectors.registry import DETECTORS
+from haulwatch.places.given import SiteParams
 from haulwatch.quality.filling import FillingParams
 from haulwatch.quality.validation import ValidationParams
 from haulwatch.quality.watching import WatchParams
@@ -87,6 +88,7 @@ class _FixedParams(Section):
     validation: ValidationParams = ValidationParams()
     trips: TripParams = TripParams()
     hauls: HaulParams = HaulParams()
+    sites: SiteParams = SiteParams()
     filling: FillingParams = FillingParams()
     lanes: LaneParams = LaneParams()
     training: TrainingParams = TrainingParams()
@@ -110,7 +112,7 @@ else:
 
 LEARNED = ("filling", "lanes", "training", *DETECTORS, "verdict")
 """The sections that only training can apply."""
-IN_MODEL = ("input", "validation", "trips", "hauls", *LEARNED)
+IN_MODEL = ("input", "validation", "trips", "hauls", "sites", *LEARNED)
 
 
 def resolve(*layers: Settings) -> Params:

@@ -1,0 +1,1 @@
+"""Places with names: the sites that the user gives, and the towns of GeoNames."""
