@@ -72,7 +72,7 @@ def in_english(text: Message | str) -> str:
 def _times_of_day(times: pd.Series, is_within_a_day: pd.Series) -> list[str]:
     """Return each time as `14:05`, or as `03-02 14:05` if its stretch lasts a day or more."""
     with_date = times.dt.tz_localize(None).dt.strftime("%Y-%m-%d %H:%M:%S").str[5:16]
-    return with_date.mask(is_within_a_day, with_date.str[6:]).tolist()
+    return list(with_date.mask(is_within_a_day, with_date.str[6:]))
 
 
 def title_of(name: str) -> str:

@@ -11,6 +11,7 @@ from haulwatch.params import Params, resolve
 from haulwatch.pipeline import scoring, training
 from haulwatch.pipeline.folders import Folders
 from haulwatch.pipeline.store import TripStore
+from haulwatch.report.language import in_english
 from haulwatch.runtime.errors import InputError
 from haulwatch.scoring.comparison import ModelComparison
 from haulwatch.simulation.planting import planted
@@ -34,7 +35,8 @@ log = logging.getLogger(__name__)
 
 def retrain(context: Context) -> Retraining:
     paths = context.paths
-    store, unused = take_in(Inbox(paths), context.params)
+    store, notes = take_in(Inbox(paths), context.params)
+    unused = list(map(in_english, notes))
     if not store.standing_rows():
         raise InputError(f"there are no fixes to train on. Put GPS files in {paths.gps}.")
     scaffold.mend(paths)
