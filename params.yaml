@@ -84,13 +84,13 @@ training:
   seed: 0
   # The history is a sample of whole trips that hold at most about this many fixes.
   max_fixes: 2000000
-  # Where the sample has fewer trips of a lane, the route detectors get outlines of more.
+  # If the sample has fewer trips of a lane, the route detectors get outlines of more.
   lane_trips: 48
-  # For all lanes together. It is enough for 2,000 of them.
+  # The most outlines for all lanes together. The default is enough for 2,000 lanes.
   max_outlines: 20000
-  # Beyond the sample, so many trips of each vehicle show what its tracker always gets wrong.
+  # This many trips of each vehicle, beyond the sample, show its tracker's usual errors.
   vehicle_trips: 32
-  # Of trips, kept out of a network's training so that its threshold can be set on them.
+  # This share of trips is kept out of a network's training, to set its threshold on.
   held_out_share: 0.25
   # A trip with a higher score_dtw_lof deviates, and the other detectors do not learn from it.
   deviation_score: 2.0
@@ -108,7 +108,7 @@ verdict:
 
 # What report.html and review.xlsx show.
 report:
-  # en or zh, for both of them and for the reasons.
+  # The language of the report, the workbook and the reasons: en or zh.
   language: en
   # The highest-ranked trips are listed. trips.csv has them all.
   max_trips: 5000
@@ -151,7 +151,7 @@ schedule:
   quality: 50 6 * * *
   # Train on the stored history, and promote the model if it is no worse.
   retraining: 5 2 * * 0
-  # The zone of these times. Else that of the input.
+  # The zone of these times. By default it is the zone of the input.
   timezone: null
   # The workspace's own Prefect server deletes older runs, with their logs and artifacts.
   keep_runs_days: 30

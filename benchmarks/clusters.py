@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from distributed import Client
 
-from haulwatch.jobs import ONE_THREAD
+from haulwatch.pipeline.workers import ONE_THREAD
 
 _LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 
 import haulwatch
-from haulwatch import commands
+from haulwatch import api
 from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.settings import SimulationParams
 from haulwatch.workspace.paths import RELATIVE
@@ -109,7 +109,7 @@ def run(folder, update_kills, retrain_kills, seed=0, model=None):
 
 def check_results(root, at_once, said):
     results = root / RELATIVE.results
-    commands.check([root / RELATIVE.gps], None, at_once, {})
+    api.check(root / RELATIVE.gps, out=at_once)
     pd.testing.assert_frame_equal(inboxes.table(results)[CUT], inboxes.table(at_once)[CUT])
     ours, theirs = (json.loads((f / "quality.json").read_bytes()) for f in (results, at_once))
     for name in ("rows_read", "rows_kept", "rows_set_aside"):

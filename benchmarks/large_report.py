@@ -15,7 +15,7 @@ import fleets
 import pandas as pd
 from playwright.sync_api import sync_playwright
 
-from haulwatch import commands
+from haulwatch import api
 
 
 def main(cache):
@@ -25,7 +25,7 @@ def main(cache):
         # At this rate most trips fill a sketch.
         fleets.write_csv(fleets.trucks(2_500_000, 50_000, step_s=8, anomalous_share=0.2), long)
         gps = [long, *(fleets.made(name, cache) for name in ("tiny-vehicles", "3M"))]
-        commands.score(gps, None, cache / "11M.model", out, {})
+        api.load(cache / "11M.model").score(gps, out=out)
         trips, findings = (len(pd.read_csv(out / f"{name}.csv")) for name in ("trips", "findings"))
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         began = time.perf_counter()

@@ -14,7 +14,7 @@ import pandas as pd
 from kills import CUT, complete
 
 import haulwatch
-from haulwatch import commands
+from haulwatch import api
 from haulwatch.schema.columns import FIXES
 from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.settings import SimulationParams
@@ -37,7 +37,7 @@ def same(folder, trucks):
     for number, rows in enumerate(exports):
         inboxes.drop(root, f"{number}.csv", rows)
         Workspace(root).update()
-    commands.score([Path(trucks)], None, folder / "model", folder / "at-once", {})
+    api.load(folder / "model").score(trucks, out=folder / "at-once")
     ours, theirs = inboxes.table(root / RELATIVE.results), inboxes.table(folder / "at-once")
     pd.testing.assert_frame_equal(ours[[*CUT, "verdict"]], theirs[[*CUT, "verdict"]])
     apart = (ours.filter(like="score") - theirs.filter(like="score")).abs().max()

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 import haulwatch
-from haulwatch import jobs
 from haulwatch.params import resolve
+from haulwatch.pipeline.folders import Storage
+from haulwatch.pipeline.preparing import prepare_files
 from haulwatch.report.language import in_english
 from haulwatch.schema.columns import FIXES
 from haulwatch.simulation.fleet import simulate
@@ -110,8 +111,8 @@ def trips_of(fixes, **settings):
 
 def cut(fixes):
     """All kept fixes with their marks, and the `Trips` among them."""
-    with jobs.prepared(fixes, resolve()) as folders:
-        (partition,) = folders.store.partitions()
+    with Storage() as storage:
+        (partition,) = prepare_files(fixes, None, storage, resolve())[0].store.partitions()
         return partition.fixes(), partition.trips()
 
 

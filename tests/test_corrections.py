@@ -160,7 +160,7 @@ def test_a_model_from_a_trial_file_is_replaced_and_its_verdicts_stay_on_record(f
 
 
 def test_a_refused_run_neither_trains_nor_writes(command, tmp_path, monkeypatch):
-    monkeypatch.setattr("haulwatch.jobs.learn", None)
+    monkeypatch.setattr("haulwatch.pipeline.training.learn", None)
     write(tmp_path / "b.csv", samples.B_CSV)
     write(tmp_path / "out" / "trips.csv", "the user's own")
     code, said = command("run", "b.csv", "--out", "out")

@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from samples import at, drive
 
 import haulwatch
-from haulwatch import commands
+from haulwatch import api
 from haulwatch.sources.labels import read_labels
 from haulwatch.sources.settings import InputParams
 
@@ -34,7 +34,7 @@ def scored(folder, settings, labels=None):
     ]
     pd.concat(fixes).to_csv(folder / "gps.csv", index=False)
     off = {name: {"enabled": False} for name in samples.QUICK}
-    commands.run([folder / "gps.csv"], None, folder / "out", labels, off | ZONE | settings)
+    api.run([folder / "gps.csv"], None, folder / "out", labels, off | ZONE | settings)
     return folder / "out"
 
 
@@ -172,7 +172,7 @@ def test_tiles_are_fetched_only_from_the_server_that_was_named(browser, tmp_path
 
 
 def test_a_report_without_a_model_opens_on_the_data(browser, out, tmp_path):
-    commands.check([out.parent / "gps.csv"], None, tmp_path, {})
+    api.check(out.parent / "gps.csv", out=tmp_path)
     with opened(browser, tmp_path) as page:
         expect(page.locator("#quality-view")).to_contain_text("Every row read")
         page.click("nav [data-view=trips]")
@@ -196,7 +196,7 @@ def test_the_workbook_keeps_ids_as_text(out):
 def test_an_id_that_looks_like_the_workbook_s_own_markup_stays_text(tmp_path):
     drive(vehicle="<r><t>x</t></r>").drop(range(90, 150)).to_csv(tmp_path / "gps.csv")
     off = {name: {"enabled": False} for name in samples.QUICK}
-    commands.run([tmp_path / "gps.csv"], None, tmp_path / "out", None, off)
+    api.run([tmp_path / "gps.csv"], None, tmp_path / "out", None, off)
     queue = pd.read_excel(tmp_path / "out" / "review.xlsx", engine="calamine")
     assert queue["Vehicle"].tolist() == ["<r><t>x</t></r>"]
 

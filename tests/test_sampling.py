@@ -5,9 +5,10 @@ import pytest
 from samples import at, drive, north
 
 import haulwatch
-from haulwatch import jobs
 from haulwatch.detectors.registry import DETECTORS
 from haulwatch.params import resolve
+from haulwatch.pipeline.folders import Storage
+from haulwatch.pipeline.preparing import prepare_files
 from haulwatch.pipeline.sampling import OUTLINE_FIXES, draw
 from haulwatch.sources.labels import read_labels
 
@@ -25,8 +26,9 @@ def lanes(*sizes):
 
 def drawn(fixes, labels=None, **training):
     params = resolve({"training": {"max_fixes": 1} | training})
-    with jobs.prepared(fixes, params) as folders:
-        found, history = draw(folders.store, labels, params)
+    with Storage() as storage:
+        prepared, _ = prepare_files(fixes, None, storage, params)
+        found, history = draw(prepared.store, labels, params)
     return history.with_table(lane=found.assign(history.table))
 
 

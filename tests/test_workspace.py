@@ -15,7 +15,7 @@ import samples
 import yaml
 
 import haulwatch
-from haulwatch import InputError, commands
+from haulwatch import InputError, api
 from haulwatch.params import from_file, resolve
 from haulwatch.pipeline.folders import Folders
 from haulwatch.workspace import documents
@@ -73,7 +73,7 @@ def test_the_repository_s_workspace_files_follow_the_code():
 def test_the_flows_the_cli_and_python_agree(workspace, tmp_path):
     gps = workspace / RELATIVE.simulated / "gps"
     waybills = workspace / RELATIVE.simulated / "waybills.csv"
-    commands.run([gps], [waybills], tmp_path, None, SETTINGS)
+    api.run([gps], [waybills], tmp_path, None, SETTINGS)
     for name in ("trips.csv", "findings.csv"):
         assert (tmp_path / name).read_text() == (workspace / RELATIVE.scored / name).read_text()
     from_python = haulwatch.load(workspace / DATA.model).score(gps, waybills=waybills).trips

@@ -7,7 +7,7 @@ import pandas as pd
 from inboxes import drop
 from samples import drive
 
-from haulwatch import commands
+from haulwatch import api
 from haulwatch.report import terminal
 from haulwatch.workspace.paths import RELATIVE, Paths
 from haulwatch.workspace.store.register import Register
@@ -39,7 +39,7 @@ def assert_as_if_at_once(root):
     model = root / RELATIVE.models / Register.read(Paths(root)).serving
     results, at_once, bills = root / RELATIVE.results, root / "at-once", root / RELATIVE.waybills
     waybills = [bills] if any(bills.glob("*.csv")) else None
-    commands.score([root / RELATIVE.gps], waybills, model, at_once, {})
+    api.load(model).score(root / RELATIVE.gps, waybills=waybills, out=at_once)
     for name in ("trips.csv", "findings.csv"):
         ours, theirs = (inboxes.table(folder, name) for folder in (results, at_once))
         weak = list(ours.filter(["score", "score_copies"]))

@@ -4,16 +4,19 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import precision_recall_curve
 
-from haulwatch import jobs
 from haulwatch.params import resolve
+from haulwatch.pipeline.folders import Storage
+from haulwatch.pipeline.preparing import prepare_files
 from haulwatch.scoring.evaluation import decisions, ranking
 
 
 def trips_of(fixes, **settings):
     """`Trips` as a detector gets them, from a frame or a path."""
     data = fixes if isinstance(fixes, pd.DataFrame) else [fixes]
-    with jobs.prepared(data, resolve(settings)) as folders:
-        return folders.store.sample(10**9, 0).with_table(label=np.nan, normal=True)
+    params = resolve(settings)
+    with Storage() as storage:
+        store = prepare_files(data, None, storage, params)[0].store
+        return store.sample(10**9, 0, params).with_table(label=np.nan, normal=True)
 
 
 def labelled(trips, labels):

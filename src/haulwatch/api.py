@@ -1,17 +1,31 @@
-"""The Python interface: frames or paths in, frames out."""
+"""The one-shot jobs, for Python and for the command line. They start no server and need no DVC.
+
+Each job takes frames or paths and returns its results. With `out`, it also writes the result files.
+"""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from haulwatch import jobs, model
-from haulwatch.params import Settings, from_file, merged, resolve
-from haulwatch.pipeline.reporting import conclude
+from haulwatch import model
+from haulwatch.params import Params, Settings, gather, resolve
+from haulwatch.pipeline import evaluating, preparing, reporting, scoring, training, workers
+from haulwatch.pipeline.folders import Storage
+from haulwatch.pipeline.preparing import Prepared
+from haulwatch.quality.summary import Quality
 from haulwatch.report.results import Results
-from haulwatch.runtime.atomic import publishing
+from haulwatch.report.writing import RESULT_FILES
+from haulwatch.runtime.atomic import publishing, refuse_to_overwrite
+from haulwatch.runtime.errors import InputError
+from haulwatch.schema.columns import LabelTable
+from haulwatch.sources.labels import read_labels
 from haulwatch.sources.read import Data
+from haulwatch.tracks.labels import attach
 
 Place = str | PathLike[str]
 Input = pd.DataFrame | Place | Iterable[Place]
@@ -27,15 +41,30 @@ class Model(model.Model):
         params: Settings | Place | None = None,
         timezone: str | None = None,
         datum: str | None = None,
+        out: Place | None = None,
     ) -> Results:
-        """Fixes are read and cut as in training, unless the arguments say otherwise."""
-        resolved = self.scoring_params(settings_of(params, timezone, datum))
-        with jobs.prepared(_data(fixes), resolved, _optional(waybills)) as folders:
-            return conclude(folders, resolved, self)
+        """Score trips. Fixes are read and cut as in training, unless arguments say otherwise."""
+        resolved = self.scoring_params(gather(params, timezone, datum))
+        if out:
+            refuse_to_overwrite(Path(out), "results", RESULT_FILES)
+        with _staging(out) as staging, _storage(resolved) as storage:
+            prepared, quality = _prepare(fixes, waybills, storage, resolved)
+            scored = scoring.score_all(prepared.store, self, storage, resolved)
+            return reporting.report(prepared, quality, resolved, staging, self, scored)
 
     def save(self, path: Place) -> None:
         with publishing(Path(path), "model") as folder:
             self.write(folder)
+
+
+@dataclass(frozen=True)
+class _Trained:
+    """A new model, with the trips and the labels that it learned from."""
+
+    model: Model
+    prepared: Prepared
+    quality: Quality
+    labels: LabelTable | None
 
 
 def check(
@@ -45,11 +74,13 @@ def check(
     params: Settings | Place | None = None,
     timezone: str | None = None,
     datum: str | None = None,
+    out: Place | None = None,
 ) -> Results:
-    """Read, validate and cut into trips, with no model."""
-    resolved = resolve(settings_of(params, timezone, datum))
-    with jobs.prepared(_data(fixes), resolved, _optional(waybills)) as folders:
-        return conclude(folders, resolved, None)
+    """Read, validate and cut into trips, without a model."""
+    resolved = resolve(gather(params, timezone, datum))
+    with _staging(out) as staging, _storage(resolved) as storage:
+        prepared, quality = _prepare(fixes, waybills, storage, resolved)
+        return reporting.report(prepared, quality, resolved, staging)
 
 
 def train(
@@ -61,23 +92,92 @@ def train(
     timezone: str | None = None,
     datum: str | None = None,
 ) -> Model:
-    """`params` is a YAML file, or a mapping such as `{"trips": {"long_stop_s": 900}}`."""
-    resolved = resolve(settings_of(params, timezone, datum))
-    training = jobs.trained(_data(fixes), resolved, _optional(waybills), _optional(labels))
-    with training as (_, learned, _):
-        return Model(learned.manifest, learned.detectors)
+    """Learn a model. `params` is a YAML file, or a mapping like `{"trips": {"silence_s": 300}}`."""
+    resolved = resolve(gather(params, timezone, datum))
+    with _storage(resolved) as storage:
+        return _train(fixes, waybills, labels, storage, resolved).model
 
 
 def load(path: Place) -> Model:
     return Model.read(Path(path))
 
 
-def settings_of(
-    params: Settings | Place | None, timezone: str | None, datum: str | None
-) -> Settings:
-    settings = from_file(Path(params)) if isinstance(params, str | PathLike) else params or {}
-    given = {key: value for key, value in {"timezone": timezone, "datum": datum}.items() if value}
-    return merged(settings, {"input": given} if given else {})
+def train_to_folder(
+    fixes: Input, waybills: Input | None, labels: Input | None, folder: Path, settings: Settings
+) -> tuple[Model, Quality]:
+    """Train and save a model. Return it with the account of the rows that were read."""
+    params = resolve(settings)
+    refuse_to_overwrite(folder, "model", model.model_files())
+    with publishing(folder, "model") as staging, _storage(params) as storage:
+        trained = _train(fixes, waybills, labels, storage, params)
+        trained.model.write(staging)
+    return trained.model, trained.quality
+
+
+def run(
+    fixes: Input, waybills: Input | None, labels: Input | None, out: Path, settings: Settings
+) -> tuple[Model, Results]:
+    """Train a model and score the same trips. Write the results and the model to `out`."""
+    params = resolve(settings)
+    _require_room_for_run(out)
+    with _storage(params) as storage:
+        new = _train(fixes, waybills, labels, storage, params)
+        with publishing(out, "results") as staging:
+            scored = scoring.score_all(new.prepared.store, new.model, storage, params)
+            results = reporting.report(
+                new.prepared, new.quality, params, staging, new.model, scored, new.labels
+            )
+    new.model.save(out / "model")
+    return new.model, results
+
+
+def demo(out: Path, settings: Settings) -> tuple[Model, Results, dict[str, Any]]:
+    """Simulate a fleet and run the whole job on it. Its labels serve only to measure the result."""
+    from haulwatch.simulation.fleet import write_fleet
+
+    params, fleet = resolve(settings), out / "fleet"
+    _require_room_for_run(out)
+    with publishing(fleet, "fleet") as staging:
+        write_fleet(params.simulation, staging)
+    trained, results = run(fleet / "gps", fleet / "waybills.csv", None, out, settings)
+    return trained, results, evaluate([out], [fleet / "labels.csv"], out / "evaluation", settings)
+
+
+def evaluate(
+    scored: list[Path], label_files: list[Path], out: Path, settings: Settings
+) -> dict[str, Any]:
+    """Write metrics and plots for the pooled trips of scored folders, and return the metrics."""
+    labels = read_labels(label_files, resolve(settings).input)
+    with publishing(out, "evaluation") as staging:
+        figures = evaluating.evaluate(scored, labels, staging)
+        _require_a_match(labels, figures["labelled"])
+    return figures
+
+
+def _prepare(
+    fixes: Input,
+    waybills: Input | None,
+    storage: Storage,
+    params: Params,
+    labels: Data | None = None,
+) -> tuple[Prepared, Quality]:
+    given = None if waybills is None else _data(waybills)
+    # The files of waybills and labels may lie in the same folder as the fixes.
+    leave = [path for data in (labels, given) if isinstance(data, list) for path in data]
+    return preparing.prepare_files(_data(fixes), given, storage, params, leave)
+
+
+def _train(
+    fixes: Input, waybills: Input | None, labels: Input | None, storage: Storage, params: Params
+) -> _Trained:
+    given = None if labels is None else _data(labels)
+    table = None if given is None else read_labels(given, params.input)
+    folders = storage.use_disk()  # The processes that train share the fixes through files.
+    prepared, quality = _prepare(fixes, waybills, storage, params, given)
+    if table is not None:
+        _require_a_match(table, int(attach(prepared.store.table, table)["label"].count()))
+    learned = training.learn(prepared.store, table, folders, params)
+    return _Trained(Model(learned.manifest, learned.detectors), prepared, quality, table)
 
 
 def _data(given: Input) -> Data:
@@ -86,5 +186,22 @@ def _data(given: Input) -> Data:
     return [Path(given)] if isinstance(given, str | PathLike) else [Path(place) for place in given]
 
 
-def _optional(given: Input | None) -> Data | None:
-    return None if given is None else _data(given)
+def _storage(params: Params) -> Storage:
+    return Storage(workers.shared_folder(params))
+
+
+def _staging(out: Place | None) -> AbstractContextManager[Path | None]:
+    return publishing(Path(out), "results") if out else nullcontext()
+
+
+def _require_room_for_run(out: Path) -> None:
+    refuse_to_overwrite(out, "results", RESULT_FILES)
+    refuse_to_overwrite(out / "model", "model", model.model_files())
+
+
+def _require_a_match(labels: LabelTable, matches: int) -> None:
+    if len(labels) and not matches:
+        raise InputError(
+            f"none of the {len(labels):,} labels names one of these trips (first: "
+            f"{labels['trip_id'].iloc[0]!r}). Use the ids in trips.csv."
+        )

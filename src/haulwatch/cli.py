@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -18,6 +18,9 @@ from haulwatch.runtime.privacy import restrict_umask
 from haulwatch.runtime.stopping import tidy_on_signal
 from haulwatch.workspace import summaries
 from haulwatch.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from haulwatch.report.results import Results
 
 app = typer.Typer(
     help="Find anomalous and fraudulent trips in freight-truck GPS data.",
@@ -63,9 +66,13 @@ def demo(
     set_: Set = None,
 ) -> None:
     """Simulate a fleet and run the whole job on it."""
-    from haulwatch import commands
+    from haulwatch import api
+    from haulwatch.params import gather
+    from haulwatch.report import terminal
 
-    _say(commands.demo(out, commands.settings(params, set_, language=language)))
+    model, results, figures = api.demo(out, gather(params, language=language, assignments=set_))
+    _say(["Simulated a fleet, whose labels are used only to measure the result."])
+    _say_results(results, out, *terminal.of_model(model.manifest), *terminal.of_evaluation(figures))
 
 
 @app.command()
@@ -80,13 +87,11 @@ def check(
     set_: Set = None,
 ) -> None:
     """Read, validate and cut into trips; no model."""
-    from haulwatch import commands
+    from haulwatch import api
+    from haulwatch.params import gather
 
-    _say(
-        commands.check(
-            gps, waybills, out, commands.settings(params, set_, timezone, datum, language)
-        )
-    )
+    settings = gather(params, timezone, datum, language, set_)
+    _say_results(api.check(gps, waybills=waybills, params=settings, out=out), out)
 
 
 @app.command()
@@ -102,13 +107,13 @@ def run(
     set_: Set = None,
 ) -> None:
     """Check, train, and score the same trips."""
-    from haulwatch import commands
+    from haulwatch import api
+    from haulwatch.params import gather
+    from haulwatch.report import terminal
 
-    _say(
-        commands.run(
-            gps, waybills, out, labels, commands.settings(params, set_, timezone, datum, language)
-        )
-    )
+    settings = gather(params, timezone, datum, language, set_)
+    model, results = api.run(gps, waybills, labels, out, settings)
+    _say_results(results, out, *terminal.of_model(model.manifest))
 
 
 @app.command()
@@ -123,13 +128,13 @@ def train(
     set_: Set = None,
 ) -> None:
     """Learn a model from a history of trips."""
-    from haulwatch import commands
+    from haulwatch import api
+    from haulwatch.params import gather
+    from haulwatch.report import terminal
 
-    _say(
-        commands.train(
-            gps, waybills, model, labels, commands.settings(params, set_, timezone, datum)
-        )
-    )
+    settings = gather(params, timezone, datum, assignments=set_)
+    trained, quality = api.train_to_folder(gps, waybills, labels, model, settings)
+    _say([*terminal.of_quality(quality), *terminal.of_model(trained.manifest), f"Model: {model}"])
 
 
 @app.command()
@@ -145,13 +150,11 @@ def score(
     set_: Set = None,
 ) -> None:
     """Score trips with a model. Files are read as in training, unless options say otherwise."""
-    from haulwatch import commands
+    from haulwatch import api
+    from haulwatch.params import gather
 
-    _say(
-        commands.score(
-            gps, waybills, model, out, commands.settings(params, set_, timezone, datum, language)
-        )
-    )
+    settings = gather(params, timezone, datum, language, set_)
+    _say_results(api.load(model).score(gps, waybills=waybills, params=settings, out=out), out)
 
 
 @app.command()
@@ -166,19 +169,16 @@ def evaluate(
     set_: Set = None,
 ) -> None:
     """Metrics and plots for scored folders."""
-    from haulwatch import commands
+    from haulwatch import api
+    from haulwatch.params import gather
+    from haulwatch.report import terminal
 
     # An option takes one value, so further label files arrive among the folders.
     labels = labels + [path for path in scored if path.is_file()]
     folders = [path for path in scored if not path.is_file()] or scored
-    _say(
-        commands.evaluate(
-            folders,
-            labels,
-            out or folders[0] / "evaluation",
-            commands.settings(params, set_, timezone),
-        )
-    )
+    out = out or folders[0] / "evaluation"
+    figures = api.evaluate(folders, labels, out, gather(params, timezone, assignments=set_))
+    _say([*terminal.of_evaluation(figures), f"Plots: {out / 'evaluation.html'}"])
 
 
 @app.command()
@@ -303,8 +303,15 @@ def _announcing(root: Path) -> Workspace:
     return Workspace(root, lambda findings: _say(summaries.of_new_findings(findings)))
 
 
+def _say_results(results: "Results", out: Path, *more: str) -> None:
+    from haulwatch.report import terminal
+
+    _say(terminal.of_results(results))
+    _say([*terminal.of_top_findings(results), *more, f"Report: {out / 'report.html'}"])
+
+
 def _say(lines: Iterable[str], err: bool = False) -> None:
-    """Users' text may hold control characters, which a terminal would obey."""
+    """Print lines without the control characters in users' text, which a terminal would obey."""
     logging.getLogger("haulwatch").info("")
     for line in lines:
         typer.echo(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line), err=err)

@@ -1,6 +1,7 @@
 """All settings. Each section is declared, with its defaults, beside the code that it steers."""
 
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
@@ -34,13 +35,13 @@ class TrainingParams(Section):
     max_fixes: PositiveInt = 2_000_000
     """The history is a sample of whole trips that hold at most about this many fixes."""
     lane_trips: PositiveInt = 48
-    """Where the sample has fewer trips of a lane, the route detectors get outlines of more."""
+    """If the sample has fewer trips of a lane, the route detectors get outlines of more."""
     max_outlines: NonNegativeInt = 20_000
-    """For all lanes together. It is enough for 2,000 of them."""
+    """The most outlines for all lanes together. The default is enough for 2,000 lanes."""
     vehicle_trips: PositiveInt = 32
-    """Beyond the sample, so many trips of each vehicle show what its tracker always gets wrong."""
+    """This many trips of each vehicle, beyond the sample, show its tracker's usual errors."""
     held_out_share: float = Field(0.25, gt=0, lt=1)
-    """Of trips, kept out of a network's training so that its threshold can be set on them."""
+    """This share of trips is kept out of a network's training, to set its threshold on."""
     deviation_score: float = Field(2.0, gt=1)
     """A trip with a higher score_dtw_lof deviates, and the other detectors do not learn from it."""
 
@@ -49,7 +50,7 @@ class ReportParams(Section):
     """What report.html and review.xlsx show."""
 
     language: Literal["en", "zh"] = "en"
-    """en or zh, for both of them and for the reasons."""
+    """The language of the report, the workbook and the reasons: en or zh."""
     max_trips: NonNegativeInt = 5000
     """The highest-ranked trips are listed. trips.csv has them all."""
     max_maps: NonNegativeInt = 1200
@@ -77,7 +78,7 @@ class ScheduleParams(Section):
     retraining: str | None = "5 2 * * 0"
     """Train on the stored history, and promote the model if it is no worse."""
     timezone: Zone = None
-    """The zone of these times. Else that of the input."""
+    """The zone of these times. By default it is the zone of the input."""
     keep_runs_days: PositiveInt = 30
     """The workspace's own Prefect server deletes older runs, with their logs and artifacts."""
 
@@ -114,7 +115,7 @@ IN_MODEL = ("input", "validation", "trips", "hauls", *LEARNED)
 
 
 def resolve(*layers: Settings) -> Params:
-    """The defaults, overridden by each layer in turn."""
+    """Return the defaults, overridden by each layer in turn."""
     settings: dict[str, Any] = {}
     for layer in layers:
         settings = merged(settings, layer)
@@ -122,6 +123,24 @@ def resolve(*layers: Settings) -> Params:
         return Params.model_validate(settings)
     except ValidationError as error:
         raise InputError(_complaint(error.errors()[0])) from None
+
+
+def gather(
+    params: Settings | str | PathLike[str] | None,
+    timezone: str | None = None,
+    datum: str | None = None,
+    language: str | None = None,
+    assignments: Iterable[str] | None = None,
+) -> Settings:
+    """Combine a file or mapping of parameters with the options that override it."""
+    settings = from_file(Path(params)) if isinstance(params, str | PathLike) else params or {}
+    options = {"input.timezone": timezone, "input.datum": datum, "report.language": language}
+    for key, value in options.items():
+        if value:
+            settings = merged(settings, _nested(key, value))
+    for assignment in assignments or ():
+        settings = merged(settings, _from_assignment(assignment))
+    return settings
 
 
 def merged(base: Settings, changes: Settings) -> dict[str, Any]:
@@ -141,19 +160,18 @@ def from_file(path: Path) -> Settings:
     return {name: section for name, section in settings.items() if section is not None}
 
 
-def from_assignments(assignments: Iterable[str]) -> Settings:
-    """From texts such as `trips.long_stop_s=900`."""
-    settings: dict[str, Any] = {}
-    for assignment in assignments:
-        key, equals, text = (part.strip() for part in assignment.partition("="))
-        if not equals:
-            raise InputError(f"--set {assignment}: expected section.key=value.")
-        structured = text.startswith(("[", "{")) or text == "null"
-        value: Any = _parse_yaml(text, f"--set {key}") if structured else text
-        for name in reversed(key.split(".")):
-            value = {name: value}
-        settings = merged(settings, value)
-    return settings
+def _from_assignment(assignment: str) -> Settings:
+    """Parse a text such as `trips.long_stop_s=900`."""
+    key, equals, text = (part.strip() for part in assignment.partition("="))
+    if not equals:
+        raise InputError(f"--set {assignment}: expected section.key=value.")
+    is_structured = text.startswith(("[", "{")) or text == "null"
+    return _nested(key, _parse_yaml(text, f"--set {key}") if is_structured else text)
+
+
+def _nested(key: str, value: Any) -> Settings:
+    name, dot, rest = key.partition(".")
+    return {name: _nested(rest, value) if dot else value}
 
 
 def _parse_yaml(text: str | bytes, place: str) -> Any:

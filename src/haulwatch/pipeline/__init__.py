@@ -1,5 +1,6 @@
-"""Paths in, paths out: what the CLI, the Python API, `dvc.yaml` and the flows all call.
+"""The pipeline runs the engine over the partitions of a fleet, in threads or on a cluster.
 
-`ingesting` and `preparing` take files to trips, `learning` takes trips to a model, and `scoring`
-and `concluding` take both to results. `Folders` names the places in between.
+Data moves one way. `ingesting` reads files into partitions, `preparing` validates and cuts them,
+`training` learns a model from the trips, `scoring` judges them, and `reporting` writes the results.
+One-shot jobs hand each step's result to the next, and `stages` keeps them in folders for DVC.
 """

@@ -1,92 +1,116 @@
-"""From users' files to canonical rows, partitioned by vehicle."""
+"""Read users' files into canonical rows, and partition those by vehicle."""
 
 import logging
-import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from threading import Thread
+from typing import Self
 
 import pandas as pd
 import pyarrow as pa
 
 from haulwatch.params import Params
 from haulwatch.pipeline import partitions
-from haulwatch.pipeline.folders import Folders
+from haulwatch.pipeline.folders import Storage
+from haulwatch.pipeline.partitions import Piece, Shards
 from haulwatch.pipeline.workers import spread
 from haulwatch.quality import rules
 from haulwatch.quality.summary import Quality
 from haulwatch.runtime.errors import InputError
 from haulwatch.runtime.parallel import mapped
-from haulwatch.schema.columns import FIXES
+from haulwatch.schema.columns import FIXES, WaybillTable
+from haulwatch.schema.fixes import RowTable
 from haulwatch.schema.messages import Message, Text
 from haulwatch.sources.canonical import no_rows
 from haulwatch.sources.read import Data, Reader
 from haulwatch.sources.source import check_zones
 from haulwatch.sources.waybills import read_waybills
-
-WAYBILLS, EXTREME_ROWS, PLATES = "waybills.parquet", "witnesses.parquet", "plates.parquet"
+from haulwatch.trips.hauls import with_plates
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Ingested:
+    """Every row that was read, whether it is usable or not."""
+
+    partitions: list[list[Piece]]
+    extreme_rows: RowTable
+    """These few rows break every rule that any row breaks."""
+    plates: pd.Series = field(default_factory=pd.Series)
+    """The vehicles that have rows. Waybills must spell their plates in the same way."""
+    waybills: WaybillTable | None = None
+
+    def with_waybills(self, waybills: WaybillTable | None) -> Self:
+        if waybills is None or waybills.empty:
+            return self
+        return replace(self, waybills=with_plates(waybills, self.plates))
 
 
 def ingest(
     gps: Data,
     waybills: Data | None,
-    folders: Folders,
+    storage: Storage,
     params: Params,
     leave: Sequence[Path] = (),
     root: Path | None = None,
-) -> None:
-    """Every row, usable or not, in the canonical columns."""
+) -> tuple[Ingested, Quality]:
+    """Read the files, apart from those in `leave`. With a `root`, name them relative to it."""
     log.info("Reading")
-    # The next stage needs it, and it takes seconds, in which Arrow can be parsing.
+    # Validation needs this import, which takes seconds. Arrow can parse files meanwhile.
     Thread(target=import_module, args=["haulwatch.quality.expectations"]).start()
     reader = Reader(FIXES, params.input, root)
-    partition(map(partitions.as_table, reader.frames(gps, leave)), folders, params)
+    ingested = partition(map(partitions.as_table, reader.frames(gps, leave)), storage, params)
     rows = sum(source.rows for source in reader.sources)
     if not rows:
         raise InputError(f"{reader.sources[0].name}: has a header but no rows. Export it again.")
     notes: list[Text] = [Message("file.not_data", path=str(path)) for path in reader.passed_over]
     quality = Quality(rows_read=rows, sources=reader.sources, notes=notes)
-    if waybills is not None:
-        bills, quality.waybill_sources = read_waybills(waybills, params.input, root)
-        check_zones([*quality.sources, *quality.waybill_sources])
-        if len(bills):
-            bills.to_parquet(folders.ingested / WAYBILLS)
-    quality.write(folders.ingested)
+    if waybills is None:
+        return ingested, quality
+    table, quality.waybill_sources = read_waybills(waybills, params.input, root)
+    check_zones([*quality.sources, *quality.waybill_sources])
+    return ingested.with_waybills(table), quality
 
 
-def ingest_rows(
-    rows: Iterable[pa.Table],
-    waybills: pd.DataFrame | None,
-    quality: Quality,
-    folders: Folders,
-    params: Params,
-) -> None:
-    """As `ingest`, for rows that were read before."""
-    partition(rows, folders, params)
-    if waybills is not None and len(waybills):
-        waybills.to_parquet(folders.ingested / WAYBILLS)
-    quality.write(folders.ingested)
+def partition(rows: Iterable[pa.Table], storage: Storage, params: Params) -> Ingested:
+    """Partition canonical rows that come in any order."""
+    scattered = list(mapped(_scatter, _placed(rows, storage)))
+    if not scattered:
+        scattered = [_scatter((partitions.as_table(no_rows(FIXES)), storage.fixes("ingested"), 0))]
+    several, extreme_rows, plates = zip(*scattered, strict=True)
+
+    shards = partitions.joined(several)
+    overfull = {name: shard for name, shard in shards.items() if partitions.is_overfull(shard)}
+    subdivide = partial(partitions.subdivide, storage.fixes("ingested"))
+    for name, smaller in zip(overfull, spread(params, subdivide, overfull.items()), strict=True):
+        storage.remove("ingested", name)
+        del shards[name]
+        shards |= smaller
+    return Ingested(
+        partitions.grouped(shards),
+        pd.concat(extreme_rows).drop_duplicates(ignore_index=True),
+        pd.concat(plates).drop_duplicates().dropna(),
+    )
 
 
-def partition(rows: Iterable[pa.Table], folders: Folders, params: Params) -> None:
-    """The fixes of `ingested/`, from canonical rows in any order."""
-    shards = folders.ingested / "fixes"
-    parts = enumerate(partitions.pooled(filter(len, rows)))
-    seen = list(mapped(partial(_scatter, shards), parts))
-    seen = seen or [_scatter(shards, (0, partitions.as_table(no_rows(FIXES))))]
-    for name, frames in zip((EXTREME_ROWS, PLATES), zip(*seen, strict=True), strict=True):
-        pd.concat(frames).drop_duplicates().to_parquet(folders.ingested / name, index=False)
-    for shard in spread(params, partitions.subdivide, partitions.overfull(shards)):
-        shutil.rmtree(shard)
+def _placed(
+    rows: Iterable[pa.Table], storage: Storage
+) -> Iterator[tuple[pa.Table, Path | None, int]]:
+    """Yield each pool of rows with the folder for its pieces, and with its number.
+
+    Only the last pool can be smaller than two partitions, so the first one shows whether all the
+    rows fit in one. If they do, they stay in memory.
+    """
+    for number, pool in enumerate(partitions.pooled(filter(len, rows))):
+        if len(pool) > partitions.PARTITION_ROWS:
+            storage.use_disk()
+        yield pool, storage.fixes("ingested"), number
 
 
-def _scatter(shards: Path, part: tuple[int, pa.Table]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    number, rows = part
-    plates = partitions.scatter(rows, shards, number)
-    return rules.extreme_rows(partitions.as_frame(rows)), plates.to_frame(
-        False, "vehicle_id"
-    ).dropna()
+def _scatter(task: tuple[pa.Table, Path | None, int]) -> tuple[Shards, RowTable, pd.Series]:
+    shards, rows = partitions.scatter(*task), partitions.as_frame(task[0])
+    return shards, rules.extreme_rows(rows), pd.Series(rows["vehicle_id"].unique())

@@ -1,161 +1,146 @@
-"""From ingested rows to trips: validate, then cut."""
+"""Validate the ingested rows and cut them into trips, one partition at a time."""
 
 import logging
-import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
+from haulwatch import engine
 from haulwatch.params import Params
-from haulwatch.pipeline import partitions
-from haulwatch.pipeline.folders import Folders
-from haulwatch.pipeline.ingesting import EXTREME_ROWS, PLATES, WAYBILLS
-from haulwatch.pipeline.store import TRACKLESS, TripStore, fixes_file
+from haulwatch.pipeline import ingesting, partitions
+from haulwatch.pipeline.folders import Storage
+from haulwatch.pipeline.ingesting import Ingested
+from haulwatch.pipeline.partitions import Piece
+from haulwatch.pipeline.store import TripStore
 from haulwatch.pipeline.workers import spread
 from haulwatch.quality import devices
-from haulwatch.quality.outcomes import Outcome, added_up
 from haulwatch.quality.summary import Quality
-from haulwatch.quality.validation import Validator, broken_feeds
+from haulwatch.quality.validation import Validation, Validator, broken_feeds
 from haulwatch.runtime.arrays import Array
 from haulwatch.runtime.errors import InputError
-from haulwatch.trips import hauls, table
-from haulwatch.trips.cut import cut
-from haulwatch.trips.sites import Haul
+from haulwatch.schema.columns import WaybillTable
+from haulwatch.schema.fixes import DeviceDayTable, SetAsideTable
+from haulwatch.sources.read import Data
+from haulwatch.sources.source import Source
 
 NO_DAYS = np.array([], "datetime64[D]")
-_Made = TypeVar("_Made")
-_Cut = tuple[pd.DataFrame, pd.DataFrame, dict[int, Haul]]
 
 log = logging.getLogger(__name__)
 
 
-def validate(folders: Folders, params: Params) -> None:
-    """The usable rows, and the others with their reasons."""
-    log.info("Validating")
-    _split_rows(folders, params, NO_DAYS, partial(_keep, folders.validated))
-    if (waybills := _waybills(folders)) is not None:
-        waybills.to_parquet(folders.validated / WAYBILLS)
+@dataclass(frozen=True)
+class Prepared:
+    """A fleet's trips, the rows that were set aside, and the grades of its trackers."""
+
+    store: TripStore
+    validation: Validation
+    devices: DeviceDayTable
 
 
-def cut_trips(folders: Folders, params: Params) -> None:
-    """Marked fixes, a table of trips, and a tally of each vehicle's days."""
-    log.info("Cutting trips")
-    papers = folders.validated / WAYBILLS
-    waybills = pd.read_parquet(papers) if papers.exists() else None
-    work = partial(_from_file, partial(_cut, waybills, folders, params))
-    cuts = spread(params, work, sorted((folders.validated / "fixes").iterdir()))
-    _list_trips(cuts, waybills, folders, params)
+def prepare_files(
+    gps: Data, waybills: Data | None, storage: Storage, params: Params, leave: Sequence[Path] = ()
+) -> tuple[Prepared, Quality]:
+    """Read, validate and cut. Raise an error if most rows of any file are unusable."""
+    ingested, quality = ingesting.ingest(gps, waybills, storage, params, leave)
+    prepared = prepare(ingested, quality.sources, storage, params)
+    require_sound_feeds(prepared.validation.set_aside, quality, params)
+    return prepared, quality.after(prepared.validation)
 
 
-def validate_and_cut(folders: Folders, params: Params, other_days: Array = NO_DAYS) -> None:
-    """Both stages in one pass, for a job that keeps neither the ingested nor the usable rows.
+def prepare(
+    ingested: Ingested,
+    sources: Sequence[Source],
+    storage: Storage,
+    params: Params,
+    other_days: Array = NO_DAYS,
+) -> Prepared:
+    """Validate and cut in one pass, and then delete the ingested rows.
 
-    `other_days` are those of the fleet's rows that are not among these.
+    If the fleet has more rows than these, `other_days` are the days on which those lie.
     """
     log.info("Validating and cutting trips")
-    waybills = _waybills(folders)
-    cuts = _split_rows(folders, params, other_days, partial(_cut, waybills, folders, params))
-    _list_trips(cuts, waybills, folders, params)
-    shutil.rmtree(folders.ingested / "fixes")
+    validator = Validator.of(ingested.extreme_rows, other_days, sources, params.validation)
+    work = partial(_prepare, validator, ingested.waybills, params, storage.fixes("trips"))
+    results = spread(params, work, enumerate(ingested.partitions))
+    pieces, validations, cuts = zip(*results, strict=True)
+    storage.remove("ingested")
+    return _joined(pieces, cuts, Validation.concat(validations), ingested.waybills, params)
 
 
-def count_rows(folders: Folders, params: Params) -> None:
-    """As `validate`, without keeping the usable rows."""
-    _split_rows(folders, params, NO_DAYS, _drop)
+def validate(
+    ingested: Ingested, sources: Sequence[Source], params: Params, folder: Path | None = None
+) -> Validation:
+    """Only validate. With a `folder`, write the usable rows of each partition to it."""
+    log.info("Validating")
+    validator = Validator.of(ingested.extreme_rows, NO_DAYS, sources, params.validation)
+    work = partial(_validate, validator, folder)
+    return Validation.concat(list(spread(params, work, enumerate(ingested.partitions))))
 
 
-def complaints(folders: Folders, params: Params) -> dict[int, str]:
-    """What is wrong with each source that validation found to be broken."""
-    set_aside = pd.read_parquet(folders.validated / "set_aside.parquet")
-    return broken_feeds(set_aside, Quality.read(folders.validated).sources, params.validation)
+def cut(
+    valid: Sequence[Piece],
+    validation: Validation,
+    waybills: WaybillTable | None,
+    folder: Path,
+    params: Params,
+) -> Prepared:
+    """Only cut the usable rows that `validate` wrote, and write the fixes to `folder`."""
+    log.info("Cutting trips")
+    results = spread(params, partial(_cut, waybills, params, folder), enumerate(valid))
+    pieces, cuts = zip(*results, strict=True)
+    return _joined(pieces, cuts, validation, waybills, params)
 
 
-def require_sound_feeds(folders: Folders, params: Params) -> None:
-    for complaint in complaints(folders, params).values():
+def require_sound_feeds(set_aside: SetAsideTable, quality: Quality, params: Params) -> None:
+    for complaint in broken_feeds(set_aside, quality.sources, params.validation).values():
         raise InputError(complaint)
-    quality = Quality.read(folders.validated)
-    if not quality.rows_kept:
+    if len(set_aside) == quality.rows_read:
         raise InputError(f"{quality.sources[0].name}: no row is usable. Export it again.")
 
 
-def _split_rows(
-    folders: Folders, params: Params, other_days: Array, then: Callable[[int, pd.DataFrame], _Made]
-) -> Sequence[_Made]:
-    """`then` is given the number and the usable rows of each partition."""
-    quality = Quality.read(folders.ingested)
-    extreme_rows = pd.read_parquet(folders.ingested / EXTREME_ROWS)
-    validator = Validator.of(extreme_rows, other_days, quality.sources, params.validation)
-    numbered = enumerate(partitions.partitions(folders.ingested / "fixes"))
-    asides, outcomes, made = zip(
-        *spread(params, partial(_split, validator, then), numbered), strict=True
-    )
-    set_aside: pd.DataFrame = pd.concat(asides).sort_values(["source", "row"], ignore_index=True)
-    folders.validated.mkdir(exist_ok=True)
-    set_aside.to_parquet(folders.validated / "set_aside.parquet")
-    quality.account_for(set_aside)
-    quality.expectations = added_up(outcome for some in outcomes for outcome in some)
-    quality.write(folders.validated)
-    return made
-
-
-def _split(
+def _prepare(
     validator: Validator,
-    then: Callable[[int, pd.DataFrame], _Made],
-    partition: tuple[int, list[Path]],
-) -> tuple[pd.DataFrame, list[Outcome], _Made]:
-    number, files = partition
-    kept, aside, outcomes = validator.split(partitions.read(files))
-    return aside, outcomes, then(number, kept)
+    waybills: WaybillTable | None,
+    params: Params,
+    folder: Path | None,
+    partition: tuple[int, list[Piece]],
+) -> tuple[Piece, Validation, engine.Cut]:
+    number, pieces = partition
+    fixes, validation, found = engine.prepare(
+        partitions.read(pieces), validator, waybills, params, number
+    )
+    return partitions.keep(partitions.as_table(fixes), folder, number), validation, found
 
 
-def _keep(folder: Path, partition: int, kept: pd.DataFrame) -> None:
-    partitions.save(kept, fixes_file(folder, partition))
-
-
-def _drop(partition: int, kept: pd.DataFrame) -> None:
-    pass
-
-
-def _waybills(folders: Folders) -> pd.DataFrame | None:
-    if not (folders.ingested / WAYBILLS).exists():
-        return None
-    plates = pd.read_parquet(folders.ingested / PLATES)["vehicle_id"]
-    return hauls.with_plates(pd.read_parquet(folders.ingested / WAYBILLS), plates)
-
-
-def _from_file(work: Callable[[int, pd.DataFrame], _Cut], file: Path) -> _Cut:
-    return work(int(file.stem), partitions.read([file]))
+def _validate(
+    validator: Validator, folder: Path | None, partition: tuple[int, list[Piece]]
+) -> Validation:
+    number, pieces = partition
+    fixes, validation = validator.split(partitions.read(pieces))
+    if folder:
+        partitions.keep(partitions.as_table(fixes), folder, number)
+    return validation
 
 
 def _cut(
-    waybills: pd.DataFrame | None,
-    folders: Folders,
+    waybills: WaybillTable | None, params: Params, folder: Path, partition: tuple[int, Piece]
+) -> tuple[Piece, engine.Cut]:
+    number, piece = partition
+    fixes, found = engine.cut(partitions.read([piece]), waybills, params, number)
+    return partitions.keep(partitions.as_table(fixes), folder, number), found
+
+
+def _joined(
+    pieces: Sequence[Piece],
+    cuts: Sequence[engine.Cut],
+    validation: Validation,
+    waybills: WaybillTable | None,
     params: Params,
-    partition: int,
-    kept: pd.DataFrame,
-) -> _Cut:
-    # Waybills take the first numbers, and each partition has a range of its own.
-    fixes = cut(kept, params.trips, first_number=(partition + 1) << 32)
-    days = devices.tally_days(fixes, params.input.zone)
-    found: dict[int, Haul] = {}
-    if waybills is not None:
-        fixes, found = hauls.assign(fixes, waybills, params.hauls)
-    partitions.save(fixes.drop(columns=["trip_id", "jump"]), fixes_file(folders.trips, partition))
-    return table.describe(fixes).assign(partition=partition), days, found
-
-
-def _list_trips(
-    cuts: Iterable[_Cut], waybills: pd.DataFrame | None, folders: Folders, params: Params
-) -> None:
-    tables, days, found = zip(*cuts, strict=True)
-    trips = pd.concat(tables)
-    if waybills is not None:
-        every_haul = {number: haul for some in found for number, haul in some.items()}
-        trips = hauls.with_waybills(trips, waybills, every_haul, params.hauls)
-    trips["partition"] = trips["partition"].where(trips["fixes"] > 0, TRACKLESS)
-    TripStore(folders.trips, table.name(trips.rename(columns={"trip_id": "given_id"}))).save_table()
-    pd.concat(days).to_parquet(folders.trips / "days.parquet")
+) -> Prepared:
+    store = TripStore(engine.list_trips(cuts, waybills, params), list(pieces))
+    days = pd.concat(part.days for part in cuts)
+    return Prepared(store, validation, devices.grade(days, validation.set_aside, params.input.zone))

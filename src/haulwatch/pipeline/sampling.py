@@ -1,12 +1,11 @@
-"""The history that a model learns from. It does not grow with the fleet.
+"""Draw the history that a model learns from. Its size does not grow with the fleet.
 
 All detectors get a sample of whole trips. In a large fleet it has too few trips of most lanes, and
 hardly any labelled one, so the route detectors also get the *outlines* of those. It has too few of
-each vehicle as well, so a detector may study more of them, a partition at a time.
+each vehicle as well, so a detector may fit its baselines on more, a partition at a time.
 """
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,8 @@ from haulwatch.params import Params
 from haulwatch.pipeline.store import Partition, TripStore
 from haulwatch.pipeline.workers import spread
 from haulwatch.runtime import arrays
+from haulwatch.schema.columns import LabelTable
+from haulwatch.schema.trips import TripTable
 from haulwatch.tracks.labels import attach
 from haulwatch.tracks.trips import Trips
 from haulwatch.trips.lanes import NO_LANE, Lanes
@@ -22,14 +23,14 @@ from haulwatch.trips.lanes import NO_LANE, Lanes
 LANE_FINDING_TRIPS = 200_000
 LABELLED_OUTLINES = 5000
 OUTLINE_FIXES = 160
-"""More than any route detector resamples a typical trip to."""
+"""This is more than any route detector resamples a typical trip to."""
 
 
-def draw(store: TripStore, labels: pd.DataFrame | None, params: Params) -> tuple[Lanes, Trips]:
-    """The fleet's lanes, and trips whose table says which is an `outline`."""
+def draw(store: TripStore, labels: LabelTable | None, params: Params) -> tuple[Lanes, Trips]:
+    """Return the fleet's lanes and the history, whose table says which trips are outlines."""
     training, table = params.training, store.shuffled(params.training.seed)
     lanes = Lanes.fit(table.head(LANE_FINDING_TRIPS), params.lanes)
-    whole = store.sample(training.max_fixes, training.seed, partial(spread, params))
+    whole = store.sample(training.max_fixes, training.seed, params)
     whole = whole.with_table(outline=False)
     table = table.assign(lane=lanes.assign(table), drawn=table.index.isin(whole.table.index))
     table = table[table["lane"] != NO_LANE]
@@ -45,17 +46,17 @@ def draw(store: TripStore, labels: pd.DataFrame | None, params: Params) -> tuple
 
 
 def of_every_vehicle(
-    store: TripStore, labels: pd.DataFrame | None, params: Params
+    store: TripStore, labels: LabelTable | None, params: Params
 ) -> Iterator[Trips]:
-    """Some whole trips of each, partition by partition, apart from those labelled anomalous."""
+    """Yield some whole trips of each vehicle, apart from those that are labelled anomalous."""
     table = store.shuffled(params.training.seed)
     table = table if labels is None else table[attach(table, labels)["label"] != 1]
     wanted = table.groupby("vehicle_id").head(params.training.vehicle_trips)
     yield from map(Partition.trips, store.only(wanted.index).partitions())
 
 
-def _lane_shares(table: pd.DataFrame, params: Params) -> pd.Index:
-    """What each lane lacks of an even share. If that is too many, the busiest lanes come first."""
+def _lane_shares(table: TripTable, params: Params) -> pd.Index:
+    """Return the trips that bring each lane up to an even share. The busiest lanes come first."""
     by_lane, most = table.groupby("lane"), params.training.max_outlines
     even = max(most // max(len(by_lane), 1), params.lanes.min_trips)
     lacking = ~table["drawn"] & (by_lane.cumcount() < min(even, params.training.lane_trips))
@@ -64,7 +65,7 @@ def _lane_shares(table: pd.DataFrame, params: Params) -> pd.Index:
 
 
 def _outlines(partition: Partition) -> Trips:
-    """Fixes at even distances, and those at the ends of the trip, its stops and its silences."""
+    """Keep fixes at even distances, and at the ends of each trip, stop and silence."""
     trips = partition.trips().trusted()
     travelled_m = np.cumsum(trips["step_m"] * ~trips.first)
     along_m = travelled_m - travelled_m[trips.offsets[trips.owner]]
@@ -73,5 +74,5 @@ def _outlines(partition: Partition) -> Trips:
     opens = trips.first | trips["unobserved"]
     keep = arrays.run_starts(slot, trips["stopped"]) | opens | np.roll(opens, -1)
     kept = trips.where(keep).with_fixes(step_m=np.diff(travelled_m[keep], prepend=0))
-    # A copy, so that the partition's fixes can be freed.
+    # This makes a copy, so that the partition's fixes can be freed.
     return Trips.concat([kept.with_table(fixes=kept.sizes, outline=True)])

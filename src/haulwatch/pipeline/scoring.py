@@ -1,60 +1,64 @@
-"""From trips and a model to verdicts and findings."""
+"""Score a fleet's trips, one partition at a time."""
 
 import logging
 import shutil
 from functools import partial
 from pathlib import Path
 
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from haulwatch import engine
 from haulwatch.detectors.context import Context
 from haulwatch.detectors.protocol import DetectorParams
-from haulwatch.model import Model, Preprocessor
+from haulwatch.engine import Scored
+from haulwatch.model import Model
 from haulwatch.params import Params
+from haulwatch.pipeline.folders import Storage
 from haulwatch.pipeline.store import Partition, TripStore
 from haulwatch.pipeline.workers import spread
 from haulwatch.runtime.memory import release_memory
 from haulwatch.runtime.parallel import mapped
-from haulwatch.runtime.scratch import scratch
-from haulwatch.scoring.ensemble import Ensemble
 
 log = logging.getLogger(__name__)
+
+
+def score_all(store: TripStore, model: Model, storage: Storage, params: Params) -> Scored:
+    """Score the trips in the context of each other."""
+    return score(store, context_of(store, model, storage, params), model, params)
+
+
+def score(store: TripStore, context: Context, model: Model, params: Params) -> Scored:
+    log.info("Scoring")
+    release_memory()
+    work = partial(_score, context, model)
+    # The partitions already fill the cores, so the libraries must not start threads of their own.
+    with threadpool_limits(1):
+        scored = Scored.concat(list(spread(params, work, store.partitions())))
+    release_memory()
+    return Scored(scored.trips.assign(model=model.manifest.model_id), scored.findings)
+
+
+def context_of(
+    store: TripStore, model: Model, storage: Storage, params: Params, holds_history: bool = False
+) -> Context:
+    """Index the trips for the checks on pairs. An index of several partitions stays on disk."""
+    first, *others = store.partitions()
+    if not others:
+        return Context.build(first.trips(), model.detector_params, holds_history)
+    folder = storage.use_disk().root / f"context-{model.manifest.model_id}"
+    write_context(store, model, params, folder)
+    return Context.open([folder], holds_history)
 
 
 def write_context(store: TripStore, model: Model, params: Params, folder: Path) -> None:
     """Index the trips partition by partition, and merge the indexes into one folder."""
     log.info("Indexing tracks")
     partitions = store.partitions()
-    parts = [folder.with_name(f"{folder.name}.{k}") for k in range(len(partitions))]
+    parts = [folder.with_name(f"{folder.name}.{number}") for number in range(len(partitions))]
     work = partial(_write_context, model.detector_params)
     list(spread(params, work, zip(partitions, parts, strict=True)))
     Context.merge(parts, folder)
     list(mapped(shutil.rmtree, parts))
-
-
-def judge_among(
-    store: TripStore, due: TripStore, model: Model, params: Params, holds_history: bool = False
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """As `judge`, where the whole store is the context."""
-    with scratch(store.folder.parent) as work:
-        write_context(store, model, params, work / "context")
-        return judge(due, model, Context.open([work / "context"], holds_history), params)
-
-
-def judge(
-    store: TripStore, model: Model, context: Context, params: Params
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The table of the trips with their verdicts, and their findings."""
-    log.info("Scoring")
-    release_memory()
-    work = partial(_judge, model.ensemble.with_context(context), model.manifest.groundwork)
-    # The partitions already fill the cores.
-    with threadpool_limits(1):
-        tables, findings = zip(*spread(params, work, store.partitions()), strict=True)
-    release_memory()
-    table = pd.concat(tables).assign(model=model.manifest.model_id)
-    return table, pd.concat(findings, ignore_index=True)
 
 
 def _write_context(params: dict[str, DetectorParams], task: tuple[Partition, Path]) -> None:
@@ -62,9 +66,5 @@ def _write_context(params: dict[str, DetectorParams], task: tuple[Partition, Pat
     Context.build(partition.trips(), params).write(folder)
 
 
-def _judge(
-    ensemble: Ensemble, groundwork: Preprocessor, partition: Partition
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    pieces = partition.trips().in_pieces()
-    tables, findings = zip(*(ensemble.judge(groundwork.apply(p)) for p in pieces), strict=True)
-    return pd.concat(tables), pd.concat(findings)
+def _score(context: Context, model: Model, partition: Partition) -> Scored:
+    return engine.score(partition.trips(), context, model)

@@ -1,6 +1,5 @@
-"""A fleet's cut trips on disk: a table of trips, and their fixes in a file for each partition."""
+"""A fleet's trips after cutting: one table of trips, and the fixes of each partition."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -8,24 +7,26 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from haulwatch.params import Params
 from haulwatch.pipeline import partitions
+from haulwatch.pipeline.partitions import Piece
+from haulwatch.pipeline.workers import spread
 from haulwatch.runtime import arrays
-from haulwatch.runtime.parallel import mapped
+from haulwatch.schema.fixes import FixTable
+from haulwatch.schema.trips import TripTable
 from haulwatch.tracks.trips import Trips, hash_fraction
-
-TRACKLESS = -1
-"""The partition of the waybills for which no fix was found."""
 
 
 @dataclass(frozen=True)
 class Partition:
-    file: Path
-    table: pd.DataFrame
-    """The trips that are wanted from it."""
+    """The fixes of one partition, and the trips that are wanted from it."""
 
-    def fixes(self) -> pd.DataFrame:
-        """All of them, in a trip or not."""
-        return partitions.read([self.file])
+    piece: Piece
+    table: TripTable
+
+    def fixes(self) -> FixTable:
+        """Return all of its fixes, whether they belong to a trip or not."""
+        return partitions.read([self.piece])
 
     def trips(self) -> Trips:
         return Trips.gather(self.table, self.fixes())
@@ -33,53 +34,33 @@ class Partition:
 
 @dataclass(frozen=True)
 class TripStore:
-    folder: Path
-    table: pd.DataFrame
-
-    @classmethod
-    def open(cls, folder: Path) -> Self:
-        return cls(folder, pd.read_parquet(folder / "trips.parquet"))
-
-    def save_table(self) -> None:
-        self.table.to_parquet(self.folder / "trips.parquet")
+    table: TripTable
+    """Its `partition` column says which of the `pieces` has the fixes of each trip."""
+    pieces: list[Piece]
 
     def only(self, which: pd.Series | pd.Index) -> Self:
         return replace(self, table=self.table.loc[which])
 
-    def partitions(self) -> list[Partition]:
-        """Those that hold trips, and at least one."""
-        tables = dict(iter(self.table.groupby("partition"))) or {0: self.table}
-        return [
-            Partition(fixes_file(self.folder, max(int(str(k)), 0)), t) for k, t in tables.items()
-        ]
-
     def all_partitions(self) -> list[Partition]:
-        """Each file once, with its trips if it has any."""
         rows = self.table.groupby("partition").indices
-        return [
-            Partition(file, self.table.iloc[rows.get(int(file.stem), [])])
-            for file in sorted(fixes_file(self.folder, 0).parent.iterdir())
-        ]
+        return [Partition(p, self.table.iloc[rows.get(k, [])]) for k, p in enumerate(self.pieces)]
 
-    def shuffled(self, seed: int) -> pd.DataFrame:
-        """The table, in an order that does not depend on the partitions."""
+    def partitions(self) -> list[Partition]:
+        """Return the partitions that hold trips or, if none does, the first one."""
+        every = self.all_partitions()
+        return [partition for partition in every if len(partition.table)] or every[:1]
+
+    def shuffled(self, seed: int) -> TripTable:
+        """Return the table in a random order that does not depend on the partitions."""
         return self.table.iloc[np.argsort(hash_fraction(self.table, seed), kind="stable")]
 
-    def sample(
-        self,
-        max_fixes: int,
-        seed: int,
-        spread: Callable[[Callable[[Partition], Trips], list[Partition]], Iterable[Trips]] = mapped,
-    ) -> Trips:
-        """The first of the shuffled trips, whole."""
+    def sample(self, max_fixes: int, seed: int, params: Params) -> Trips:
+        """Return whole trips in their shuffled order, until they hold `max_fixes`."""
         drawn = self.shuffled(seed)
         drawn = drawn[drawn["fixes"].cumsum() - drawn["fixes"] < max_fixes]
-        trips = Trips.concat(list(spread(Partition.trips, self.only(drawn.index).partitions())))
+        parts = spread(params, Partition.trips, self.only(drawn.index).partitions())
+        trips = Trips.concat(list(parts))
         return trips.take(trips.table.index.get_indexer(drawn.index))
-
-
-def fixes_file(folder: Path, partition: int) -> Path:
-    return folder / "fixes" / f"{partition:05d}.parquet"
 
 
 def write_trips(trips: Trips, folder: Path) -> None:

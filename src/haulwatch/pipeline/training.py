@@ -1,8 +1,12 @@
-"""From trips to a model: filter deviations, train each detector, and set the thresholds."""
+"""Learn a model: filter out deviating trips, train each detector, and set the thresholds.
+
+Each step leaves its result in a folder, so that it can run in its own process or as a DVC stage.
+"""
 
 import hashlib
 import logging
 from collections.abc import Iterable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -14,15 +18,16 @@ from haulwatch.detectors.protocol import CannotLearnError
 from haulwatch.detectors.registry import DETECTORS, FILTER
 from haulwatch.model import Manifest, Model, Preprocessor
 from haulwatch.params import IN_MODEL, Params
-from haulwatch.pipeline import sampling
+from haulwatch.pipeline import sampling, workers
 from haulwatch.pipeline.folders import Folders
-from haulwatch.pipeline.store import read_trips, write_trips
+from haulwatch.pipeline.store import TripStore, read_trips, write_trips
 from haulwatch.quality.filling import Fills
 from haulwatch.report.language import in_english
 from haulwatch.runtime.arrays import Bools, Floats
 from haulwatch.runtime.memory import release_memory
-from haulwatch.schema.columns import READINGS
+from haulwatch.schema.columns import READINGS, LabelTable
 from haulwatch.schema.messages import Message
+from haulwatch.schema.trips import TripTable
 from haulwatch.scoring.familiarity import Familiar
 from haulwatch.scoring.fusion import Fusion
 from haulwatch.tracks.labels import attach
@@ -32,7 +37,7 @@ log = logging.getLogger(__name__)
 
 
 class _History(BaseModel):
-    """What the deviation filter hands on."""
+    """The part of the manifest that the deviation filter finds."""
 
     groundwork: Preprocessor
     data_hash: str
@@ -41,31 +46,48 @@ class _History(BaseModel):
 
 
 class _Training(BaseModel):
+    """What the thresholds need to know about the training of one detector."""
+
     scores: dict[str, float] = {}
-    """Of the trips that were new to the detector."""
+    """The scores of the trips that the detector did not learn from."""
     labels: dict[str, float] = {}
     why_absent: str | None = None
 
 
-def filter_deviations(folders: Folders, params: Params, labels: pd.DataFrame | None) -> None:
+def learn(store: TripStore, labels: LabelTable | None, folders: Folders, params: Params) -> Model:
+    """Run all steps of training."""
+    train = partial(train_detector, store=store, labels=labels, folders=folders, params=params)
+    with workers.trainers(int(store.table["fixes"].sum())) as map_in_processes:
+        log.info("Finding lanes and deviating trips")
+        list(map_in_processes(filter_deviations, [store], [labels], [folders], [params]))
+        log.info("Training detectors")
+        list(map_in_processes(train, [name for name in DETECTORS if name != FILTER]))
+    assemble(folders, params)
+    return Model.read(folders.model)
+
+
+def filter_deviations(
+    store: TripStore, labels: LabelTable | None, folders: Folders, params: Params
+) -> None:
     """Learn lanes, fill values and usual routes, and list the trips that deviate."""
-    lanes, history = sampling.draw(folders.store, labels, params)
+    lanes, history = sampling.draw(store, labels, params)
     write_trips(history, folders.deviations)
     history = read_trips(folders.deviations)
     release_memory()
-    groundwork = Preprocessor(
+    preprocessor = Preprocessor(
         lanes=lanes,
         fills=Fills.fit(_whole(history), params.filling),
-        familiar=Familiar.fit(folders.store.table),
+        familiar=Familiar.fit(store.table),
     )
-    data_hash, history = _digest(history), groundwork.apply(history)
-    # The filter needs no labels, but anomalies that were drawn for theirs would seem common to it.
+    data_hash, history = _digest(history), preprocessor.apply(history)
+    # The filter uses no labels. But anomalies that were sampled only because they have a label
+    # would seem common to it, so it does not learn from those.
     normal = ~(history.table["outline"].to_numpy() & (_labels(history, labels) == 1))
     unknown = np.full(len(history), np.nan)
     scores = _train(FILTER, history.with_table(label=unknown, normal=normal), folders, params)
     deviating = history.table["trip_id"][scores > params.training.deviation_score]
     record = _History(
-        groundwork=groundwork,
+        groundwork=preprocessor,
         data_hash=data_hash,
         trips=len(history),
         deviating=sorted(deviating),
@@ -75,15 +97,15 @@ def filter_deviations(folders: Folders, params: Params, labels: pd.DataFrame | N
 
 
 def train_detector(
-    name: str, folders: Folders, params: Params, labels: pd.DataFrame | None
+    name: str, store: TripStore, labels: LabelTable | None, folders: Folders, params: Params
 ) -> None:
-    """A trip is normal if it neither deviates nor is labelled anomalous."""
+    """Train one detector. A trip counts as normal unless it deviates or is labelled anomalous."""
     log.info("Training %s", name)
     record, history = _read_history(folders), read_trips(folders.deviations)
     history = history if DETECTORS[name].subject == "route" else _whole(history)
     history, label = record.groundwork.apply(history), _labels(history, labels)
     normal = ~history.table["trip_id"].isin(record.deviating).to_numpy() & (label != 1)
-    store, history = folders.store, history.with_table(label=label, normal=normal)
+    history = history.with_table(label=label, normal=normal)
     is_sample = len(history) < len(store.table)
     more = sampling.of_every_vehicle(store, labels, params) if is_sample else None
     _train(name, history, folders, params, more)
@@ -116,8 +138,9 @@ def assemble(folders: Folders, params: Params) -> None:
     Model(manifest, detectors).write(folders.model)
 
 
-def held_out(table: pd.DataFrame, params: Params) -> Bools:
-    """Another lottery than the one that draws the history, which would leave few to hold out."""
+def held_out(table: TripTable, params: Params) -> Bools:
+    """Return which trips are kept out of training, so that thresholds can be set on them."""
+    # The history is the trips with the lowest hashes, so its seed would hold out most of them.
     return np.asarray(
         hash_fraction(table, params.training.seed + 1) < params.training.held_out_share
     )
@@ -130,7 +153,7 @@ def _train(
     params: Params,
     every_vehicle: Iterable[Trips] | None = None,
 ) -> Floats:
-    """Save a detector, or why there is none. Return its scores of the trips that are new to it."""
+    """Save a detector, or the reason why there is none. Return its scores of the held-out trips."""
     kind, settings, seed = DETECTORS[name], params.of_detector(name), params.training.seed
     usable = history.table["normal"].to_numpy() | kind.learns_from_anomalies
     scored = usable & (held_out(history.table, params) | kind.leaves_itself_out)
@@ -168,7 +191,7 @@ def _whole(history: Trips) -> Trips:
     return history.take(~history.table["outline"].to_numpy())
 
 
-def _labels(history: Trips, labels: pd.DataFrame | None) -> Floats:
+def _labels(history: Trips, labels: LabelTable | None) -> Floats:
     if labels is None:
         return np.full(len(history), np.nan)
     return attach(history.table, labels)["label"].to_numpy()

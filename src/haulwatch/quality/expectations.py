@@ -1,6 +1,5 @@
-"""The rules as a Great Expectations suite. This is the only module that imports it."""
+"""Let Great Expectations judge a rule. This is the only module that imports it."""
 
-from collections.abc import Sequence
 from functools import cache, lru_cache
 from threading import Lock
 from typing import Any
@@ -14,52 +13,60 @@ from great_expectations.data_context.types.base import (
     ProgressBarsConfig,
 )
 
+from haulwatch.quality.outcomes import ExpectationResult, Judged, Outcome
 from haulwatch.quality.rules import Rule
 from haulwatch.runtime.arrays import Ints
 
 FEW = 32
+"""Results on fewer values are cached, since a flag has the same ones in every partition."""
 _ONE_AT_A_TIME = Lock()
 """Great Expectations keeps its current batch in shared state."""
 
 
-def expectation(rule: Rule) -> Any:
-    if rule.limits is None:
-        return gx.expectations.ExpectColumnValuesToNotBeNull(column=rule.column)
-    low, high = rule.limits
-    return gx.expectations.ExpectColumnValuesToBeBetween(
-        column=rule.column, min_value=low, max_value=high
+def judge(rule: Rule, column: pd.Series, judged: Judged) -> tuple[Outcome, Ints]:
+    """Judge each distinct value once. Return the outcome and the positions of the failing rows."""
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    given = _validate_few(rule, tuple(values)) if len(values) < FEW else _validate(rule, values)
+    # An expectation that could not run has no index list, and must not pass for one that held.
+    failing = np.flatnonzero(np.isin(codes, given.result["unexpected_index_list"]))
+    counts = {name: value for name, value in given.result.items() if not isinstance(value, list)}
+    outcome = Outcome(
+        expectation=given.expectation_config.type,
+        column=rule.column,
+        plain_words=rule.plain_words,
+        action="row set aside" if rule.reason else "value left blank",
+        unexpected_count=len(failing),
+        success=given.success,
+        results=[ExpectationResult(judged=judged, success=given.success, result=counts)],
     )
-
-
-def failing_rows(fixes: pd.DataFrame, rules: Sequence[Rule]) -> dict[Rule, Ints]:
-    """The positions of the rows that break each rule. Each distinct value is judged once."""
-    failing: dict[Rule, Ints] = {}
-    for rule in rules:
-        codes, values = pd.factorize(fixes[rule.column], use_na_sentinel=False)
-        wrong = _among_few(rule, tuple(values)) if len(values) < FEW else _among(rule, values)
-        failing[rule] = np.flatnonzero(np.isin(codes, wrong))
-    return failing
+    return outcome, failing
 
 
 @lru_cache
-def _among_few(rule: Rule, values: tuple[Any, ...]) -> list[int]:
-    """Partition after partition has the same ones in a flag."""
-    return _among(rule, pd.Index(values)) if values else []
+def _validate_few(rule: Rule, values: tuple[Any, ...]) -> Any:
+    return _validate(rule, pd.Index(values))
 
 
-def _among(rule: Rule, values: pd.Index) -> list[int]:
+def _validate(rule: Rule, values: pd.Index) -> Any:
     with _ONE_AT_A_TIME:
         batch = _batches().get_batch({"dataframe": pd.DataFrame({rule.column: values})})
-        outcome = batch.validate(
-            expectation(rule),
+        return batch.validate(
+            _expectation(rule),
             result_format={
                 "result_format": "COMPLETE",
                 "partial_unexpected_count": 0,
                 "return_unexpected_index_query": False,
             },
         )
-    # An expectation that could not run has no index list, and must not pass for one that held.
-    return list(outcome.result["unexpected_index_list"])
+
+
+def _expectation(rule: Rule) -> Any:
+    if rule.limits is None:
+        return gx.expectations.ExpectColumnValuesToNotBeNull(column=rule.column)
+    low, high = rule.limits
+    return gx.expectations.ExpectColumnValuesToBeBetween(
+        column=rule.column, min_value=low, max_value=high
+    )
 
 
 @cache

@@ -4,10 +4,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Self
 
-import pandas as pd
 from pydantic import BaseModel
 
 from haulwatch.quality.outcomes import Outcome
+from haulwatch.quality.validation import Validation
 from haulwatch.quality.watching import Watch
 from haulwatch.schema.messages import Message, Text
 from haulwatch.sources.source import Source
@@ -32,9 +32,14 @@ class Quality(BaseModel):
     def warnings(self) -> list[Message]:
         return self.watch.warnings if self.watch else []
 
-    def account_for(self, set_aside: pd.DataFrame) -> None:
-        self.rows_kept = self.rows_read - len(set_aside)
-        self.rows_set_aside = dict(Counter(set_aside["reason"].tolist()).most_common())
+    def after(self, validation: Validation) -> Self:
+        """Return this account of what was read, together with what validation made of it."""
+        counted = self.with_set_aside(Counter(validation.set_aside["reason"].tolist()))
+        return counted.model_copy(update={"expectations": validation.outcomes})
+
+    def with_set_aside(self, reasons: Counter[str]) -> Self:
+        kept, set_aside = self.rows_read - reasons.total(), dict(reasons.most_common())
+        return self.model_copy(update={"rows_kept": kept, "rows_set_aside": set_aside})
 
     def write(self, folder: Path) -> None:
         (folder / "quality.json").write_text(self.model_dump_json(indent=1), "utf-8")

@@ -1,7 +1,7 @@
-"""Split rows into kept and set aside, and tell a feed that is broken."""
+"""Decide which rows are kept and which are set aside, and notice a feed that is broken."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,15 +10,15 @@ import pandas as pd
 from pydantic import Field, NonNegativeFloat
 
 from haulwatch.quality.duplicates import CONFLICT, DUPLICATE, surplus_rows
-from haulwatch.quality.outcomes import Outcome, Sample, first_samples
+from haulwatch.quality.outcomes import Outcome, Sample, added_up, first_samples
 from haulwatch.quality.rules import RULES, Rule, days_of, rolled_over_days, with_checked_columns
 from haulwatch.runtime.arrays import Array
 from haulwatch.runtime.section import Section
 from haulwatch.schema.columns import FIXES
+from haulwatch.schema.fixes import SET_ASIDE, RowTable, SetAsideTable, ValidFixTable
 from haulwatch.schema.messages import Message, Text
 from haulwatch.sources.source import Source
 
-SET_ASIDE = ["source", "row", "reason", "detail", "vehicle_id", "time"]
 _QUESTIONS = {
     "lat outside -90..90": "Are lat and lon swapped?",
     "lon outside -180..180": "Are the positions in degrees?",
@@ -37,57 +37,77 @@ class ValidationParams(Section):
 
 
 @dataclass(frozen=True)
-class Validator:
-    """Takes a fleet's rows in partitions of whole vehicles."""
+class Validation:
+    """The rows that were set aside, and how each rule fared."""
 
-    broken_rules: list[Rule]
+    set_aside: SetAsideTable
+    outcomes: list[Outcome]
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        set_aside = pd.concat(part.set_aside for part in parts)
+        outcomes = added_up(outcome for part in parts for outcome in part.outcomes)
+        return cls(set_aside.sort_values(["source", "row"], ignore_index=True), outcomes)
+
+
+@dataclass(frozen=True)
+class Validator:
+    """Validates a fleet's rows, in partitions of whole vehicles.
+
+    Great Expectations first judges the fleet's extreme rows. A rule that holds for those holds for
+    all rows, so only the other rules are judged again in each partition.
+    """
+
+    on_extreme_rows: dict[Rule, Outcome]
     early_days: Array
-    files: Mapping[int, str]
+    files: list[str]
     params: ValidationParams
 
     @classmethod
     def of(
         cls,
-        extreme_rows: pd.DataFrame,
+        extreme_rows: RowTable,
         other_days: Array,
         sources: Sequence[Source],
         params: ValidationParams,
     ) -> Self:
-        """A rule that holds for the witnesses holds for all rows, and is not tried on them."""
-        from haulwatch.quality.expectations import failing_rows  # Takes seconds to import.
+        from haulwatch.quality.expectations import judge  # This import takes seconds.
 
         early_days = rolled_over_days(np.union1d(days_of(extreme_rows), other_days))
-        failing = failing_rows(with_checked_columns(extreme_rows, early_days), RULES)
-        files = dict(enumerate(source.name for source in sources))
-        return cls([rule for rule in RULES if len(failing[rule])], early_days, files, params)
+        checked = with_checked_columns(extreme_rows, early_days)
+        outcomes = {
+            rule: judge(rule, checked[rule.column], "distinct values of the extreme rows")[0]
+            for rule in (RULES if len(checked) else ())
+        }
+        return cls(outcomes, early_days, [source.name for source in sources], params)
 
-    def split(self, fixes: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, list[Outcome]]:
-        """The rows kept, in order; the rows set aside; and how each rule fared."""
-        from haulwatch.quality.expectations import failing_rows
+    def split(self, fixes: RowTable) -> tuple[ValidFixTable, Validation]:
+        """Return the usable rows in order, and the account of the others."""
+        from haulwatch.quality.expectations import judge
 
-        checked = with_checked_columns(fixes, self.early_days)
-        failing = failing_rows(checked, self.broken_rules) if self.broken_rules else {}
-        outcomes = {rule: _held(rule, checked[rule.column]) for rule in RULES}
-        unusable = [fixes.loc[fixes["reason"].notna(), SET_ASIDE]]
-        for rule, rows in failing.items():
-            failed = fixes.iloc[rows]
-            failed = failed.assign(reason=rule.reason, detail=_quoted(failed, rule))
-            outcomes[rule].unexpected_count = len(failed)
-            outcomes[rule].samples = self._samples(failed)
-            if rule.reason:
-                unusable.append(failed[SET_ASIDE])
-            else:
-                fixes = fixes.assign(**{rule.column: fixes[rule.column].drop(failed.index)})
+        checked, outcomes = with_checked_columns(fixes, self.early_days), []
+        unusable = [fixes.loc[fixes["reason"].notna(), SET_ASIDE.names]]
+        for rule, outcome in self.on_extreme_rows.items():
+            column = checked[rule.column]
+            if not outcome.success:
+                outcome, rows = judge(rule, column, "distinct values of one partition")
+                failed = fixes.iloc[rows]
+                failed = failed.assign(reason=rule.reason, detail=_quoted(failed, rule))
+                outcome.samples = self._samples(failed)
+                if rule.reason:
+                    unusable.append(failed[SET_ASIDE.names])
+                else:
+                    fixes = fixes.assign(**{rule.column: fixes[rule.column].drop(failed.index)})
+            applies_to = int(column.count()) if rule.limits else len(column)
+            outcomes.append(outcome.model_copy(update={"element_count": applies_to}))
 
         aside = pd.concat(unusable)
         aside = aside[~aside.index.duplicated()]
-        kept, surplus = surplus_rows(fixes, aside.index, self.params.same_place_m)
-        aside = pd.concat([aside, fixes.loc[surplus.index, SET_ASIDE].assign(reason=surplus)])
-        return (
-            fixes.drop(columns=["reason", "detail", "valid"]).take(kept),
-            aside.astype({"reason": "str", "detail": "str"}),
-            list(outcomes.values()),
-        )
+        kept, reasons = surplus_rows(fixes, aside.index, self.params.same_place_m)
+        surplus = fixes.loc[reasons.index, SET_ASIDE.names].assign(reason=reasons)
+        aside = pd.concat([aside, surplus]).astype({"reason": "str", "detail": "str"})
+        valid = fixes.drop(columns=["reason", "detail", "valid"]).take(kept)
+        return valid, Validation(aside, outcomes)
 
     def _samples(self, failed: pd.DataFrame) -> list[Sample]:
         first = failed.sort_values(["source", "row"])[["source", "row", "detail"]]
@@ -98,11 +118,12 @@ class Validator:
 
 
 def broken_feeds(
-    set_aside: pd.DataFrame, sources: Sequence[Source], params: ValidationParams
+    set_aside: SetAsideTable, sources: Sequence[Source], params: ValidationParams
 ) -> dict[int, str]:
-    """What is wrong with each source most of whose rows are unusable."""
+    """Return a complaint for each source that has too many unusable rows, by its number."""
     unusable = set_aside[set_aside["reason"] != DUPLICATE]
-    # A file that repeats itself is no sounder for that. One that overlaps another is no worse.
+    # Rows that a file repeats must not lower its share of unusable ones. Rows that it shares with
+    # another file count as usable.
     again = set_aside.duplicated(["source", "vehicle_id", "time"])
     repeats = set_aside["source"][again & (set_aside["reason"] == DUPLICATE)].value_counts()
     complaints = {}
@@ -114,18 +135,8 @@ def broken_feeds(
     return complaints
 
 
-def _held(rule: Rule, values: pd.Series) -> Outcome:
-    return Outcome(
-        expectation=f"expect_column_values_to_{'be_between' if rule.limits else 'not_be_null'}",
-        column=rule.column,
-        plain_words=rule.plain_words,
-        action="row set aside" if rule.reason else "value left blank",
-        element_count=int(values.count()) if rule.limits else len(values),
-    )
-
-
 def _quoted(failed: pd.DataFrame, rule: Rule) -> pd.Series:
-    """What each failing row holds, in words."""
+    """Say in words what each failing row holds."""
     if rule.limits is None:
         return failed["detail"].fillna(f"{rule.column} is blank")
     shown = {"at_zero": "lat", "rolled_over": "time"}.get(rule.column, rule.column)

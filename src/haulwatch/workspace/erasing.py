@@ -13,7 +13,7 @@ from haulwatch.model import Model
 from haulwatch.runtime.errors import InputError
 from haulwatch.runtime.scratch import sweep
 from haulwatch.workspace import graph
-from haulwatch.workspace.context import Context
+from haulwatch.workspace.operation import Operation
 from haulwatch.workspace.outcomes import Erasure
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store.changes import changing_store
@@ -33,14 +33,14 @@ from haulwatch.workspace.updating import remove_results, update
 from haulwatch.workspace.versioning import DvcSettings, forget_earlier_versions, track_store
 
 
-def erase(context: Context, vehicle: str) -> Erasure:
-    paths, inbox = context.paths, Inbox(context.paths)
-    store, register = take_in(inbox, context.params)[0], Register.read(paths)
+def erase(operation: Operation, vehicle: str) -> Erasure:
+    paths, inbox = operation.paths, Inbox(operation.paths)
+    store, register = take_in(inbox, operation.params)[0], Register.read(paths)
     ids = spellings(store, vehicle)
     if not ids and vehicle_digest(vehicle) not in register.erased:
         raise InputError(f"vehicle {vehicle!r} is not in the store. Use an id from devices.csv.")
     mistyped = mistyped_ids(store, ids)
-    models = _models_that_know(context, ids | mistyped)
+    models = _models_that_know(operation, ids | mistyped)
     ids |= mistyped - standing_ids(store)  # These never were anything but this vehicle.
     erased = register.erased | dict.fromkeys(map(vehicle_digest, ids), datetime.now(UTC))
     served = [name for name in register.served if name not in models]
@@ -55,7 +55,7 @@ def erase(context: Context, vehicle: str) -> Erasure:
         verdicts = erase_from_journal(paths, ids, staged)
         if paths.stored_labels.exists():
             shutil.copyfile(paths.stored_labels, staged.stored_labels)
-            drop_erased(staged.stored_labels, ErasedVehicles(erased), context.params)
+            drop_erased(staged.stored_labels, ErasedVehicles(erased), operation.params)
         changes = {"served": served, "erased": erased}
         register.superseding(*models).model_copy(update=changes).write(staged)
 
@@ -76,7 +76,7 @@ def erase(context: Context, vehicle: str) -> Erasure:
     own_files = [n for n, stat in inbox.stats.items() if stat and inbox.digest(n) in holders]
     if paths.labels.exists() and paths.labels.read_bytes() != _bytes(paths.stored_labels):
         own_files.append(paths.name(paths.labels))
-    inspection = replace(context.inspection, damaged_models={}, damaged_results=[])
+    inspection = replace(operation.inspection, damaged_models={}, damaged_results=[])
     return Erasure(
         vehicle=vehicle,
         fixes=sum(count for (kind, _), count in eraser.counts.items() if kind == "gps"),
@@ -86,13 +86,13 @@ def erase(context: Context, vehicle: str) -> Erasure:
         inbox_files=own_files,
         other_copies=copies,
         has_run_history=paths.server.exists(),
-        update=update(replace(context, inspection=inspection)),
+        update=update(replace(operation, inspection=inspection)),
     )
 
 
-def _models_that_know(context: Context, ids: set[str]) -> list[str]:
+def _models_that_know(operation: Operation, ids: set[str]) -> list[str]:
     """A damaged model cannot be asked, so it counts as one that does."""
-    names, damaged = context.paths.models.glob("*"), context.inspection.damaged_models
+    names, damaged = operation.paths.models.glob("*"), operation.inspection.damaged_models
     sound = [folder for folder in names if folder.name not in damaged]
     knowing = [
         f.name for f in sound if ids & {*Model.read(f).manifest.groundwork.familiar.vehicles}

@@ -7,22 +7,33 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-import pandas as pd
 from filelock import FileLock
 
 from haulwatch.detectors.registry import DETECTORS, FILTER
 from haulwatch.model import Model
 from haulwatch.params import IN_MODEL, Params, from_file, resolve
-from haulwatch.pipeline import ingesting, preparing, reporting, training
-from haulwatch.pipeline.folders import Folders
+from haulwatch.pipeline import (
+    evaluating,
+    ingesting,
+    preparing,
+    reporting,
+    scoring,
+    stages,
+    training,
+)
+from haulwatch.pipeline.folders import Folders, Storage
 from haulwatch.runtime.errors import InputError
 from haulwatch.runtime.folders import walk
 from haulwatch.runtime.section import unknown_name
+from haulwatch.schema.columns import LabelTable
 from haulwatch.sources.labels import read_labels
 from haulwatch.workspace import integrity
 from haulwatch.workspace.paths import RELATIVE, Paths
 from haulwatch.workspace.store.ingesting import ingest_with_inbox
 from haulwatch.workspace.store.labels import current_labels
+
+OUTPUT_FORMAT = 2
+"""Raise this when a stage can no longer read what an earlier version of another one wrote."""
 
 
 @dataclass(frozen=True)
@@ -46,43 +57,46 @@ def _simulate(paths: Paths, params: Params) -> None:
 
 
 def _ingest(paths: Paths, params: Params) -> None:
-    folders, simulated = Folders(paths.data), paths.simulated
+    storage, simulated = Storage(root=paths.data), paths.simulated
     if paths.has_store():
         integrity.inspect(paths)
-        ingest_with_inbox(paths, folders, params)
+        read = ingest_with_inbox(paths, storage, params)
     elif not _is_empty(paths.gps):
         waybills = None if _is_empty(paths.waybills) else [paths.waybills]
-        ingesting.ingest([paths.gps], waybills, folders, params, root=paths.root)
+        read = ingesting.ingest([paths.gps], waybills, storage, params, root=paths.root)
     elif (simulated / "gps").exists():
         waybills = [simulated / "waybills.csv"]
-        ingesting.ingest([simulated / "gps"], waybills, folders, params, root=paths.root)
+        read = ingesting.ingest([simulated / "gps"], waybills, storage, params, root=paths.root)
     else:
         raise InputError(
             f"{RELATIVE.gps}: holds no files. Put GPS exports there or, to try the simulated "
             f"fleet, set simulation.when_inbox_is_empty to true in {RELATIVE.params}."
         )
+    stages.write_ingested(*read, Folders(paths.data))
 
 
 def _validate(paths: Paths, params: Params) -> None:
-    preparing.validate(Folders(paths.data), params)
+    validation, quality = stages.validate(Folders(paths.data), params)
     if not paths.has_store():  # Each file of a store was checked when it came.
-        preparing.require_sound_feeds(Folders(paths.data), params)
+        preparing.require_sound_feeds(validation.set_aside, quality, params)
 
 
 def _cut(paths: Paths, params: Params) -> None:
-    preparing.cut_trips(Folders(paths.data), params)
+    stages.cut(Folders(paths.data), params)
 
 
-def _analyst_labels(paths: Paths, params: Params) -> pd.DataFrame | None:
+def _analyst_labels(paths: Paths, params: Params) -> LabelTable | None:
     return None if (paths.simulated / "gps").exists() else current_labels(paths, params)
 
 
 def _filter_deviations(paths: Paths, params: Params) -> None:
-    training.filter_deviations(Folders(paths.data), params, _analyst_labels(paths, params))
+    folders, labels = Folders(paths.data), _analyst_labels(paths, params)
+    training.filter_deviations(stages.read_store(folders), labels, folders, params)
 
 
 def _train(name: str, paths: Paths, params: Params) -> None:
-    training.train_detector(name, Folders(paths.data), params, _analyst_labels(paths, params))
+    folders, labels = Folders(paths.data), _analyst_labels(paths, params)
+    training.train_detector(name, stages.read_store(folders), labels, folders, params)
 
 
 def _assemble(paths: Paths, params: Params) -> None:
@@ -91,15 +105,18 @@ def _assemble(paths: Paths, params: Params) -> None:
 
 def _score(paths: Paths, params: Params) -> None:
     folders, labels = Folders(paths.data), _analyst_labels(paths, params)
+    (prepared, quality), model = stages.read_prepared(folders), Model.read(folders.model)
+    with Storage(paths.data) as storage:
+        scored = scoring.score_all(prepared.store, model, storage, params)
     paths.scored.mkdir(parents=True)
-    reporting.conclude(folders, params, Model.read(folders.model), paths.scored, labels)
+    reporting.report(prepared, quality, params, paths.scored, model, scored, labels)
 
 
 def _evaluate(paths: Paths, params: Params) -> None:
-    """The simulator's labels serve here only. No stage trains on them."""
+    """Measure the verdicts. This is the only stage that reads the simulator's labels."""
     known = paths.simulated / "labels.csv"
     labels = read_labels([known], params.input) if known.exists() else current_labels(paths, params)
-    reporting.evaluate([paths.scored], labels, paths.evaluation)
+    evaluating.evaluate([paths.scored], labels, paths.evaluation)
 
 
 # The labels are optional, so the stages that read them depend on the whole inbox.
@@ -150,14 +167,18 @@ STAGES = {
 }
 
 
+def version_text() -> str:
+    """Return the text of the file that every stage depends on. A change to it runs them again."""
+    return f"{version('haulwatch')}\nThe stages write format {OUTPUT_FORMAT}.\n"
+
+
 def run_stage(paths: Paths, name: str) -> None:
     if name not in STAGES:
         raise InputError(unknown_name("stage", name, STAGES))
-    params, installed = resolve(from_file(paths.params)), version("haulwatch")
-    made_by = paths.version.read_text("utf-8").strip() if paths.version.exists() else installed
-    if made_by != installed:
+    params = resolve(from_file(paths.params))
+    if paths.version.exists() and paths.version.read_text("utf-8") != version_text():
         raise InputError(
-            f"this workspace is set up for Haulwatch {made_by}, but {installed} is installed. "
+            f"{paths.version}: shows that another version of Haulwatch set up this workspace. "
             "Run `haulwatch init .` to bring it up to date."
         )
     # A stage may outlive a DVC command that was killed.

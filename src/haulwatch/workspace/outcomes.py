@@ -33,7 +33,7 @@ class Retraining:
     trained: Manifest
     decision: Literal["promoted", "unchanged", "mended", "rolled back before", "worse"]
     serving: str
-    contest: ModelComparison | None = None
+    comparison: ModelComparison | None = None
     update: Update | None = None
     """The update that followed, if the verdicts of the model before could not stand."""
     warnings: list[str] = field(default_factory=list)

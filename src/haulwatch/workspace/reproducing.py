@@ -4,25 +4,24 @@ from pathlib import Path
 
 import numpy as np
 
-from haulwatch.pipeline.folders import Folders
-from haulwatch.pipeline.reporting import conclude
+from haulwatch.pipeline import reporting, scoring
+from haulwatch.pipeline.folders import Storage
 from haulwatch.runtime.atomic import publishing
 from haulwatch.runtime.errors import InputError
-from haulwatch.runtime.scratch import scratch
-from haulwatch.workspace.context import read_model, read_params, serving_params
 from haulwatch.workspace.integrity import Inspection
+from haulwatch.workspace.operation import read_model, read_params, serving_params
 from haulwatch.workspace.outcomes import Reproduction
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store import journal
 from haulwatch.workspace.store.batches import Store
-from haulwatch.workspace.store.ingesting import cut_all
+from haulwatch.workspace.store.ingesting import prepare_all
 from haulwatch.workspace.store.register import Register
 
 
 def reproduce(
     paths: Paths, inspection: Inspection, trip_id: str, batch: int | None, out: Path
 ) -> Reproduction:
-    """Nothing is written to the store, so a clone stays as DVC pulled it."""
+    """Score one trip again. Nothing is written to the store, so a clone stays as DVC pulled it."""
     Register.read(paths)  # This fails if the store has yet to be pulled.
     verdicts = journal.verdicts(paths)
     verdicts = verdicts[verdicts["trip_id"] == trip_id]
@@ -40,9 +39,14 @@ def reproduce(
         )
     model = read_model(paths, inspection, name, remedy="")
     params = serving_params(model, read_params(paths))
-    with publishing(out, "results") as staging, scratch(paths.data) as work:
-        cut_all(Store.open(paths).up_to(int(recorded["batch"])), Folders(work), params)
-        results = conclude(Folders(work), params, model, staging, only=trip_id)
+    store = Store.open(paths).up_to(int(recorded["batch"]))
+    with publishing(out, "results") as staging, Storage(paths.data) as storage:
+        prepared = prepare_all(store, storage, params)
+        trips, quality = prepared.store, store.quality().after(prepared.validation)
+        context = scoring.context_of(trips, model, storage, params, holds_history=True)
+        wanted = trips.only(trips.table["trip_id"] == trip_id)
+        scored = scoring.score(wanted, context, model, params)
+        results = reporting.report(prepared, quality, params, staging, model, scored)
     again = results.trips[results.trips["verdict"] == recorded["verdict"]]
     is_same = np.isclose(again["score"], recorded["score"], 0, journal.SAME_SCORE, equal_nan=True)
     return Reproduction(verdicts, results, bool(is_same.any()), out / "report.html")

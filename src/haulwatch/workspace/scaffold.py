@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import sysconfig
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
 
 from haulwatch.params import from_file, resolve
@@ -13,6 +12,7 @@ from haulwatch.runtime.errors import InputError
 from haulwatch.runtime.scratch import PREFIX
 from haulwatch.workspace import documents
 from haulwatch.workspace.dvc import dvc
+from haulwatch.workspace.graph import version_text
 from haulwatch.workspace.paths import RELATIVE, Paths
 from haulwatch.workspace.store.ingesting import write_batch_count
 
@@ -43,7 +43,7 @@ def create(paths: Paths, git: bool | None) -> None:
     if not paths.dvc.exists():
         _init_dvc(paths, git)
     if not paths.source.is_dir():
-        write_text(paths.version, version("haulwatch") + "\n")
+        write_text(paths.version, version_text())
         _link_launcher(paths.launcher)
     paths.graph.unlink(missing_ok=True)
     mend(paths)
@@ -62,7 +62,7 @@ def mend(paths: Paths) -> None:
     _complete(paths.dvc / "config", _dvc_config(has_git=_git_root(paths.root) is not None))
     _complete(paths.deployments, documents.deployments_text())
     if not paths.source.is_dir():
-        _complete(paths.version, version("haulwatch") + "\n")
+        _complete(paths.version, version_text())
     if "path: store\n" not in _text(paths.store_pointer):
         paths.store_pointer.unlink(missing_ok=True)  # DVC writes it again.
 

@@ -55,8 +55,8 @@ def of_retraining(retraining: Retraining) -> Iterator[str]:
     name = retraining.trained.model_id
     yield from retraining.warnings
     yield from terminal.of_model(retraining.trained)
-    if retraining.contest:
-        yield from terminal.of_comparison(retraining.contest)
+    if retraining.comparison:
+        yield from terminal.of_comparison(retraining.comparison)
     yield {
         "promoted": f"Promoted model {name}.",
         "unchanged": f"Nothing has changed since model {name} was trained. It goes on serving.",

@@ -1,4 +1,4 @@
-"""`haulwatch update`, where there is something to do.
+"""Run `haulwatch update`, once it is known that there is something to do.
 
 Three steps each take effect at once or not at all: a batch joins the store, the results are
 replaced, and the journal notes what was announced. The next update resumes after any of them.
@@ -10,48 +10,49 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pandas as pd
 
-from haulwatch import jobs
+from haulwatch.engine import Scored
 from haulwatch.model import Model
 from haulwatch.params import Params
-from haulwatch.pipeline.folders import Folders
+from haulwatch.pipeline import reporting, training
+from haulwatch.pipeline.folders import Storage
 from haulwatch.quality.summary import Quality
-from haulwatch.quality.validation import SET_ASIDE
 from haulwatch.quality.watching import Watch
 from haulwatch.report import sketches, writing
 from haulwatch.report.language import Language, in_english
 from haulwatch.report.results import Results
 from haulwatch.runtime.atomic import publishing
-from haulwatch.runtime.scratch import scratch
+from haulwatch.schema.columns import LabelTable
 from haulwatch.tracks.ids import among
 from haulwatch.workspace import scaffold
-from haulwatch.workspace.context import Context, cutting_digest, read_model, serving_params
 from haulwatch.workspace.incremental import day_files
-from haulwatch.workspace.incremental.day_files import Draft
+from haulwatch.workspace.incremental.draft import Draft
+from haulwatch.workspace.incremental.indexes import INDEXES
 from haulwatch.workspace.incremental.recorded import RecordedVerdicts
-from haulwatch.workspace.incremental.revision import INDEXES, Revision
+from haulwatch.workspace.incremental.revision import Revision
 from haulwatch.workspace.incremental.state import State
+from haulwatch.workspace.operation import Operation, cutting_digest, read_model, serving_params
 from haulwatch.workspace.outcomes import Update
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store import journal
 from haulwatch.workspace.store.batches import Store
 from haulwatch.workspace.store.inbox import Inbox
-from haulwatch.workspace.store.ingesting import cut_all, take_in
+from haulwatch.workspace.store.ingesting import prepare_all, take_in
 from haulwatch.workspace.store.labels import stored_labels
 from haulwatch.workspace.store.register import Register
 from haulwatch.workspace.versioning import track_store
 
-_KEPT_FOLDERS = {day_files.FIXES, day_files.ASIDE, INDEXES}
+_LASTING = (day_files.FIXES, day_files.ASIDE, INDEXES)
+"""An update rewrites only a part of these folders of the results."""
 
 log = logging.getLogger(__name__)
 
 
-def update(context: Context, readmitted: Collection[str] = ()) -> Update:
-    paths, inbox, restored = context.paths, Inbox(context.paths), context.inspection.restored
-    store, unused = take_in(inbox, context.params, readmitted)
+def update(operation: Operation, readmitted: Collection[str] = ()) -> Update:
+    paths, inbox, restored = operation.paths, Inbox(operation.paths), operation.inspection.restored
+    store, unused = take_in(inbox, operation.params, readmitted)
     scaffold.mend(paths)
     quality = store.quality()
     quality.refused_files += unused
@@ -62,25 +63,25 @@ def update(context: Context, readmitted: Collection[str] = ()) -> Update:
             inbox.stamp(math.inf, warnings)
         return Update("no fixes", restored=restored, warnings=warnings + problems)
 
-    labels, register = stored_labels(paths, context.params), Register.read(paths)
-    replaced = register.serving if context.is_provisional(register, store) else None
+    labels, register = stored_labels(paths, operation.params), Register.read(paths)
+    replaced = register.serving if operation.is_provisional(register, store) else None
     if register.serving and not replaced:
         remedy = "Or else run `haulwatch retrain`, which trains it again."
-        model, trained = read_model(paths, context.inspection, register.serving, remedy), None
+        model, trained = read_model(paths, operation.inspection, register.serving, remedy), None
     else:
-        model = _train(context, store, labels)
+        model = _train(operation, store, labels)
         trained = model.manifest
         replaced = None if replaced == trained.model_id else replaced
         register = register.superseding(*filter(None, [replaced]))
         register = register.choosing(trained.model_id, len(store)).save(paths, model)
 
-    params = serving_params(model, context.params)
-    results = _Scoring(context, store, model, params, labels, quality).run(register)
+    params = serving_params(model, operation.params)
+    results = _Scoring(operation, store, model, params, labels, quality).run(register)
     watch, problems = results.quality.watch, track_store(paths)
     lost = [
         f"{paths.store / name} is damaged or missing, so that model's verdicts cannot be "
         "reproduced. Run `dvc fetch`, or copy the file from a backup."
-        for name in context.inspection.damaged_models.values()
+        for name in operation.inspection.damaged_models.values()
     ]
     if watch and not problems:
         stale_from_s = math.inf if watch.feed_is_silent else watch.silent_from.timestamp()
@@ -96,27 +97,28 @@ def remove_results(paths: Paths) -> None:
             pass
 
 
-def _train(context: Context, store: Store, labels: pd.DataFrame | None) -> Model:
-    with scratch(context.paths.data) as work:
-        cut_all(store, Folders(work), context.params)
-        return jobs.learn(Folders(work), context.params, labels)
+def _train(operation: Operation, store: Store, labels: LabelTable | None) -> Model:
+    with Storage(operation.paths.data) as storage:
+        folders = storage.use_disk()
+        trips = prepare_all(store, storage, operation.params).store
+        return training.learn(trips, labels, folders, operation.params)
 
 
 @dataclass(frozen=True)
 class _Scoring:
     """The steps from the store and the serving model to the published results."""
 
-    context: Context
+    operation: Operation
     store: Store
     model: Model
     params: Params
-    labels: pd.DataFrame | None
+    labels: LabelTable | None
     quality: Quality
 
     def run(self, register: Register) -> Results:
-        paths, recorded = self.context.paths, RecordedVerdicts()
+        paths, recorded = self.operation.paths, RecordedVerdicts()
         # The files at the top are written whole by every update. The folders carry over.
-        is_damaged = any("/" in name for name in self.context.inspection.damaged_results)
+        is_damaged = any("/" in name for name in self.operation.inspection.damaged_results)
         if state := None if is_damaged else State.read(paths):
             self._announce(state)
         if not state or not self._can_continue(state, register):
@@ -136,82 +138,69 @@ class _Scoring:
             and not state.trips["model"].isin(register.superseded).any()
             # DVC may have put another version of the store in place.
             and progress.batch <= len(self.store)
-            and progress.revision == journal.last_revision(self.context.paths)
+            and progress.revision == journal.last_revision(self.operation.paths)
         )
 
     def _recorded(self, register: Register) -> RecordedVerdicts:
-        context = self.context
-        verdicts = journal.verdicts(context.paths).drop_duplicates("trip_id", keep="last")
-        unusable = {*register.superseded, *context.inspection.damaged_models}
+        operation = self.operation
+        verdicts = journal.verdicts(operation.paths).drop_duplicates("trip_id", keep="last")
+        unusable = {*register.superseded, *operation.inspection.damaged_models}
         names = set(verdicts["model"]) - unusable
-        models = {name: Model.read(context.paths.models / name) for name in sorted(names)}
+        models = {name: Model.read(operation.paths.models / name) for name in sorted(names)}
         alike = {
             name: model
             for name, model in models.items()
-            if cutting_digest(serving_params(model, context.params)) == cutting_digest(self.params)
+            if cutting_digest(serving_params(model, operation.params))
+            == cutting_digest(self.params)
         }
         return RecordedVerdicts(verdicts, alike)
 
     def _publish(self, state: State, recorded: RecordedVerdicts) -> tuple[State, Results]:
-        paths, params, model = self.context.paths, self.params, self.model
-        outdated = set() if state.progress.batch else set(_KEPT_FOLDERS)
-
-        def stays(name: str) -> bool:
-            folders = set(Path(name).parents)
-            return bool(folders & _KEPT_FOLDERS) and not folders & outdated
-
-        with (
-            publishing(paths.results, "results", stays, with_checksums=True) as staging,
-            scratch(paths.data) as work,
-        ):
-            draft = Draft(paths.results, staging, outdated)
+        paths = self.operation.paths
+        draft = Draft(paths.results, _LASTING if state.progress.batch else ())
+        with draft.publishing():
             if state.progress.batch < len(self.store) or state.progress.to_rescore:
-                state = Revision(state, self.store, model, recorded, params, draft).run(work)
-            log.info("Writing the results")
-            # Each model numbers its lanes anew.
-            trips = state.trips.assign(lane=model.manifest.groundwork.lanes.assign(state.trips))
-            results = Results.of(
-                trips,
-                state.findings,
-                self._quality(trips, state),
-                pd.DataFrame(columns=SET_ASIDE),
-                state.devices,
-                self.labels,
-                params,
-                model.manifest.groundwork.fills,
-            )
-            worth = sketches.by_urgency(results.table).head(sketches.SPARE * params.report.max_maps)
-            drawn = state.sketches[among(state.sketches["trip_id"], worth["trip_id"])]
-            shown = dict(zip(drawn["trip_id"].tolist(), drawn["sketch"].tolist(), strict=True))
-            writing.write(results, shown, model, params.report, staging)
-            day_files.join_set_aside(state.progress.set_aside, draft)
-            state = replace(state, trips=trips, sketches=drawn)
-            state.write(staging)
+                revision = Revision(state, self.store, self.model, recorded, self.params, draft)
+                state = revision.run(paths.data)
+            return self._write(state, draft)
+
+    def _write(self, state: State, draft: Draft) -> tuple[State, Results]:
+        log.info("Writing the results")
+        params, model = self.params, self.model
+        # Each model numbers its lanes in its own way, and the results use the serving model's.
+        trips = state.trips.assign(lane=model.manifest.groundwork.lanes.assign(state.trips))
+        scored, quality = Scored(trips, state.findings), self._quality(trips, state)
+        results = reporting.report(
+            state.prepared, quality, params, None, model, scored, self.labels
+        )
+        urgent = sketches.by_urgency(results.table).head(sketches.SPARE * params.report.max_maps)
+        drawn = state.sketches[among(state.sketches["trip_id"], urgent["trip_id"])]
+        shown = dict(zip(drawn["trip_id"].tolist(), drawn["sketch"].tolist(), strict=True))
+        writing.write(results, shown, model, params.report, draft.staging)
+        day_files.join_set_aside(state.progress.set_aside, draft)
+        state = replace(state, trips=trips, sketches=drawn)
+        state.write(draft.staging)
         return state, results
 
     def _quality(self, trips: pd.DataFrame, state: State) -> Quality:
-        """The store knows what was read, and the state knows what became of it."""
+        """Join the store's account of what was read with the state's of what became of it."""
         reasons: Counter[str] = Counter()
         for counts in state.progress.set_aside.values():
             reasons.update(counts)
         batches = self.store.batches
         arrived = max(b.received for b in batches if any(s.rows for s in b.sources["gps"]))
-        changes = {
-            "rows_set_aside": dict(reasons.most_common()),
-            "rows_kept": self.quality.rows_read - reasons.total(),
-            "watch": Watch.of(trips, state.devices, arrived, datetime.now(UTC), self.params.watch),
-        }
-        return self.quality.model_copy(update=changes)
+        watch = Watch.of(trips, state.devices, arrived, datetime.now(UTC), self.params.watch)
+        return self.quality.with_set_aside(reasons).model_copy(update={"watch": watch})
 
     def _announce(self, state: State) -> None:
         """Announce the findings of the last revision, unless the journal has them already."""
-        paths, revision = self.context.paths, state.progress.revision
+        paths, revision = self.operation.paths, state.progress.revision
         if revision == journal.last_revision(paths) + 1:
             ids = state.announced["finding_id"][state.announced["revision"] == revision]
             new = state.findings[state.findings["finding_id"].isin(ids)]
             new = new.sort_values("score", ascending=False, kind="stable")
             zone, language = self.params.input.zone, self.params.report.language
             if len(new):
-                self.context.announce(Language.named(language).with_reasons(new, zone))
+                self.operation.announce(Language.named(language).with_reasons(new, zone))
             new = Language.named("en").with_reasons(new, zone)
             journal.record(paths, revision, state.trips[state.trips["revision"] == revision], new)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from haulwatch.runtime.errors import InputError
 from haulwatch.runtime.section import unknown_name
-from haulwatch.workspace.context import Context
+from haulwatch.workspace.operation import Operation
 from haulwatch.workspace.outcomes import FileWithdrawal, Update
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store.arrivals import KnownFiles, describe
@@ -19,12 +19,12 @@ from haulwatch.workspace.store.records import KINDS, Batch, Reading
 from haulwatch.workspace.updating import update
 
 
-def withdraw(context: Context, file: Path, every_version: bool) -> FileWithdrawal:
+def withdraw(operation: Operation, file: Path, every_version: bool) -> FileWithdrawal:
     """Add a batch that notes the withdrawal. The rows stay, so old verdicts can be reproduced."""
-    paths, store, inbox = context.paths, Store.open(context.paths), Inbox(context.paths)
+    paths, store, inbox = operation.paths, Store.open(operation.paths), Inbox(operation.paths)
     known = KnownFiles(store)
     name = _resolve(paths, file, {*known.last_at_path, *_data_files(inbox)})
-    versions = _versions(name, store, known, _current(context, inbox, name))
+    versions = _versions(name, store, known, _current(operation, inbox, name))
     if not versions:
         raise InputError(f"{name}: none of its rows count, so there is nothing to withdraw.")
     chosen = versions if every_version else versions[-1:]
@@ -39,17 +39,17 @@ def withdraw(context: Context, file: Path, every_version: bool) -> FileWithdrawa
     sources = {kind: store.sources(kind) for kind in KINDS}
     lost = {(withdrawal.kind, withdrawal.source) for withdrawal in batch.withdrawals}
     rows = sum(sources[kind][number].rows for kind, number in lost)
-    return FileWithdrawal(name, rows, len(versions) - len(chosen), update(context))
+    return FileWithdrawal(name, rows, len(versions) - len(chosen), update(operation))
 
 
-def readmit(context: Context, file: Path) -> Update:
-    inbox, known = Inbox(context.paths), KnownFiles(Store.open(context.paths))
-    name = _resolve(context.paths, file, {*known.last_at_path, *_data_files(inbox)})
-    if (current := _current(context, inbox, name)) is None:
+def readmit(operation: Operation, file: Path) -> Update:
+    inbox, known = Inbox(operation.paths), KnownFiles(Store.open(operation.paths))
+    name = _resolve(operation.paths, file, {*known.last_at_path, *_data_files(inbox)})
+    if (current := _current(operation, inbox, name)) is None:
         raise InputError(f"{name}: is no longer in the inbox. Put it back there, and try again.")
     if not known.is_withdrawn(current):
         raise InputError(f"{name}: has not been withdrawn, so there is nothing to undo.")
-    return update(context, readmitted=[name])
+    return update(operation, readmitted=[name])
 
 
 def _versions(name: str, store: Store, known: KnownFiles, current: Reading | None) -> list[Reading]:
@@ -65,8 +65,8 @@ def _versions(name: str, store: Store, known: KnownFiles, current: Reading | Non
     return list(latest.values())
 
 
-def _current(context: Context, inbox: Inbox, name: str) -> Reading | None:
-    return next((file for file in describe(inbox, context.params, []) if file.name == name), None)
+def _current(operation: Operation, inbox: Inbox, name: str) -> Reading | None:
+    return next((file for file in describe(inbox, operation.params)[0] if file.name == name), None)
 
 
 def _data_files(inbox: Inbox) -> list[str]:

@@ -22,7 +22,7 @@ from haulwatch.workspace.store.inbox import Inbox
 if TYPE_CHECKING:
     import pandas as pd
 
-    from haulwatch.workspace.context import Context
+    from haulwatch.workspace.operation import Operation
 
 log = logging.getLogger(__name__)
 
@@ -51,42 +51,42 @@ class Workspace:
                 return outcomes.Update("nothing new", restored=found.restored, warnings=warnings)
             from haulwatch.workspace.updating import update
 
-            return update(self._context(found))
+            return update(self._operation(found))
 
     def withdraw(self, file: Path, every_version: bool = False) -> outcomes.FileWithdrawal:
         """Take the rows of a file out of the results. They stay in the store."""
         from haulwatch.workspace.withdrawing import withdraw
 
         with self.locked():
-            return withdraw(self._context(integrity.inspect(self.paths)), file, every_version)
+            return withdraw(self._operation(integrity.inspect(self.paths)), file, every_version)
 
     def readmit(self, file: Path) -> outcomes.Update:
         """Take in a withdrawn file again."""
         from haulwatch.workspace.withdrawing import readmit
 
         with self.locked():
-            return readmit(self._context(integrity.inspect(self.paths)), file)
+            return readmit(self._operation(integrity.inspect(self.paths)), file)
 
     def erase(self, vehicle: str) -> outcomes.Erasure:
         """Remove a vehicle for good."""
         from haulwatch.workspace.erasing import erase
 
         with self.locked():
-            return erase(self._context(integrity.inspect(self.paths, every_byte=True)), vehicle)
+            return erase(self._operation(integrity.inspect(self.paths, every_byte=True)), vehicle)
 
     def retrain(self) -> outcomes.Retraining:
         """Train on the store, and promote the new model if it is no worse."""
         from haulwatch.workspace.retraining import retrain
 
         with self.locked():
-            return retrain(self._context(integrity.inspect(self.paths, every_byte=True)))
+            return retrain(self._operation(integrity.inspect(self.paths, every_byte=True)))
 
     def roll_back(self) -> outcomes.Rollback:
         """Go back to the model that served before."""
         from haulwatch.workspace.retraining import roll_back
 
         with self.locked():
-            return roll_back(self._context(integrity.inspect(self.paths)))
+            return roll_back(self._operation(integrity.inspect(self.paths)))
 
     def reproduce(self, trip_id: str, out: Path, batch: int | None = None) -> outcomes.Reproduction:
         """Give a trip's last verdict again, or the one that it had as of a batch."""
@@ -120,7 +120,7 @@ class Workspace:
             log.info("Starting")
             yield
 
-    def _context(self, inspection: integrity.Inspection) -> Context:
-        from haulwatch.workspace.context import Context
+    def _operation(self, inspection: integrity.Inspection) -> Operation:
+        from haulwatch.workspace.operation import Operation
 
-        return Context.prepare(self.paths, inspection, self.announce)
+        return Operation.prepare(self.paths, inspection, self.announce)

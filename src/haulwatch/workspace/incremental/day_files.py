@@ -1,10 +1,9 @@
-"""The results that have a row for each fix lie in files by day. Only changed days are written."""
+"""The results that have a row for each fix are kept in files by day, so that few are rewritten."""
 
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,9 @@ from haulwatch.report import fixes_file, tables
 from haulwatch.report.results import with_file_names
 from haulwatch.runtime.arrays import Bools
 from haulwatch.tracks.spans import DAY_S, Spans
-from haulwatch.workspace.incremental.state import HIDDEN, Counts
+from haulwatch.workspace.incremental.draft import HIDDEN, Draft
+from haulwatch.workspace.incremental.state import Counts
+from haulwatch.workspace.incremental.window import Window
 from haulwatch.workspace.store.batches import Store
 
 FIXES = Path("fixes.parquet")
@@ -25,33 +26,9 @@ ASIDE = HIDDEN / "set_aside"
 UNDATED = "undated"
 
 
-@dataclass
-class Draft:
-    """The next version of the results. Folders that are not written again stay as they are."""
-
-    published: Path
-    staging: Path
-    outdated: set[Path] = field(default_factory=set)
-    """The folders of the published results that must go, relative to them."""
-
-    def find(self, name: Path) -> Path:
-        """Return the newest version of a file or folder."""
-        return (self.staging if (self.staging / name).exists() else self.published) / name
-
-    def days_touched(self, folder: Path, spans: Spans) -> list[Path]:
-        """Return the published day folders in `folder` that overlap the spans."""
-        if folder in self.outdated:
-            return []
-        names = [day.name for day in (self.published / folder).glob("[0-9]*-*-*")]
-        start_s = np.array(names, "datetime64[D]").astype(np.int64) * float(DAY_S)
-        days = pd.DataFrame({"vehicle_id": "", "start_s": start_s, "end_s": start_s + DAY_S})
-        anybody = Spans.of(spans.frame.assign(vehicle_id=""))
-        return [folder / name for name, met in zip(names, anybody.meet(days), strict=True) if met]
-
-
 def replace_fixes(new: Iterator[pa.Table], region: Spans, draft: Draft) -> None:
     """Write the days that the region touches, with the new rows inside it and the old outside."""
-    days = draft.days_touched(FIXES, region)
+    days = _days_touched(FIXES, region, draft)
     files = (file for day in days for file in sorted((draft.published / day).glob("*.parquet")))
     old = (pa.table(rows) for file in files for rows in pq.ParquetFile(file).iter_batches())
     first = next(new)
@@ -71,15 +48,14 @@ def replace_fixes(new: Iterator[pa.Table], region: Spans, draft: Draft) -> None:
         max_partitions=100_000,
         use_threads=False,
     )
-    draft.outdated.update(days)
+    draft.discard(days)
 
 
-def replace_set_aside(
-    new: pd.DataFrame, core: Spans, store: Store, counts: Counts, draft: Draft
-) -> Counts:
+def replace_set_aside(window: Window, store: Store, counts: Counts, draft: Draft) -> Counts:
     """Do the same for the rows that were set aside, and return the new counts of those."""
-    touched = (*draft.days_touched(ASIDE, core), ASIDE / UNDATED)
-    days = [day for day in touched if day.name in counts]
+    new, core = window.prepared.validation.set_aside, window.core
+    touched = (*_days_touched(ASIDE, core, draft), ASIDE / UNDATED)
+    days = {day for day in touched if day.name in counts}
     old = [pd.read_parquet(draft.published / day / "rows.parquet") for day in days]
     rows = pd.concat(
         [*(frame[~core.hold(frame)] for frame in old), new[core.hold(new) | new["time"].isna()]]
@@ -94,7 +70,7 @@ def replace_set_aside(
         own.to_parquet(folder / "rows.parquet", index=False)
         tables.write_csv(with_file_names(own, files), folder / "rows.csv")
         counts[name] = dict(Counter(own["reason"].tolist()))
-    draft.outdated.update(days)
+    draft.discard(days)
     return counts
 
 
@@ -105,6 +81,15 @@ def join_set_aside(days: Iterable[str], draft: Draft) -> None:
             with draft.find(ASIDE / day / "rows.csv").open("rb") as rows:
                 rows.readline()
                 shutil.copyfileobj(rows, joined)
+
+
+def _days_touched(folder: Path, spans: Spans, draft: Draft) -> list[Path]:
+    """Return the published day folders in `folder` that overlap the spans of any vehicle."""
+    names = draft.subfolders(folder, "[0-9]*-*-*")
+    start_s = np.array(names, "datetime64[D]").astype(np.int64) * float(DAY_S)
+    days = pd.DataFrame({"vehicle_id": "", "start_s": start_s, "end_s": start_s + DAY_S})
+    overlaps = Spans.of(spans.frame.assign(vehicle_id="")).meet(days)
+    return [folder / name for name in compress(names, overlaps)]
 
 
 def _held(rows: pa.Table, spans: Spans) -> Bools:

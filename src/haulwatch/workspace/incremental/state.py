@@ -1,4 +1,4 @@
-"""What an update needs to know of the updates before it. It lies hidden among the results."""
+"""What an update needs to know about the updates before it. This is hidden among the results."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,15 +7,20 @@ from typing import Self
 import pandas as pd
 from pydantic import BaseModel
 
-from haulwatch.schema.findings import FINDINGS
-from haulwatch.schema.table import TIME
+from haulwatch.pipeline.preparing import Prepared
+from haulwatch.pipeline.store import TripStore
+from haulwatch.quality.validation import Validation
+from haulwatch.schema.findings import FINDINGS, FindingTable
+from haulwatch.schema.fixes import DEVICE_DAYS, SET_ASIDE, DeviceDayTable
+from haulwatch.schema.trips import TRIPS, ScoredTripTable
+from haulwatch.workspace.incremental.draft import HIDDEN
+from haulwatch.workspace.incremental.indexes import Sizes
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store import journal
 from haulwatch.workspace.store.catalog import Catalog
 
-HIDDEN = Path(".state")
 _TABLES = ("trips", "findings", "announced", "devices", "sketches")
-STATE_FORMAT = 2
+STATE_FORMAT = 3
 """A state of another format is not migrated, because the store has all that it takes to rebuild."""
 
 Counts = dict[str, dict[str, int]]
@@ -25,19 +30,15 @@ Counts = dict[str, dict[str, int]]
 class Progress(BaseModel):
     format_version: int = STATE_FORMAT
     revision: int = 0
-    """Counts the times that trips were scored."""
+    """The number of the last revision."""
     batch: int = 0
+    """The number of the last batch that it saw."""
     cutting: str = ""
     """A digest of the params that the trips were cut with."""
     to_rescore: list[str] = []
     """The trips that must be scored again, in the light of others that came later."""
-    indexes: dict[str, int] = {}
-    """The folder and size of each index of the context, the oldest first."""
+    indexes: Sizes = {}
     set_aside: Counts = {}
-
-
-def _empty(**kinds: str) -> pd.DataFrame:
-    return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in kinds.items()})
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,18 @@ class State:
     catalog: Catalog
     announced: pd.DataFrame
     """Every finding that has had an id, whether or not it still stands."""
-    trips: pd.DataFrame = field(
-        default_factory=lambda: _empty(
-            trip_id="str", given_id="str", vehicle_id="str", start=TIME, end=TIME, version="int64"
-        )
+    trips: ScoredTripTable = field(default_factory=lambda: TRIPS.empty().assign(version=0))
+    """Each trip also has its `version`, and the `revision` that scored it."""
+    findings: FindingTable = field(default_factory=FINDINGS.empty)
+    devices: DeviceDayTable = field(default_factory=DEVICE_DAYS.empty)
+    sketches: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=["trip_id", "sketch"], dtype="str")
     )
-    findings: pd.DataFrame = field(default_factory=FINDINGS.empty)
-    devices: pd.DataFrame = field(default_factory=lambda: _empty(vehicle_id="str", day="str"))
-    sketches: pd.DataFrame = field(default_factory=lambda: _empty(trip_id="str", sketch="str"))
+
+    @property
+    def prepared(self) -> Prepared:
+        """The trips and the grades. Their fixes and set-aside rows are in the day files."""
+        return Prepared(TripStore(self.trips, []), Validation(SET_ASIDE.empty(), []), self.devices)
 
     @classmethod
     def fresh(cls, paths: Paths, cutting: str) -> Self:

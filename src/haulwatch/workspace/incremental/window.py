@@ -1,13 +1,14 @@
-"""Cut again only the stretch of history around what has changed.
+"""Cut again only the part of the store that lies around what has changed.
 
-The *core* is where trips may differ from before. It is cut together with a margin, whose own trips
-may be cut short by its edge, and are dropped.
+The *core* is where trips may differ from before. It is cut together with a margin around it. The
+edge of the margin may cut trips short, so only the trips that touch the core are used.
 """
 
-import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,11 @@ import pyarrow.compute as pc
 
 from haulwatch.params import Params
 from haulwatch.pipeline import ingesting, preparing
-from haulwatch.pipeline.folders import Folders
-from haulwatch.pipeline.store import TripStore
+from haulwatch.pipeline.folders import Storage
+from haulwatch.pipeline.preparing import Prepared
 from haulwatch.runtime.arrays import Array, Bools
+from haulwatch.schema.columns import WaybillTable
+from haulwatch.schema.trips import TRIP_WAYBILLS, TripTable
 from haulwatch.tracks.clock import from_seconds, seconds
 from haulwatch.tracks.spans import Spans, from_times
 from haulwatch.trips.table import name
@@ -28,10 +31,11 @@ from haulwatch.workspace.store.catalog import Catalog
 
 @dataclass(frozen=True)
 class Window:
-    folders: Folders
+    prepared: Prepared
+    """The trips of the core and of the margin."""
     core: Spans
-    store: TripStore
-    """With the margin's trips too. `in_core` tells them apart."""
+    in_core: pd.Index
+    """The numbers of the trips that touch the core."""
     outside: Bools
     """For each earlier trip, whether it lies beyond the core."""
 
@@ -40,48 +44,54 @@ class Window:
 class Recutting:
     store: Store
     last: Catalog
+    """The catalog of the last revision."""
     catalog: Catalog
-    earlier: pd.DataFrame
-    """The trips as of the `last` catalog."""
-    folders: Folders
+    earlier: TripTable
+    """The trips of the last revision."""
     params: Params
 
-    def window(self, again: set[str]) -> Window:
-        """The trips named in `again` are taken into the core too."""
-        known, needed = trip_spans(self.earlier, self.params), list[pd.DataFrame]()
-        changes = self.catalog.changed_days(self.last), self._spans(self._amended)
+    @contextmanager
+    def window(self, again: set[str], scratch_parent: Path) -> Iterator[Window]:
+        """Cut around the changes, and around the earlier trips whose ids are in `again`.
+
+        The window grows, and is cut once more, if a trip of the core reaches too near to its edge
+        or makes a trip outside of the core change its id.
+        """
+        earlier_spans = trip_spans(self.earlier, self.params)
+        changes = self.catalog.changed_days(self.last), self._signed_spans(self._amended)
+        needed: list[pd.DataFrame] = []
         while True:
-            asked = self.earlier["trip_id"].isin(again).to_numpy()
-            core = self._widened(*changes, known[asked])
-            outside = ~self._in_core(self.earlier, core) & ~asked
-            loaded = self._widened(core.frame, known[~outside], *needed)
-            table = self._cut(loaded)
-            inside = self._in_core(table, core)
-            ids, renamed = _named(table[inside], self.earlier[outside])
-            needed.append(trip_spans(table[inside], self.params))
-            if not renamed and loaded.cover(self._widened(needed[-1])):
-                table.loc[inside, "trip_id"] = ids
-                store = TripStore(self.folders.trips, table.assign(in_core=inside))
-                return Window(self.folders, core, store, outside)
+            is_asked = self.earlier["trip_id"].isin(again).to_numpy()
+            core = self._widened(*changes, earlier_spans[is_asked])
+            outside = ~self._touches(self.earlier, core) & ~is_asked
+            loaded = self._widened(core.frame, earlier_spans[~outside], *needed)
+            with Storage(scratch_parent) as storage:
+                prepared = self._prepare(loaded, storage)
+                table = prepared.store.table.copy()
+                inside = table[self._touches(table, core)]
+                table.loc[inside.index, "trip_id"], renamed = _named(inside, self.earlier[outside])
+                needed.append(trip_spans(inside, self.params))
+                if not renamed and loaded.cover(self._widened(needed[-1])):
+                    store = replace(prepared.store, table=table)
+                    yield Window(replace(prepared, store=store), core, inside.index, outside)
+                    return
             again = again | renamed
 
     @cached_property
-    def _waybills(self) -> pd.DataFrame | None:
+    def _waybills(self) -> WaybillTable | None:
         return self.catalog.waybills(self.store)
 
     @cached_property
-    def _amended(self) -> pd.DataFrame:
-        """Both versions of each waybill that is new, changed or gone."""
-        both = [
-            bills for bills in (self.last.waybills(self.store), self._waybills) if bills is not None
-        ]
+    def _amended(self) -> WaybillTable:
+        """The earlier and the later version of each waybill that is new, changed or gone."""
+        both = [t for t in (self.last.waybills(self.store), self._waybills) if t is not None]
         if not both:
-            return pd.DataFrame(
-                columns=["waybill_id", "vehicle_id", "depart_s", "arrive_s"], dtype="str"
-            )
+            columns = ["waybill_id", "vehicle_id", "depart_s", "arrive_s"]
+            return pd.DataFrame(columns=columns, dtype="str")
         return pd.concat(both, ignore_index=True).drop_duplicates(keep=False)
 
-    def _spans(self, waybills: pd.DataFrame) -> pd.DataFrame:
+    def _signed_spans(self, waybills: WaybillTable) -> pd.DataFrame:
+        """Return the time in which each waybill's haul is searched for."""
         signed = waybills[["depart_s", "arrive_s"]].to_numpy(float).T
         slack_s = self.params.hauls.sign_off_s
         return from_times(
@@ -91,24 +101,22 @@ class Recutting:
     def _widened(self, *spans: pd.DataFrame) -> Spans:
         return self.catalog.widened(Spans.of(*spans), self.params)
 
-    def _in_core(self, table: pd.DataFrame, core: Spans) -> Bools:
-        """A waybill with no times lies nowhere, and is known by its id."""
-        bills = table.get("waybill_id", pd.Series(index=table.index, dtype="str"))
-        amended = bills.isin(self._amended["waybill_id"])
-        return np.asarray(core.meet(trip_spans(table, self.params)) | amended)
+    def _touches(self, table: TripTable, core: Spans) -> Bools:
+        """Return which trips touch the core. An amended waybill does, even if it has no times."""
+        is_amended = TRIP_WAYBILLS.complete(table)["waybill_id"].isin(self._amended["waybill_id"])
+        return np.asarray(core.meet(trip_spans(table, self.params)) | is_amended)
 
-    def _cut(self, loaded: Spans) -> pd.DataFrame:
-        if (bills := self._waybills) is not None:
-            amended = bills["waybill_id"].isin(self._amended["waybill_id"])
-            bills = bills[loaded.meet(self._spans(bills)) | amended].reset_index(drop=True)
-        folders, params = self.folders, self.params
-        shutil.rmtree(folders.root, ignore_errors=True)
-        ingesting.ingest_rows(self._rows(loaded), bills, self.store.quality(), folders, params)
-        preparing.validate_and_cut(folders, params, self.catalog.dates)
-        return folders.store.table
+    def _prepare(self, loaded: Spans, storage: Storage) -> Prepared:
+        if (waybills := self._waybills) is not None:
+            is_amended = waybills["waybill_id"].isin(self._amended["waybill_id"])
+            is_loaded = loaded.meet(self._signed_spans(waybills))
+            waybills = waybills[is_loaded | is_amended].reset_index(drop=True)
+        rows = ingesting.partition(self._rows(loaded), storage, self.params).with_waybills(waybills)
+        sources = self.store.sources("gps")
+        return preparing.prepare(rows, sources, storage, self.params, self.catalog.dates)
 
     def _rows(self, loaded: Spans) -> Iterator[pa.Table]:
-        """All rows of the new batches, and the earlier ones that lie in the spans."""
+        """Yield all rows of the new batches, and the earlier ones that lie in the spans."""
         earlier = self.catalog.days[self.catalog.days["batch"] <= self.last.number]
         for number, days in earlier[loaded.meet(earlier)].groupby("batch"):
             start, end = from_seconds(np.array([days["start_s"].min(), days["end_s"].max()]))
@@ -119,8 +127,8 @@ class Recutting:
             yield from self.store.rows(number + 1)
 
 
-def trip_spans(table: pd.DataFrame, params: Params) -> pd.DataFrame:
-    """A waybill's trip depends on the fixes around its signed times as well."""
+def trip_spans(table: TripTable, params: Params) -> pd.DataFrame:
+    """Return the time that each trip depends on, which includes that around its waybill's times."""
     signed = table.reindex(columns=["waybill_depart_s", "waybill_arrive_s"]).to_numpy(float).T
     slack_s = params.hauls.sign_off_s
     times = [
@@ -132,8 +140,8 @@ def trip_spans(table: pd.DataFrame, params: Params) -> pd.DataFrame:
     return from_times(table["vehicle_id"], np.fmin.reduce(times), np.fmax.reduce(times) + 1)
 
 
-def _named(new: pd.DataFrame, kept: pd.DataFrame) -> tuple[Array, set[str]]:
-    """The ids of the new trips, and the kept ones whose ids would change.
+def _named(new: TripTable, kept: TripTable) -> tuple[Array, set[str]]:
+    """Return the ids of the new trips, and those of the kept trips whose ids would change.
 
     A given id that comes a second time changes the name of its first trip too.
     """

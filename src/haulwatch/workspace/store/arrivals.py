@@ -12,7 +12,7 @@ from haulwatch.workspace.store.inbox import Inbox, digest_of
 from haulwatch.workspace.store.records import KINDS, Kind, Reading, Withdrawal, path_label
 
 SETTLED_ROWS = 1000
-"""So many rows show a file's units and date order. A shorter beginning is read again."""
+"""This many rows show a file's units and date order. A shorter beginning is read again."""
 
 Identity = tuple[Kind, str, str]
 
@@ -49,7 +49,8 @@ class KnownFiles:
         self._unnamed = {file.sha256: file for file in standing if file.vehicle_from_path}
 
     def identity(self, file: Reading) -> Identity:
-        return file.kind, file.sha256, file.path_label * (file.sha256 in self._named_by_path)
+        label = file.path_label if file.sha256 in self._named_by_path else ""
+        return file.kind, file.sha256, label
 
     def is_withdrawn(self, file: Reading) -> bool:
         attempt = self.last_attempt.get(self.identity(file))
@@ -72,8 +73,9 @@ class KnownFiles:
         return earlier if earlier.modified_ns in (None, file.modified_ns) else None
 
 
-def describe(inbox: Inbox, params: Params, notes: list[str]) -> Iterator[Reading]:
-    """Yield the data files, the oldest first. `notes` gets a line for each unreadable one."""
+def describe(inbox: Inbox, params: Params) -> tuple[list[Reading], list[str]]:
+    """Return the data files, the oldest first, and a note on each that could not be opened."""
+    files, notes = [], []
     for kind in KINDS:
         for name in inbox.names_in(getattr(inbox.paths, kind)):
             path = inbox.paths.root / name
@@ -86,7 +88,7 @@ def describe(inbox: Inbox, params: Params, notes: list[str]) -> Iterator[Reading
                 continue
             own = params.input.of(path).model_dump_json(exclude={"sources"})
             settings = f"{own}{params.validation.max_unusable_share}"
-            yield Reading(
+            file = Reading(
                 name=name,
                 kind=kind,
                 sha256=sha256,
@@ -95,6 +97,8 @@ def describe(inbox: Inbox, params: Params, notes: list[str]) -> Iterator[Reading
                 settings=hashlib.sha256(settings.encode()).hexdigest()[:12],
                 path_label=path_label(name),
             )
+            files.append(file)
+    return files, notes
 
 
 def arrivals(
@@ -137,4 +141,5 @@ def _arrival(file: Reading, known: KnownFiles, inbox: Inbox) -> Arrival:
         )
     # The file has grown, as when it was being copied. Its last row may have been cut short.
     goes_on = earlier.last_row >= SETTLED_ROWS and earlier.settings == file.settings
-    return Arrival(file.model_copy(update={"first_row": earlier.last_row * goes_on}), earlier)
+    first_row = earlier.last_row if goes_on else 0
+    return Arrival(file.model_copy(update={"first_row": first_row}), earlier)

@@ -5,7 +5,10 @@ from pathlib import Path
 
 from haulwatch.params import Params
 from haulwatch.pipeline import ingesting, preparing
-from haulwatch.pipeline.folders import Folders
+from haulwatch.pipeline.folders import Storage
+from haulwatch.pipeline.ingesting import Ingested
+from haulwatch.pipeline.preparing import Prepared
+from haulwatch.quality.summary import Quality
 from haulwatch.report.language import in_english
 from haulwatch.runtime.atomic import write_text
 from haulwatch.runtime.errors import InputError
@@ -25,10 +28,9 @@ def take_in(
     inbox: Inbox, params: Params, readmitted: Collection[str] = ()
 ) -> tuple[Store, list[Text]]:
     """Return the store with the new files in it, and why each unused file was left for later."""
-    paths, notes = inbox.paths, list[str]()
-    store = Store.open(paths)
-    new = list(arrivals(list(describe(inbox, params, notes)), inbox, store, readmitted))
-    if new:
+    paths, store = inbox.paths, Store.open(inbox.paths)
+    files, notes = describe(inbox, params)
+    if new := list(arrivals(files, inbox, store, readmitted)):
         with changing_store(paths) as staged:
             write_batch(new, inbox, store, params, next_folder(staged, store))
             Register.read(paths).write(staged)
@@ -51,25 +53,25 @@ def write_batch_count(paths: Paths, count: int) -> None:
         write_text(paths.batch_count, text)
 
 
-def ingest_with_inbox(paths: Paths, folders: Folders, params: Params) -> None:
+def ingest_with_inbox(paths: Paths, storage: Storage, params: Params) -> tuple[Ingested, Quality]:
     """Ingest the store, and whatever else the inbox holds, without adding that to the store."""
     Register.read(paths)  # This fails if the store has yet to be pulled.
     store, inbox = Store.open(paths), Inbox(paths)
     with scratch(paths.data) as work:
-        if new := list(arrivals(list(describe(inbox, params, [])), inbox, store)):
+        if new := list(arrivals(describe(inbox, params)[0], inbox, store)):
             write_batch(new, inbox, store, params, work / "batch")
             store = store.plus(work / "batch")
         if not store.standing_rows():
             refusals = " ".join(map(in_english, store.quality().refused_files[-1:]))
             raise InputError(f"{paths.gps}: holds no usable fixes. {refusals}")
-        _ingest(store, folders, params)
+        return _ingest(store, storage, params), store.quality()
 
 
-def cut_all(store: Store, folders: Folders, params: Params) -> None:
-    _ingest(store, folders, params)
-    preparing.validate_and_cut(folders, params)
+def prepare_all(store: Store, storage: Storage, params: Params) -> Prepared:
+    """Validate and cut all rows that stand."""
+    return preparing.prepare(_ingest(store, storage, params), store.sources("gps"), storage, params)
 
 
-def _ingest(store: Store, folders: Folders, params: Params) -> None:
+def _ingest(store: Store, storage: Storage, params: Params) -> Ingested:
     waybills = store.current_waybills(store.frames(WAYBILLS))
-    ingesting.ingest_rows(store.all_rows(), waybills, store.quality(), folders, params)
+    return ingesting.partition(store.all_rows(), storage, params).with_waybills(waybills)

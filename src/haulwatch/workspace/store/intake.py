@@ -15,11 +15,12 @@ import pyarrow.parquet as pq
 
 from haulwatch.params import Params, from_file, resolve
 from haulwatch.pipeline import ingesting, partitions, preparing
-from haulwatch.pipeline.folders import Folders
-from haulwatch.quality.summary import Quality
+from haulwatch.pipeline.folders import Storage
+from haulwatch.pipeline.ingesting import Ingested
+from haulwatch.pipeline.partitions import Piece
+from haulwatch.quality.validation import broken_feeds
 from haulwatch.runtime.errors import InputError
 from haulwatch.runtime.parallel import mapped
-from haulwatch.runtime.scratch import scratch
 from haulwatch.schema.columns import FIXES
 from haulwatch.sources.read import Reader
 from haulwatch.sources.source import Source, check_zones
@@ -53,10 +54,12 @@ def write_batch(
     log.info("Reading %d new files", len(new))
     erased, refusals = ErasedVehicles(Register.read(inbox.paths).erased), dict[str, str]()
     while True:
-        with scratch(inbox.paths.data) as work:
+        with Storage(inbox.paths.data) as storage:
             attempt = _Attempt(inbox, store, params, erased, refusals)
-            if attempt.read(new, Folders(work)):
-                return attempt.write(Folders(work), folder)
+            ingested = attempt.read(new, storage)
+            if attempt.is_clean:
+                return attempt.write(ingested, folder)
+        refusals |= {file.name: file.refusal for file in attempt.batch.files if file.refusal}
         new = [arrival for arrival in new if not inbox.has_changed(arrival.file.name)]
 
 
@@ -86,10 +89,11 @@ class _Attempt:
     params: Params
     erased: ErasedVehicles
     refusals: dict[str, str]
-    """Why each file was refused. All attempts at one batch share this."""
+    """The cause for each file that an earlier attempt refused."""
     waybills: list[pd.DataFrame] = field(default_factory=list)
     erased_ids: set[str] = field(default_factory=set)
     is_clean: bool = True
+    """Whether only the rows of sound files were taken."""
 
     def __post_init__(self) -> None:
         self.root = self.inbox.paths.root
@@ -97,28 +101,30 @@ class _Attempt:
         self.sources = {kind: self.store.sources(kind) for kind in KINDS}
         self.zone_example: list[Source] = []
 
-    def read(self, new: list[Arrival], folders: Folders) -> bool:
-        """Read the files into `folders`, and return whether only rows of sound files were taken."""
+    def read(self, new: list[Arrival], storage: Storage) -> Ingested:
         replaced = {(w.kind, w.source) for arrival in new for w in arrival.withdrawals}
         for kind, sources in self.sources.items():
             standing = [s for k, s in enumerate(sources) if s.rows and (kind, k) not in replaced]
             self._check_zones(standing)
-        ingesting.partition((t for a in new for t in self._rows(a)), folders, self.params)
-        if not self.is_clean or not self.batch.sources["gps"]:
-            return self.is_clean
-        Quality(rows_read=0, sources=self.sources["gps"]).write(folders.ingested)
-        preparing.count_rows(folders, self.params)
-        broken = preparing.complaints(folders, self.params)
-        self.batch.expectations = Quality.read(folders.validated).expectations
-        for file in self.batch.files:
-            if file.kind == "gps" and (bad := broken.keys() & set(file.sources)):
-                self.refusals[file.name] = broken[min(bad)]
-        return not broken
+        rows = (table for arrival in new for table in self._rows(arrival))
+        ingested = ingesting.partition(rows, storage, self.params)
+        if self.is_clean and self.batch.sources["gps"]:
+            self._refuse_broken_feeds(ingested)
+        return ingested
 
-    def write(self, folders: Folders, folder: Path) -> None:
+    def _refuse_broken_feeds(self, ingested: Ingested) -> None:
+        validation = preparing.validate(ingested, self.sources["gps"], self.params)
+        self.batch.expectations = validation.outcomes
+        broken = broken_feeds(validation.set_aside, self.sources["gps"], self.params.validation)
+        for file in self.batch.files:
+            if file.kind == "gps" and (own := broken.keys() & set(file.sources)):
+                file.refusal = broken[min(own)]
+        self.is_clean = not broken
+
+    def write(self, ingested: Ingested, folder: Path) -> None:
         write_record(self.batch, folder)
-        numbered = enumerate(partitions.partitions(folders.ingested / "fixes"))
-        days = pd.concat(mapped(partial(_store_partition, folder / batches.FIXES), numbered))
+        store_partition = partial(_store_partition, folder / batches.FIXES)
+        days = pd.concat(mapped(store_partition, enumerate(ingested.partitions)))
         days.assign(batch=self.batch.number).to_parquet(folder / batches.DAYS, index=False)
         if self.waybills:
             pd.concat(self.waybills).to_parquet(folder / batches.WAYBILLS, index=False)
@@ -158,7 +164,7 @@ class _Attempt:
             else:
                 self._waybills(arrival, file)
         except InputError as error:
-            file.refusal = self.refusals[file.name] = str(error)
+            file.refusal = str(error)
             self.is_clean &= not has_given_rows
         self.is_clean &= not self.inbox.has_changed(file.name)
         self.batch.files.append(file)
@@ -182,11 +188,11 @@ class _Attempt:
         self._accept(arrival, file, reader.sources)
 
     def _waybills(self, arrival: Arrival, file: Reading) -> None:
-        bills, sources = read_waybills([self.root / file.name], self.params.input, self.root)
+        waybills, sources = read_waybills([self.root / file.name], self.params.input, self.root)
         self._accept(arrival, file, sources)
-        bills = bills[~self._is_erased(bills, "depart_time")]
-        if len(bills):
-            self.waybills.append(bills.assign(source=file.sources[0]))
+        waybills = waybills[~self._is_erased(waybills, "depart_time")]
+        if len(waybills):
+            self.waybills.append(waybills.assign(source=file.sources[0]))
 
     def _is_erased(self, rows: pd.DataFrame, time: str) -> pd.Series:
         is_erased = self.erased.covers(rows["vehicle_id"], rows[time])
@@ -209,9 +215,10 @@ class _Attempt:
         self.zone_example = telling[-1:] or self.zone_example
 
 
-def _store_partition(folder: Path, partition: tuple[int, list[Path]]) -> pd.DataFrame:
-    number, files = partition
-    fixes = partitions.read(files)
+def _store_partition(folder: Path, partition: tuple[int, list[Piece]]) -> pd.DataFrame:
+    """Write the rows of a partition in the order of their days, and return the counts by day."""
+    number, pieces = partition
+    fixes = partitions.read(pieces)
     time_s = seconds(fixes["time"])
     if len(fixes):
         by_day = partitions.as_table(fixes).take(np.argsort(time_s // DAY_S, kind="stable"))

@@ -19,7 +19,7 @@ from haulwatch.workspace.store.register import Register
 
 
 @dataclass(frozen=True)
-class Context:
+class Operation:
     paths: Paths
     params: Params
     inspection: Inspection

@@ -1,0 +1,96 @@
+"""The engine prepares fixes and scores trips in memory. It knows nothing of files or folders.
+
+Each call takes all fixes of some vehicles. `pipeline/` calls the engine for each partition of a
+fleet, and a workspace's update does so for the part of the fleet that has changed.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import pandas as pd
+
+from haulwatch.detectors.context import Context
+from haulwatch.model import Model
+from haulwatch.params import Params
+from haulwatch.quality import devices
+from haulwatch.quality.validation import Validation, Validator
+from haulwatch.schema.columns import WaybillTable
+from haulwatch.schema.findings import FindingTable
+from haulwatch.schema.fixes import FixTable, RowTable, ValidFixTable
+from haulwatch.schema.trips import ScoredTripTable, TripTable
+from haulwatch.tracks.trips import Trips
+from haulwatch.trips import cut as cutting
+from haulwatch.trips import hauls, table
+from haulwatch.trips.sites import Haul
+
+
+@dataclass(frozen=True)
+class Cut:
+    """What cutting found in one partition, apart from the flags on its fixes."""
+
+    trips: TripTable
+    days: pd.DataFrame
+    """The counts from which each vehicle's tracker is graded, day by day."""
+    hauls: dict[int, Haul]
+    """The haul of each waybill whose vehicle lies in this partition."""
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Trips with their scores and verdicts, and the findings on them."""
+
+    trips: ScoredTripTable
+    findings: FindingTable
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        findings = pd.concat((part.findings for part in parts), ignore_index=True)
+        return cls(pd.concat(part.trips for part in parts), findings)
+
+
+def prepare(
+    fixes: RowTable,
+    validator: Validator,
+    waybills: WaybillTable | None,
+    params: Params,
+    partition: int = 0,
+) -> tuple[FixTable, Validation, Cut]:
+    """Set the unusable rows aside, and cut the others into trips."""
+    # Reusing the name frees the rows as they were read before cutting needs the memory.
+    fixes, validation = validator.split(fixes)
+    fixes, found = cut(fixes, waybills, params, partition)
+    return fixes, validation, found
+
+
+def cut(
+    fixes: ValidFixTable, waybills: WaybillTable | None, params: Params, partition: int = 0
+) -> tuple[FixTable, Cut]:
+    """Flag the fixes, and give each one to a trip."""
+    # Waybills take the first trip numbers, and each partition has a range of its own after them.
+    fixes = cutting.cut(fixes, params.trips, first_number=(partition + 1) << 32)
+    days = devices.tally_days(fixes, params.input.zone)
+    found: dict[int, Haul] = {}
+    if waybills is not None:
+        fixes, found = hauls.assign(fixes, waybills, params.hauls)
+    trips = table.describe(fixes).assign(partition=partition)
+    return fixes.drop(columns=["trip_id", "jump"]), Cut(trips, days, found)
+
+
+def list_trips(cuts: Sequence[Cut], waybills: WaybillTable | None, params: Params) -> TripTable:
+    """Join the trips of all partitions, and give each its id.
+
+    A waybill for which no fix was found becomes a trip without fixes in the first partition.
+    """
+    trips = pd.concat(part.trips for part in cuts)
+    if waybills is not None:
+        found = {number: haul for part in cuts for number, haul in part.hauls.items()}
+        trips = hauls.with_waybills(trips, waybills, found, params.hauls)
+    return table.name(trips.rename(columns={"trip_id": "given_id"}))
+
+
+def score(trips: Trips, context: Context, model: Model) -> Scored:
+    """Give each trip its verdict. Checks on pairs compare it with the trips of the context."""
+    ensemble, preprocessor = model.ensemble.with_context(context), model.manifest.groundwork
+    pieces = (preprocessor.apply(piece) for piece in trips.in_pieces())
+    return Scored.concat([Scored(*ensemble.judge(piece)) for piece in pieces])
