@@ -89,7 +89,7 @@ def scatter(
 
 
 def joined(several: Iterable[Shards]) -> Shards:
-    shards = defaultdict(list)
+    shards: Shards = defaultdict(list)
     for some in several:
         for name, pieces in some.items():
             shards[name] += pieces
