@@ -1,5 +1,6 @@
-"""Users' files to canonical columns.
+"""Read users' files into the columns of a schema.
 
-Each format yields sheets of cells. `canonical` then takes any sheet, whether it holds fixes,
-waybills or labels, to the columns of its schema.
+`read` opens each file with the reader of its format, which yields sheets of cells. `headers` finds
+the column of each field, and `canonical` converts the cells, with one module for each kind of cell.
+Fixes, waybills and labels all take this path.
 """

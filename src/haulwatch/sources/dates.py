@@ -1,4 +1,4 @@
-"""The date part of a time, in any usual spelling and with no guess at the order."""
+"""Read the date part of a time, in any usual spelling and with no guess at its order."""
 
 import re
 from collections.abc import Sequence
@@ -65,6 +65,6 @@ def _date(year: str, month: str, day: str) -> date | None:
     if len(year) not in (2, 4) or len(month) > 2 or len(day) > 2:
         return None
     try:
-        return date(int(year) + 2000 * (len(year) == 2), int(month), int(day))
+        return date(int(year if len(year) == 4 else f"20{year}"), int(month), int(day))
     except ValueError:
         return None

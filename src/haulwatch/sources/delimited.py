@@ -1,6 +1,5 @@
-"""CSV, TSV and their kin. Arrow parses chunks of whole rows, on all cores."""
+"""Read CSV, TSV and other delimited text. Arrow parses chunks of whole rows, on all cores."""
 
-import codecs
 import csv
 import io
 from collections.abc import Iterator
@@ -17,38 +16,39 @@ import pyarrow.csv
 
 from haulwatch.runtime.errors import InputError
 from haulwatch.runtime.parallel import mapped
-from haulwatch.sources import limits, sheet, traccar
+from haulwatch.sources import decoding, limits, traccar
 from haulwatch.sources.headers import Wanted
-from haulwatch.sources.layouts import Layout, encoding_of, find_layout
-from haulwatch.sources.sheet import Block, Sheet, empty_file
+from haulwatch.sources.layouts import Layout, find_layout
+from haulwatch.sources.sheet import Block, Sheet
 
 CHUNK_BYTES = 24 * limits.MB
 MAX_CHUNK_BYTES = 64 * limits.MB
-"""After a stray quote, no line end seems to lie outside quotes."""
+"""A chunk ends at this size anyway, since after a stray quote every line end seems quoted."""
 
 
 @dataclass(frozen=True)
 class _Parsed:
     table: pa.Table
     ragged: dict[int, str]
-    """The rows of another width, by their place in the chunk."""
+    """The text of each row that has too few or too many cells, by its place in the chunk."""
     quoted: bool
+    """Whether the chunk has any quotation mark."""
 
 
 def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
-    head = next(sheet.unpacked(path), b"")
-    encoding, is_doubtful = encoding_of(head, wanted)
+    head = next(decoding.unpacked(path), b"")
+    encoding, is_doubtful = decoding.encoding_of(head, wanted.params)
     text = head.decode(encoding, errors="replace").lstrip("\ufeff").replace("\0", "")
     if not text.strip():
-        raise empty_file()
+        raise limits.empty_file()
     lines = list(islice(io.StringIO(text, newline=""), 2 * limits.TITLE_ROWS))
     if len(head) == limits.LINE_BYTES and len(lines) == 1:
         raise limits.long_line()
     layout = find_layout(lines, wanted)
     limits.check_columns(layout.width)
     above = len("".join(lines[: layout.lines_above]).encode())
-    numeric = wanted.numeric_positions(layout.header) if wanted.params.decimal != "," else []
-    chunks = _chunks(_utf8(path, encoding), above)
+    numeric = [] if wanted.params.decimal == "," else wanted.numeric_positions(layout.header)
+    chunks = _chunks(decoding.utf8_pieces(path, encoding), above)
     if layout.separator == "," and traccar.is_csv_header(layout.header):
         chunks = map(partial(traccar.without_addresses, layout.header), chunks)
         layout = replace(layout, width=len(layout.header), sample=())
@@ -56,18 +56,8 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
     yield Sheet(layout.header, blocks, layout.sample, encoding_is_doubtful=is_doubtful)
 
 
-def _utf8(path: Path, encoding: str) -> Iterator[bytes]:
-    """The text in pieces, without the NULs with which loggers pad their cells."""
-    pieces = sheet.unpacked(path)
-    if not encoding.startswith("utf-8"):
-        pieces = (text.encode() for text in codecs.iterdecode(pieces, encoding))
-    pieces = (piece.replace(b"\0", b"") if b"\0" in piece else piece for piece in pieces)
-    yield next(pieces, b"").removeprefix(codecs.BOM_UTF8)
-    yield from pieces
-
-
 def _chunks(pieces: Iterator[bytes], skip: int) -> Iterator[bytes]:
-    """Whole rows: a chunk ends at a line end outside quotes."""
+    """Yield chunks of whole rows, after `skip` bytes. Each ends at a line end outside quotes."""
     held: list[bytes] = []
     size = quotes = open_line = 0
     for piece in pieces:
@@ -100,9 +90,8 @@ def _blocks(
             _check_rows(block, layout, parsed.quoted)
             yield block
             if parsed.ragged:
-                yield _ragged_block(
-                    {first + k: text for k, text in parsed.ragged.items()}, layout, positions
-                )
+                ragged = {first + k: text for k, text in parsed.ragged.items()}
+                yield _ragged_block(ragged, layout, positions)
             first += len(places)
     except UnicodeError:
         raise InputError(
@@ -112,23 +101,21 @@ def _blocks(
 
 
 def _parse(layout: Layout, numeric: list[int], positions: list[int], chunk: bytes) -> _Parsed:
-    """With numbers as numbers if they are all plain, which is quicker, and else as text."""
+    """Parse the numeric columns as numbers, which is quick, or as text if some cell is not one."""
     quoted = b'"' in chunk
     # Other columns show where a row has gone wrong: those past the header, or any open quote.
     watched = range(0 if quoted else len(layout.header), layout.width)
     texts = dict.fromkeys(watched, pa.binary()) | dict.fromkeys(positions, pa.string())
     with suppress(pa.ArrowInvalid):
-        return _Parsed(*_arrow(chunk, layout, texts | dict.fromkeys(numeric, pa.float64())), quoted)
+        return _parse_as(texts | dict.fromkeys(numeric, pa.float64()), chunk, layout, quoted)
     try:
-        return _Parsed(*_arrow(chunk, layout, texts), quoted)
+        return _parse_as(texts, chunk, layout, quoted)
     except pa.ArrowInvalid:
-        chunk.decode()  # The likely cause, which then raises its own error.
+        chunk.decode()  # A wrong encoding is the likely cause, and this raises its error.
         raise
 
 
-def _arrow(
-    chunk: bytes, layout: Layout, types: dict[int, pa.DataType]
-) -> tuple[pa.Table, dict[int, str]]:
+def _parse_as(types: dict[int, pa.DataType], chunk: bytes, layout: Layout, quoted: bool) -> _Parsed:
     ragged = {}
 
     def put_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -139,7 +126,7 @@ def _arrow(
     table = pyarrow.csv.read_csv(
         pa.BufferReader(chunk),
         pyarrow.csv.ReadOptions(
-            use_threads=False,  # else the rows put aside come without their numbers
+            use_threads=False,  # With threads, the rows put aside come without their numbers.
             block_size=len(chunk) + 1,
             column_names=[str(k) for k in range(layout.width)],
         ),
@@ -153,10 +140,11 @@ def _arrow(
             strings_can_be_null=True,
         ),
     )
-    return table.combine_chunks(), ragged
+    return _Parsed(table.combine_chunks(), ragged, quoted)
 
 
 def _check_rows(block: Block, layout: Layout, quoted: bool) -> None:
+    """Refuse a cell that has swallowed a whole row, and a value beyond the last column."""
     whole_row = rf"[\r\n]([^\r\n]*?[{layout.separator}]){{{layout.width - 1}}}"
     for position, cells in block.cells.items():
         if quoted and not pa.types.is_floating(cells.type):

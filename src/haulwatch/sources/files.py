@@ -1,11 +1,11 @@
-"""Which files the user means, and which format each has."""
+"""Find the files that the user means, and the reader for the format of each."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from haulwatch.runtime.errors import InputError
 from haulwatch.runtime.folders import walk
-from haulwatch.sources import delimited, gpx, records, typed, workbook
+from haulwatch.sources import delimited, frames, gpx, json_files, workbook
 from haulwatch.sources.headers import Wanted
 from haulwatch.sources.sheet import Sheet
 
@@ -17,36 +17,24 @@ FORMATS: dict[str, Format] = {
     ".txt": delimited.read,
     ".xlsx": workbook.read,
     ".xlsm": workbook.read,
-    ".parquet": typed.read,
-    ".pq": typed.read,
-    ".json": records.read,
-    ".geojson": records.read,
-    ".jsonl": records.read,
-    ".ndjson": records.read,
+    ".parquet": frames.read_parquet,
+    ".pq": frames.read_parquet,
+    ".json": json_files.read,
+    ".geojson": json_files.read,
+    ".jsonl": json_files.read,
+    ".ndjson": json_files.read,
     ".gpx": gpx.read,
 }
-NOT_DATA = {
-    ".md",
-    ".pdf",
-    ".doc",
-    ".docx",
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".html",
-    ".yaml",
-    ".yml",
-    ".ini",
-    ".db",
-    ".dvc",
-    ".py",
-}
+_DOCUMENTS = {".md", ".pdf", ".doc", ".docx", ".html", ".png", ".jpg", ".jpeg"}
+_OF_PROGRAMS = {".yaml", ".yml", ".ini", ".db", ".dvc", ".py"}
+NOT_DATA = _DOCUMENTS | _OF_PROGRAMS
 """In a folder, these are listed as passed over. Any other unknown file is tried as text."""
 FOREIGN = {".xls", ".ods", ".zip", ".rar", ".7z", ".tar", ".tgz", ".kml", ".kmz", ".xml", ".shp"}
+"""These are refused by name, since reading them as text would give a puzzling error."""
 
 
 def bare(path: Path) -> Path:
-    """The name without `.gz`."""
+    """Return the path without a final `.gz`."""
     return path.with_suffix("") if path.suffix == ".gz" else path
 
 
@@ -58,7 +46,7 @@ def format_of(path: Path) -> Format:
 
 
 def expand(paths: Sequence[Path], leave: Iterable[Path] = ()) -> tuple[list[Path], list[Path]]:
-    """The files to read, each once, and those in folders that are plainly not data."""
+    """Return the files to read, each once, and the files in folders that are plainly not data."""
     seen = {path.resolve() for path in leave}
     files: list[Path] = []
     passed_over: list[Path] = []

@@ -1,4 +1,4 @@
-"""GPX 1.0 and 1.1: the points of tracks or, failing those, of routes or waypoints."""
+"""Read GPX 1.0 and 1.1: the points of its tracks or, failing those, of its routes or waypoints."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,8 +12,8 @@ import pandas as pd
 from haulwatch.runtime.errors import InputError
 from haulwatch.schema.messages import Message
 from haulwatch.sources import limits
+from haulwatch.sources.decoding import whole_text
 from haulwatch.sources.headers import Wanted
-from haulwatch.sources.layouts import whole_text
 from haulwatch.sources.sheet import Block, Sheet
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import distance_m
@@ -37,6 +37,7 @@ HEADER = {
 _ELEMENTS = ("time", "ele", "speed", "course")
 _EXTENSIONS = {"speed": "speed", "course": "course", "heading": "course", "bearing": "course"}
 FASTEST_MS, NOISE_M = 60, 500
+"""Two points are of different vehicles if this speed and this error cannot join them."""
 
 _Point = dict[str, str]
 
@@ -49,7 +50,7 @@ class _Track:
 
 def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
     collector = _Collector()
-    text, is_doubtful = whole_text(path, wanted)
+    text, is_doubtful = whole_text(path, wanted.params)
     collector.parser.Parse(text.lstrip(), True)
     found = [tag for tag, points in collector.points.items() if points]
     if not found:
@@ -92,6 +93,8 @@ def _are_several_vehicles(tracks: list[_Track]) -> bool:
 
 
 class _Collector:
+    """Gathers the points and the tracks while expat parses the file."""
+
     def __init__(self) -> None:
         self.points: dict[str, list[_Point]] = {tag: [] for tag in POINTS}
         self.tracks: list[_Track] = []

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import takewhile
-from typing import Self
+from typing import NamedTuple, Self
 
 from haulwatch.runtime.errors import InputError
-from haulwatch.schema.table import Schema
+from haulwatch.schema.table import Kind, Schema
 from haulwatch.sources.settings import SourceParams
 from haulwatch.sources.vocabulary import FEEDS, FIELDS, UNITS, WRAPPERS, Feed, squash
 
 PAIRS = ("lat_lon", "lon_lat", "position")
-"""Fields that hold both coordinates in one cell."""
+"""These fields hold both coordinates in one cell."""
 HEMISPHERES = ("lat_hemisphere", "lon_hemisphere")
 _BRACKETS = re.compile(r"(.+?)[(\[【](.*)[)\]】]\s*")
 
@@ -24,7 +24,14 @@ class Heading:
     position: int
     text: str
     remark: str
-    """What follows the name: a unit or a zone, perhaps."""
+    """The text that follows the name, which may be a unit or a zone."""
+
+
+class HeaderScore(NamedTuple):
+    """How well a row serves as the header. The better of two scores compares as the greater."""
+
+    is_complete: bool
+    fields: int
 
 
 @dataclass(frozen=True)
@@ -34,10 +41,22 @@ class Wanted:
     schema: Schema
     params: SourceParams
 
+    @property
+    def numeric_names(self) -> list[str]:
+        return [column.name for column in self.schema.columns if column.is_numeric]
+
+    def names_of(self, kind: Kind) -> list[str]:
+        return [column.name for column in self.schema.columns if column.kind == kind]
+
     def match(self, header: Sequence[str]) -> dict[str, Heading]:
-        """The heading of each field that this row names."""
-        fields = [column.name for column in self.schema.columns]
-        fields += ["date"] * ("time" in fields) + [*PAIRS, *HEMISPHERES] * ("lat" in fields)
+        """Return the heading of each field that this row names.
+
+        A column that the params or a known feed name comes first. After that, a key that is less
+        deeply nested wins, then the earlier alias in the vocabulary, and then the earlier column.
+        """
+        fields = self.schema.names
+        if "lat" in fields:  # Fixes may split their time, or join their coordinates.
+            fields = [*fields, "date", *PAIRS, *HEMISPHERES]
         feed = feed_of(header)
         mapped = feed.columns | self.params.columns
         ranked = []
@@ -60,45 +79,41 @@ class Wanted:
             return {field: heading for field, heading in headings.items() if field not in PAIRS}
         return headings
 
-    def naming(self, columns: dict[str, str]) -> Self:
+    def with_columns(self, columns: dict[str, str]) -> Self:
         """Return a copy that reads these fields from these headers, as `input.columns` would."""
         named = {"columns": self.params.columns | columns}
         return replace(self, params=self.params.model_copy(update=named))
 
     def numeric_positions(self, header: Sequence[str]) -> list[int]:
-        numeric = {column.name for column in self.schema.columns if column.is_numeric}
-        return [heading.position for name, heading in self.match(header).items() if name in numeric]
+        return [h.position for name, h in self.match(header).items() if name in self.numeric_names]
 
     def date_positions(self, header: Sequence[str]) -> list[int]:
-        """The columns that hold dates, which a time of day beside a date column does not."""
+        """Return the positions of the columns with dates, and not of a bare time of day."""
         headings = self.match(header)
-        if "date" in headings:
-            return [headings["date"].position]
-        names = {column.name for column in self.schema.columns if column.kind == "time"}
-        return [heading.position for name, heading in headings.items() if name in names]
+        names = ["date"] if "date" in headings else self.names_of("time")
+        return [headings[name].position for name in names if name in headings]
 
-    def missing(self, headings: dict[str, Heading]) -> list[str]:
+    def _missing(self, headings: dict[str, Heading]) -> list[str]:
         paired = ("lat", "lon") if any(pair in headings for pair in PAIRS) else ()
         return [name for name in self.schema.required if name not in (*headings, *paired)]
 
-    def fit(self, row: Sequence[str]) -> tuple[bool, int]:
-        """How well a row serves as the header: whether it is complete, and the fields it names."""
+    def header_score(self, row: Sequence[str]) -> HeaderScore:
         headings = self.match(row)
-        return not self.missing(headings), len(headings)
+        return HeaderScore(not self._missing(headings), len(headings))
 
-    def locate(self, rows: Sequence[Sequence[str]]) -> tuple[int, list[str]]:
-        """The number of rows above the data, and the header. That may prove to be incomplete."""
+    def find_header(self, rows: Sequence[Sequence[str]]) -> tuple[int, list[str]]:
+        """Return the number of rows above the data, and the header, which may be incomplete."""
         for index, row in enumerate(rows):
-            if self.fit(row)[0]:
+            if self.header_score(row).is_complete:
                 return index + 1, list(row)
         if self.params.header:
             return 0, self.params.header
-        index = max(range(len(rows)), key=lambda k: (self.fit(rows[k]), any(rows[k])))
+        index = max(range(len(rows)), key=lambda k: (self.header_score(rows[k]), any(rows[k])))
         return index + 1, list(rows[index])
 
-    def require(self, header: Sequence[str]) -> dict[str, Heading]:
+    def match_or_refuse(self, header: Sequence[str]) -> dict[str, Heading]:
         headings = self.match(header)
-        if missing := self.missing(headings):
+        if missing := self._missing(headings):
             shown = ", ".join(repr(text[:30]) for text in header[:20])
             remedy = f"If it has another name, pass --set input.columns.{missing[0]}=NAME"
             if not headings:
@@ -118,7 +133,7 @@ def feed_of(header: Sequence[str]) -> Feed:
 
 @lru_cache(maxsize=4096)
 def _split(text: str) -> tuple[str, str]:
-    """A header's squashed name, and what it has in brackets."""
+    """Return the squashed name in a header, and the text that it has in brackets."""
     text = unicodedata.normalize("NFKC", text[:200])
     bracketed = _BRACKETS.fullmatch(text)
     return (squash(bracketed[1]), bracketed[2].strip()) if bracketed else (squash(text), "")
@@ -126,7 +141,7 @@ def _split(text: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=4096)
 def _unwrapped(text: str) -> tuple[str, ...]:
-    """The names left of a nested key such as `data.gps.speed` as its wrappers are taken off."""
+    """Return what is left of a key such as `data.gps.speed` as each wrapper is taken off."""
     keys = text[:200].split(".")
     wrappers = list(takewhile(lambda key: squash(key) in WRAPPERS, keys[:-1]))
     return tuple(_split(".".join(keys[depth + 1 :]))[0] for depth in range(len(wrappers)))
@@ -134,7 +149,7 @@ def _unwrapped(text: str) -> tuple[str, ...]:
 
 @lru_cache
 def _spellings(field: str) -> dict[str, tuple[int, str]]:
-    """Every squashed header for a field, with its rank and the suffix that it carries."""
+    """Return every squashed header for a field, with its rank and the suffix that it carries."""
     suffixes = ["utc", "gmt", "local", "ms", "s"] if field == "time" else UNITS.get(field, [])
     return {
         alias + suffix: (rank, suffix)

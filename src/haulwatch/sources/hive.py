@@ -1,4 +1,4 @@
-"""Columns that Spark, Hive and pandas store as folders, as in `vehicle_id=T1/part-0.parquet`."""
+"""Read the columns that Spark and pandas store as folders, as in `vehicle_id=T1/0.parquet`."""
 
 from collections.abc import Iterator
 from dataclasses import replace

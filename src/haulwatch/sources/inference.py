@@ -7,8 +7,8 @@ import numpy as np
 
 from haulwatch.sources import times
 from haulwatch.sources.dates import DateReader
-from haulwatch.sources.headers import Wanted
-from haulwatch.sources.sheet import Sheet, texts
+from haulwatch.sources.headers import Heading, Wanted
+from haulwatch.sources.sheet import Sheet, text_cells
 from haulwatch.sources.vocabulary import PLATE, squash
 
 _PLATE_HEADER = re.compile(r"(?<!tem)plate|kennzeichen|matr[ií]cul|placa|车牌|牌照")
@@ -19,18 +19,14 @@ _SURE_SHARE = 0.9
 
 def infer_columns(sheet: Sheet, wanted: Wanted) -> dict[str, str]:
     """Return the header of each field that the first rows identify and the header does not."""
-    if not wanted.match(sheet.header):  # A row that names nothing is no header.
+    if not (headings := wanted.match(sheet.header)):  # A row that names nothing is no header.
         return {}
-    return (
-        _unnamed_columns(sheet, wanted)
-        | _hemisphere_columns(sheet, wanted)
-        | _fuller_vehicle_column(sheet, wanted)
-    )
+    found = _unnamed_columns(sheet, headings, wanted) | _hemisphere_columns(sheet, headings)
+    return found | _fuller_vehicle_column(sheet, wanted)
 
 
-def _unnamed_columns(sheet: Sheet, wanted: Wanted) -> dict[str, str]:
+def _unnamed_columns(sheet: Sheet, headings: dict[str, Heading], wanted: Wanted) -> dict[str, str]:
     """Return the header of each unnamed field that exactly one of the spare columns can hold."""
-    headings = wanted.match(sheet.header)
     taken = {heading.position for heading in headings.values()}
     spare = {
         text: [cell for cell in sheet.sampled(position) if cell]
@@ -46,9 +42,9 @@ def _unnamed_columns(sheet: Sheet, wanted: Wanted) -> dict[str, str]:
     return found
 
 
-def _hemisphere_columns(sheet: Sheet, wanted: Wanted) -> dict[str, str]:
+def _hemisphere_columns(sheet: Sheet, headings: dict[str, Heading]) -> dict[str, str]:
     """Return the columns that follow lat and lon, if they hold only N or S and only E or W."""
-    headings, found = wanted.match(sheet.header), {}
+    found = {}
     for axis, letters in (("lat", {"N", "S"}), ("lon", {"E", "W"})):
         if axis not in headings or f"{axis}_hemisphere" in headings:
             return {}
@@ -80,7 +76,7 @@ def _are_times(header: str, cells: list[str]) -> bool:
         return False
     # Whether they are times does not depend on the order of day and month, so any order will do.
     readable = max(
-        np.sum(~np.isnat(times.read_times(texts(timed), DateReader(order)).values))
+        np.sum(~np.isnat(times.read_times(text_cells(timed), DateReader(order)).values))
         for order in ("dmy", "mdy", "ymd")
     )
     return bool(readable >= _SURE_SHARE * len(cells))
@@ -100,3 +96,4 @@ _TESTS: dict[str, dict[str, Callable[[str, list[str]], bool]]] = {
     "fixes": {"time": _are_times, "vehicle_id": _are_plates},
     "waybills": {"vehicle_id": _are_plates},
 }
+"""For each schema, the fields that can be recognised by their values, and the test of each."""

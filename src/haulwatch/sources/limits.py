@@ -1,4 +1,4 @@
-"""Limits on one file, set well above real exports. `docs/your-data.md` lists them."""
+"""The limits on one file, which lie well above real exports. `docs/your-data.md` lists them."""
 
 from haulwatch.runtime.errors import InputError
 
@@ -9,7 +9,7 @@ NESTING = 100
 TITLE_ROWS = 100
 SHEET_CELLS = 100_000_000
 DOCUMENT_BYTES = 2048 * MB
-"""Unpacked, for JSON, GPX and workbooks, which are held in memory whole."""
+"""The most that a JSON file, a GPX file or a workbook may unpack to, as it is held in memory."""
 PACKING_RATIO = 200
 PACKING_ALLOWANCE_BYTES = 64 * MB
 
@@ -45,3 +45,7 @@ def long_line() -> InputError:
         f"has a line of more than {LINE_BYTES // MB} MB, which is the limit. "
         "Is a quote left open, or is this not a table?"
     )
+
+
+def empty_file() -> InputError:
+    return InputError("is empty. Export it again, or leave it out.")

@@ -1,4 +1,4 @@
-"""Where China's offset datums apply.
+"""The region in which China's offset datums apply.
 
 The outline is a rough sketch for that one purpose, and is no map of any border. It is finer at
 the border towns, and may be tens of kilometres out in the mountains and deserts between them.

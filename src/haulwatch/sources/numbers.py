@@ -1,4 +1,4 @@
-"""Cells that hold numbers: either decimal mark, thousands marks, units and hemispheres."""
+"""Read cells that hold numbers, with either decimal mark, a unit or a hemisphere."""
 
 import re
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from haulwatch.runtime.arrays import Floats
-from haulwatch.sources.texts import blanked
+from haulwatch.sources.texts import blanked, groups, matches
 from haulwatch.sources.vocabulary import find_unit
 
 SAMPLE = 5000
@@ -21,16 +21,23 @@ _DEGREES = (
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
+def is_coordinate(column: str) -> bool:
+    return column.endswith(("lat", "lon"))
+
+
 def decimal_mark(columns: Iterable[tuple[pa.Array, bool]]) -> str | None:
-    """The mark that the first telling cell shows. Each column says if it holds coordinates."""
-    for cells, is_coordinate in columns:
+    """Return the decimal mark of the first cell that shows one.
+
+    A number such as 1,234 shows nothing, unless its column is marked as holding degrees.
+    """
+    for cells, holds_degrees in columns:
         if pa.types.is_floating(cells.type) and (_floats(cells[:SAMPLE]) % 1 > 0).any():
             return "."
         for number in _marked_numbers(cells):
             last = number[max(number.rfind("."), number.rfind(","))]
             if number.count(last) > 1:
                 return "," if last == "." else "."
-            if is_coordinate or not _MAYBE_THOUSANDS.fullmatch(number):
+            if holds_degrees or not _MAYBE_THOUSANDS.fullmatch(number):
                 return last
     return None
 
@@ -40,7 +47,10 @@ def first_with_comma(cells: pa.Array) -> str | None:
 
 
 def read_numbers(cells: pa.Array, column: str, decimal: str) -> tuple[Floats, Floats]:
-    """The values, and the sizes of the units that their cells state, which broadcast to them."""
+    """Return the values, and the size of the unit that each cell states, or NaN if it has none.
+
+    If all cells are bare numbers, a single NaN stands for all of their sizes.
+    """
     if decimal == "." or not pa.types.is_string(cells.type):
         try:
             return _floats(cells), np.array([np.nan])
@@ -49,25 +59,22 @@ def read_numbers(cells: pa.Array, column: str, decimal: str) -> tuple[Floats, Fl
     text = _with_decimal_point(blanked(cells), decimal)
     values = plain_numbers(text)
     rest, sizes = np.flatnonzero(np.isnan(values)), np.full(len(cells), np.nan)
-    if column.endswith(("lat", "lon")):
+    if is_coordinate(column):
         values[rest] = _degrees(text.take(rest))
     else:
-        parts = pc.extract_regex(text.take(rest), _QUANTITY)
-        units = pc.struct_field(parts, "unit").dictionary_encode()
+        amounts, units = groups(text.take(rest), _QUANTITY)
+        units = units.dictionary_encode()
         known = [find_unit(column, unit) for unit in units.dictionary.to_pylist()]
         size = pa.array([unit and unit.size for unit in known], pa.float64())
         sizes[rest] = _floats(size.take(units.indices))
         # A number in a unit that we do not know is unreadable.
-        values[rest] = np.where(
-            np.isnan(sizes[rest]), np.nan, plain_numbers(pc.struct_field(parts, "number"))
-        )
+        values[rest] = np.where(np.isnan(sizes[rest]), np.nan, plain_numbers(amounts))
     return values, sizes
 
 
 def in_hemisphere(degrees: Floats, letters: pa.Array) -> Floats:
     """Make the degrees negative where a column of their own says south or west."""
-    negative = pc.match_substring_regex(blanked(letters), "^[SWsw南西]").fill_null(False)
-    return np.where(np.asarray(negative), -np.abs(degrees), degrees)
+    return np.where(matches(blanked(letters), "^[SWsw南西]"), -np.abs(degrees), degrees)
 
 
 def plain_numbers(text: pa.Array) -> Floats:
@@ -80,12 +87,12 @@ def _floats(cells: pa.Array) -> Floats:
 
 
 def _marked_numbers(cells: pa.Array) -> list[str]:
+    """Return a sample of the numbers that have a point or a comma."""
     if not pa.types.is_string(cells.type):
         return []
     sample = cells[:: len(cells) // SAMPLE + 1]
-    found = pc.extract_regex(sample, r"(?P<number>\d*(?:[.,]\d+)+)")
-    numbers: list[str] = pc.struct_field(found, "number").drop_null()[:200].to_pylist()
-    return numbers
+    (numbers,) = groups(sample, r"(?P<number>\d*(?:[.,]\d+)+)")
+    return list(numbers.drop_null()[:200].to_pylist())
 
 
 def _with_decimal_point(text: pa.Array, decimal: str) -> pa.Array:
@@ -97,12 +104,8 @@ def _with_decimal_point(text: pa.Array, decimal: str) -> pa.Array:
 
 
 def _degrees(text: pa.Array) -> Floats:
-    """`30.5°N`, `S 16.8` and `114°01'12"E`."""
-    parts = pc.extract_regex(pc.utf8_upper(text), _DEGREES)
-    degrees, minutes, seconds = (plain_numbers(pc.struct_field(parts, part)) for part in "dms")
-    side = pc.binary_join_element_wise(
-        pc.struct_field(parts, "before"), pc.struct_field(parts, "after"), ""
-    )
-    negative = np.asarray(pc.match_substring_regex(side, "[SW-]").fill_null(False))
+    """Read coordinates such as `30.5°N`, `S 16.8` and `114°01'12"E`."""
+    before, *parts, after = groups(pc.utf8_upper(text), _DEGREES)
+    degrees, minutes, seconds = map(plain_numbers, parts)
     total = degrees + np.nan_to_num(minutes) / 60 + np.nan_to_num(seconds) / 3600
-    return np.where(negative, -total, total)
+    return np.where(matches(before, "[SW-]") | matches(after, "[SW]"), -total, total)

@@ -1,23 +1,22 @@
-"""Both coordinates in one cell."""
+"""Read cells that hold both coordinates."""
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from haulwatch.runtime.errors import InputError
 from haulwatch.sources.headers import PAIRS, Heading
 from haulwatch.sources.numbers import plain_numbers
+from haulwatch.sources.texts import groups
 
 _PAIR = r"^[^\d-]*(?P<first>-?[\d.]+)\s*[,;\s]\s*(?P<second>-?[\d.]+)\D*$"
 
 
 def split_pairs(cells: dict[str, pa.Array], headings: dict[str, Heading]) -> dict[str, pa.Array]:
-    """The cells with `lat` and `lon`, if they came as a pair."""
+    """Return the cells with `lat` and `lon` added, if those came as a pair."""
     name = next((pair for pair in PAIRS if pair in cells), None)
     if name is None:
         return cells
-    parts = pc.extract_regex(cells[name].cast(pa.string()), _PAIR)
-    first, second = pc.struct_field(parts, "first"), pc.struct_field(parts, "second")
+    first, second = groups(cells[name].cast(pa.string()), _PAIR)
     heading = headings[name].text
     if first.null_count == len(first):
         raise InputError(f"no column for lat or lon, and {heading!r} does not hold pairs of them.")

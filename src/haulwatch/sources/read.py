@@ -12,11 +12,12 @@ import pyarrow as pa
 from python_calamine import CalamineError
 
 from haulwatch.runtime.errors import InputError
+from haulwatch.schema.columns import FIXES
 from haulwatch.schema.table import Schema
-from haulwatch.sources import canonical, files, hive, typed
+from haulwatch.sources import canonical, files, frames, hive, limits
 from haulwatch.sources.headers import Wanted
 from haulwatch.sources.settings import InputParams
-from haulwatch.sources.sheet import Sheet, empty_file
+from haulwatch.sources.sheet import Sheet
 from haulwatch.sources.source import Source, check_zones
 
 Data = pd.DataFrame | Sequence[Path]
@@ -32,13 +33,15 @@ _DAMAGE = (
 
 
 class Reader:
-    """Gives canonical frames, whose `source` column is a position in `sources`."""
+    """Yields frames of a schema's columns, in which `source` is a position in `sources`."""
 
     def __init__(self, schema: Schema, params: InputParams, root: Path | None = None) -> None:
         """With a `root`, sources and messages name each file relative to that folder."""
         self.root = root
         self.schema = schema
-        self.params = params
+        # Only a file of fixes can lack its header, or be named for its vehicle.
+        self.reads_fixes = schema == FIXES
+        self.params = params if self.reads_fixes else params.model_copy(update={"header": []})
         self.sources: list[Source] = []
         self.passed_over: list[Path] = []
 
@@ -47,13 +50,12 @@ class Reader:
         if isinstance(data, pd.DataFrame):
             name = f"the frame of {self.schema.name}"
             wanted = Wanted(self.schema, self.params)
-            yield from self._convert(typed.from_frame(data), wanted, name, "vehicle")
+            yield from self._convert(frames.from_frame(data), wanted, name, "vehicle")
         else:
             paths, self.passed_over = files.expand(data, leave)
             if not paths:
-                raise InputError(
-                    f"{', '.join(map(str, data))}: no files of {self.schema.name} to read."
-                )
+                places = ", ".join(map(str, data))
+                raise InputError(f"{places}: no files of {self.schema.name} to read.")
             for path in paths:
                 yield from self._read_file(path)
         check_zones(self.sources)
@@ -61,27 +63,29 @@ class Reader:
     def _read_file(self, path: Path) -> Iterator[pd.DataFrame]:
         wanted = Wanted(self.schema, self.params.of(path.absolute()))
         shown = path.relative_to(self.root).as_posix() if self.root else str(path)
-        with _blaming(shown):
+        with _naming_errors(shown):
             if not path.stat().st_size:
-                raise empty_file()
-            for part in files.format_of(path)(path, wanted):
-                name = f"{shown} [{part.tab}]" if part.tab else shown
-                in_folders = hive.folder_columns(path, part, wanted)
-                vehicle = part.vehicle or files.bare(path).stem
-                yield from self._convert(hive.with_columns(part, in_folders), wanted, name, vehicle)
+                raise limits.empty_file()
+            for sheet in files.format_of(path)(path, wanted):
+                name = f"{shown} [{sheet.tab}]" if sheet.tab else shown
+                in_folders = hive.folder_columns(path, sheet, wanted)
+                vehicle = sheet.vehicle or files.bare(path).stem
+                yield from self._convert(
+                    hive.with_columns(sheet, in_folders), wanted, name, vehicle
+                )
                 source = self.sources[-1]
                 if column := source.columns.get("vehicle_id"):
                     source.vehicle_from_path = column in in_folders
                 else:
-                    source.vehicle_from_path = self.schema.name == "fixes" and not part.vehicle
+                    source.vehicle_from_path = self.reads_fixes and not sheet.vehicle
 
     def _convert(
         self, sheet: Sheet, wanted: Wanted, name: str, vehicle: str
     ) -> Iterator[pd.DataFrame]:
         source = Source(name=name, notes=list(sheet.notes))
         self.sources.append(source)
-        with _blaming(name):
-            named = vehicle if self.schema.name == "fixes" else ""
+        with _naming_errors(name):
+            named = vehicle if self.reads_fixes else ""
             for frame in canonical.convert(sheet, wanted, source, named):
                 yield frame.assign(source=len(self.sources) - 1)
         if not source.rows:
@@ -91,25 +95,26 @@ class Reader:
 def read_whole(
     data: Data, schema: Schema, params: InputParams, root: Path | None = None
 ) -> tuple[pd.DataFrame, list[Source]]:
-    """All rows in one frame, for inputs that are small. It is empty if there are none."""
+    """Return all rows in one frame, which may be empty. This is for inputs that are small."""
     reader = Reader(schema, params, root)
-    frames = list(reader.frames(data)) or [canonical.no_rows(schema)]
-    return pd.concat(frames, ignore_index=True), reader.sources
+    parts = list(reader.frames(data)) or [canonical.no_rows(schema)]
+    return pd.concat(parts, ignore_index=True), reader.sources
 
 
-class _BlamedError(InputError):
-    """Already names its file."""
+class _NamedError(InputError):
+    """An error whose message already names its file."""
 
 
 @contextmanager
-def _blaming(name: str) -> Iterator[None]:
+def _naming_errors(name: str) -> Iterator[None]:
+    """Put the name of the file or the sheet before any error that it causes."""
     try:
         yield
-    except _BlamedError:
+    except _NamedError:
         raise
     except InputError as error:
-        raise _BlamedError(f"{name}: {error}") from None
+        raise _NamedError(f"{name}: {error}") from None
     except _DAMAGE as error:
-        raise _BlamedError(
+        raise _NamedError(
             f"{name}: cannot be read ({str(error)[:200]}). Is it damaged, or misnamed?"
         ) from error

@@ -84,11 +84,11 @@ class InputParams(SourceParams):
 
     @property
     def zone(self) -> str:
-        """In which results show their times."""
+        """Return the zone in which the results show their times."""
         return self.timezone or "UTC"
 
     def of(self, path: PurePath) -> Self:
-        """The settings of one file. A later pattern overrides an earlier one."""
+        """Return the settings of one file. A later pattern overrides an earlier one."""
         changes: dict[str, object] = {}
         for pattern, source in self.sources.items():
             if path.match(pattern):

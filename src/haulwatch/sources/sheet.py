@@ -1,16 +1,13 @@
-"""What every format gives: sheets, whose cells come in blocks of rows."""
+"""The reader of every format yields sheets, whose cells come in blocks of rows."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from haulwatch.runtime.arrays import Ints
-from haulwatch.runtime.errors import InputError
 from haulwatch.schema.messages import Message
-from haulwatch.sources import limits
 
 BLOCK_ROWS = 500_000
 SAMPLE_ROWS = 100
@@ -19,17 +16,17 @@ SAMPLE_ROWS = 100
 @dataclass(frozen=True)
 class Block:
     cells: dict[int, pa.Array]
-    """By position in the header. Text, unless the format has types."""
+    """The cells of each column, by its position in the header. Most formats have only text."""
     rows: Ints
-    """Row numbers as the user's editor or spreadsheet shows them."""
+    """The row numbers, as the user's editor or spreadsheet shows them."""
     malformed: dict[int, str] = field(default_factory=dict)
-    """Further rows, by number, that could not be split into these cells, with their text."""
+    """The text of each further row that could not be split into these cells, by its number."""
 
     @classmethod
     def of_rows(
-        cls, rows: Sequence[Sequence[str | None]], wanted: list[int], numbers: Iterable[int]
+        cls, rows: Sequence[Sequence[str | None]], positions: list[int], numbers: Iterable[int]
     ) -> "Block":
-        cells = {k: texts(row[k] if k < len(row) else None for row in rows) for k in wanted}
+        cells = {k: text_cells(row[k] if k < len(row) else None for row in rows) for k in positions}
         return cls(cells, np.fromiter(numbers, np.int64))
 
 
@@ -37,35 +34,22 @@ class Block:
 class Sheet:
     header: list[str]
     blocks: Callable[[list[int]], Iterable[Block]]
-    """Given the positions of the wanted columns."""
+    """Yields the rows, when it is given the positions of the columns to read."""
     sample: Sequence[Sequence[str | None]] = ()
     """The first rows as text, which can show what a column with an unknown name holds."""
     tab: str = ""
+    """In a workbook, the name of the sheet."""
     vehicle: str = ""
-    """The vehicle, where the sheet's name gives it."""
+    """The id of the vehicle, if the name of the sheet gives it."""
     notes: Sequence[Message] = ()
     encoding_is_doubtful: bool = False
     """Whether the text was decoded by a guess that is too weak to vouch for an id."""
 
     def sampled(self, position: int) -> list[str]:
-        """One column of the sample, with "" for a blank cell. Empty rows are left out."""
+        """Return a column of the sample without the empty rows. A blank cell is an empty string."""
         rows = (row for row in self.sample if any(row))
         return [(row[position] or "").strip() if position < len(row) else "" for row in rows]
 
 
-def empty_file() -> InputError:
-    return InputError("is empty. Export it again, or leave it out.")
-
-
-def texts(cells: Iterable[str | None]) -> pa.Array:
+def text_cells(cells: Iterable[str | None]) -> pa.Array:
     return pa.array([cell or None for cell in cells], pa.string())
-
-
-def unpacked(path: Path) -> Iterator[bytes]:
-    """A file's bytes in pieces, decompressed if its name says so."""
-    size, packed = 0, path.stat().st_size
-    with pa.input_stream(path) as stream:
-        while piece := stream.read(limits.LINE_BYTES):
-            size += len(piece)
-            limits.check_packing(size, packed)
-            yield piece

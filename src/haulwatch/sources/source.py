@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
 from pydantic import BaseModel
 
 from haulwatch.runtime.errors import InputError
@@ -14,7 +15,7 @@ class Source(BaseModel):
     columns: dict[str, str] = {}
     """The header under which each field was found."""
     notes: list[Text] = []
-    """What was assumed, converted or left unread."""
+    """The notes say what was assumed, converted or left unread."""
     vehicle_from_path: bool = False
     """Whether the vehicle's id came from the file's name or its folders, and not its content."""
     zoned_example: str | None = None
@@ -25,6 +26,14 @@ class Source(BaseModel):
     def note(self, message_id: str, /, **values: object) -> None:
         if (message := Message(message_id, **values)) not in self.notes:
             self.notes.append(message)
+
+
+def refuse_first(rows: pd.DataFrame, sources: Sequence[Source], cause: str) -> None:
+    """Raise an error for the first of these rows, if there is one. `cause` can quote its cells."""
+    if len(rows):
+        first = rows.iloc[0]
+        place = f"{sources[first['source']].name}: row {first['row']}"
+        raise InputError(f"{place}: {cause.format_map(first)}")
 
 
 def check_zones(sources: Sequence[Source]) -> None:

@@ -1,18 +1,16 @@
-"""Cells that hold ids and flags."""
+"""Read cells that hold ids and flags, and prepare the text of any cell."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from haulwatch.runtime.arrays import Floats
+from haulwatch.runtime.arrays import Bools, Floats
 from haulwatch.runtime.errors import InputError
 from haulwatch.sources.vocabulary import BLANKS, FLAGS
 
 FORMULA = r"'*[=+\-@\t\r]"
-"""How text starts that a spreadsheet would run. In CSV it gets one more leading apostrophe."""
-_NOT_ASCII = r"[^\x00-\x7f]"
-_GBK_PLATE_AS_UTF8 = "^[³ԥ][A-Z]"
-"""The GBK bytes of the provinces 鲁 and 豫 happen to be valid UTF-8 for these two characters."""
+"""A spreadsheet would run text that starts like this, so CSV gives it one more apostrophe."""
 
 
 def trimmed(cells: pa.Array) -> pa.Array:
@@ -23,12 +21,13 @@ def trimmed(cells: pa.Array) -> pa.Array:
 
 
 def blanked(cells: pa.Array) -> pa.Array:
-    """Trimmed text, with null for every spelling of "no value"."""
+    """Return the trimmed text, with null for every spelling of "no value"."""
     text = trimmed(cells)
     return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(BLANKS)), None, text)
 
 
-def read_ids(cells: pa.Array, heading: str) -> pa.Array:
+def read_ids(cells: pa.Array, heading: str) -> pd.Series:
+    """Return the ids as text, without the marks that keep a spreadsheet from changing them."""
     if pa.types.is_floating(cells.type):
         cells = pa.array([_whole(x) for x in cells.to_pylist()], pa.string())
     encoded = cells.dictionary_encode()
@@ -41,29 +40,28 @@ def read_ids(cells: pa.Array, heading: str) -> pa.Array:
             f"{heading!r} holds {rounded[0].as_py()}: an id that was stored as a number and lost "
             "its last digits. Export the column again as text."
         )
-    return pc.if_else(pc.equal(ids, ""), None, ids).take(encoded.indices)
+    return pd.Series(pc.if_else(pc.equal(ids, ""), None, ids).take(encoded.indices), dtype="str")
 
 
-def check_decoding(cells: pa.Array, name: str, encoding_is_doubtful: bool) -> None:
-    """Refuse ids that a guessed encoding may have garbled, since they would match nothing."""
-    pattern = _NOT_ASCII if encoding_is_doubtful else _GBK_PLATE_AS_UTF8
-    if not pa.types.is_string(cells.type) or pc.all(pc.string_is_ascii(cells)).as_py():
-        return
-    ids = cells.unique()
-    if len(garbled := ids.filter(pc.match_substring_regex(ids, pattern))):
-        raise InputError(
-            f"nothing settles its encoding, so the {name} {garbled[0].as_py()!r} may be "
-            "garbled. Name it, as in --set input.encoding=gbk or --set input.encoding=cp1252."
-        )
+def matches(text: pa.Array, pattern: str) -> Bools:
+    """Return which cells contain the pattern. A blank cell does not."""
+    return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
+
+
+def groups(text: pa.Array, pattern: str) -> list[pa.Array]:
+    """Return the text of each named group of the pattern, which is null where it does not match."""
+    return list(pc.extract_regex(text, pattern).flatten())
 
 
 def read_flags(cells: pa.Array) -> Floats:
+    """Return 1 for each spelling of yes, 0 for each spelling of no, and otherwise NaN."""
     words = pc.replace_substring_regex(pc.utf8_lower(trimmed(cells)), r"([.,]0*)?(e\+0+)?$", "")
     index = pc.index_in(words, pa.array(list(FLAGS)))
     return np.asarray(pa.array(list(FLAGS.values())).take(index), dtype=float)
 
 
 def _whole(number: float | None) -> str | None:
+    """A number that has lost digits gets an exponent, so that it is refused as an id."""
     if number is None or np.isnan(number):
         return None
     return f"{number:.15e}" if abs(number) >= 2**53 else repr(number).removesuffix(".0")

@@ -1,4 +1,4 @@
-"""Cells that hold times: text in any usual spelling, epochs, packed digits and Excel dates."""
+"""Read cells that hold times: text in any usual spelling, epochs, packed digits and Excel dates."""
 
 import re
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from haulwatch.runtime.arrays import Array, Bools, Floats
 from haulwatch.sources.dates import DateReader
 from haulwatch.sources.numbers import plain_numbers
-from haulwatch.sources.texts import blanked
+from haulwatch.sources.texts import blanked, groups
 
 MICROSECONDS = "datetime64[us]"
 EARLIEST, LATEST = np.datetime64("1990"), np.datetime64("2100")
@@ -24,6 +24,7 @@ _CLOCK = (
 )
 _OFFSET = re.compile(r"(?:^|\s)(?:z|utc|gmt|(?:utc|gmt)?\s*([+-])(\d\d?):?(\d\d)?)(?![\w:+-])")
 _HALF_DAY = re.compile(r"(?<![a-z])([ap])\.?\s?m\b\.?|([上下])午")
+_HOURS_ADDED = {"a": 0, "p": 12, "上": 0, "下": 12}
 _REWRITES = (
     (r"^((?:19|20)\d\d[01]\d[0-3]\d)[T _]?(\d\d)(\d\d)(\d\d)\.?(\d*)", r"\1 \2:\3:\4.\5"),
     (r"^(20(?:1[3-9]|[2-9]\d)[01]\d[0-3]\d)(\d\d)(\d\d)$", r"\1 \2:\3"),
@@ -32,29 +33,30 @@ _REWRITES = (
     (r"(:\d\d:\d\d)[,:](\d)", r"\1.\2"),
     (r"(:\d\d)\.($|\D)", r"\1\2"),
 )
+"""These bring packed digits and unusual separators into the form `date hh:mm:ss.fff`."""
 
 
 @dataclass(frozen=True)
 class Times:
     values: Array
-    """UTC where `zoned`, else the clock on the wall. NaT where unreadable."""
+    """A value is UTC where `zoned` is set, and otherwise local time. It is NaT if unreadable."""
     zoned: Bools
 
 
-def read_times(cells: pa.Array, calendar: DateReader) -> Times:
-    times = _read_iso(cells) or _read_any(blanked(cells), calendar)
+def read_times(cells: pa.Array, dates: DateReader) -> Times:
+    times = _read_iso(cells) or _read_any(blanked(cells), dates)
     plausible = (times.values >= EARLIEST) & (times.values < LATEST)
     return Times(np.where(plausible, times.values, np.datetime64("NaT")), times.zoned)
 
 
 def join(days: pa.Array, clocks: pa.Array) -> pa.Array:
-    """One column from a date and a time of day. A time that has its own date is left alone."""
+    """Join a column of dates and one of times of day. A time with its own date is left alone."""
     days = pc.replace_substring_regex(blanked(days), r"[ T]0?0:00(:00(\.0+)?)?$", "")
     # Loggers write YYMMDD and NMEA writes DDMMYY, so six digits need an order like any other date.
     days = pc.replace_substring_regex(days, r"^(\d\d)(\d\d)(\d\d)$", r"\1/\2/\3")
     clocks = blanked(clocks)
     fraction = plain_numbers(clocks)
-    if not (fraction >= 1).any():  # Excel's fractions of a day
+    if not (fraction >= 1).any():  # Excel stores a time of day as a fraction of a day.
         in_day = pa.array(_from_numbers(fraction + 2 * EXCEL_DAY_OF_1970).values, from_pandas=True)
         clocks = pc.coalesce(in_day.cast(pa.time64("us")).cast(pa.string()), clocks)
     # HHMMSS may have lost its leading zeros, and NMEA adds a fraction of a second.
@@ -67,7 +69,7 @@ def join(days: pa.Array, clocks: pa.Array) -> pa.Array:
 
 
 def offset_s(text: str) -> float:
-    """The offset from UTC that a text such as `Z`, `+08:00` or `GMT-5` states, or NaN."""
+    """Return the offset from UTC that a text such as `Z`, `+08:00` or `GMT-5` states, or NaN."""
     found = _OFFSET.search(text.lower())
     if not found:
         return np.nan
@@ -76,7 +78,7 @@ def offset_s(text: str) -> float:
 
 
 def _read_iso(cells: pa.Array) -> Times | None:
-    """The quick way, for a typed column or one that is ISO 8601 throughout."""
+    """Read a column of timestamps, or one that is ISO 8601 throughout. This is the quick way."""
     if pa.types.is_string(cells.type):
         zoned = bool(re.search(r":.*[Z+-]", str(cells.drop_null()[:1].to_pylist())))
         try:
@@ -89,7 +91,8 @@ def _read_iso(cells: pa.Array) -> Times | None:
     return Times(values, np.full(len(cells), cells.type.tz is not None))
 
 
-def _read_any(text: pa.Array, calendar: DateReader) -> Times:
+def _read_any(text: pa.Array, dates: DateReader) -> Times:
+    """Read each distinct text once, as a number if it is one and otherwise as a spelled time."""
     encoded = text.fill_null("").dictionary_encode()
     text = encoded.dictionary
     numbers = plain_numbers(pc.replace_substring(text, ",", "."))
@@ -97,14 +100,14 @@ def _read_any(text: pa.Array, calendar: DateReader) -> Times:
     rest = np.flatnonzero(np.isnat(times.values))
     # A float column writes packed digits with an exponent, or with a decimal.
     whole = pa.array(numbers[rest], from_pandas=True).cast(pa.int64(), safe=False).cast(pa.string())
-    spelled = _from_text(pc.if_else(numbers[rest] < 1e15, whole, text.take(rest)), calendar)
+    spelled = _from_text(pc.if_else(numbers[rest] < 1e15, whole, text.take(rest)), dates)
     times.values[rest], times.zoned[rest] = spelled.values, spelled.zoned
     index = encoded.indices.to_numpy()
     return Times(times.values[index], times.zoned[index])
 
 
 def _from_numbers(numbers: Floats) -> Times:
-    """Excel dates, and epochs in any unit. No two of these, or packed digits, share a range."""
+    """Read Excel dates and epochs in any unit. Their ranges, and that of packed digits, differ."""
     epoch_us = np.full(len(numbers), np.nan)
     for per_second in (1, 1e3, 1e6, 1e9):
         fits = (numbers >= 1e9 * per_second) & (numbers < 4.1e9 * per_second)
@@ -116,42 +119,35 @@ def _from_numbers(numbers: Floats) -> Times:
     return Times(np.round(epoch_us).astype(MICROSECONDS), zoned)
 
 
-def _from_text(text: pa.Array, calendar: DateReader) -> Times:
-    """Take out the clock. What surrounds it has few distinct values, and is read one by one."""
+def _from_text(text: pa.Array, dates: DateReader) -> Times:
+    """Take out the time of day. The rest has few distinct values, which are read one by one."""
     for pattern, replacement in _REWRITES:
         text = pc.replace_substring_regex(text, pattern, replacement)
     has_clock = pc.match_substring_regex(text, r"\d[:时点]\d")
-    parts = pc.extract_regex(
-        pc.if_else(has_clock, text, pc.binary_join_element_wise(text, "0:00", " ")), _CLOCK
-    )
-    hour, minute, second = (plain_numbers(pc.struct_field(parts, part)) for part in "hms")
-    around = pc.binary_join_element_wise(
-        pc.struct_field(parts, "before"), pc.struct_field(parts, "after"), "\n"
-    )
-    encoded = around.fill_null("\n").dictionary_encode()
+    text = pc.if_else(has_clock, text, pc.binary_join_element_wise(text, "0:00", " "))
+    before, *clock, after = groups(text, _CLOCK)
+    hour, minute, second = map(plain_numbers, clock)
+    encoded = pc.binary_join_element_wise(before, after, "\n").fill_null("\n").dictionary_encode()
     if not len(encoded):
         return Times(np.empty(0, MICROSECONDS), np.empty(0, bool))
 
-    dates, halves, offsets = zip(*map(_surroundings, encoded.dictionary.to_pylist()), strict=True)
+    days, halves, offsets = zip(*map(_surroundings, encoded.dictionary.to_pylist()), strict=True)
     index = encoded.indices.to_numpy()
-    day = np.array(calendar.read(dates), "datetime64[D]")[index]
+    day = np.array(dates.read(days), "datetime64[D]")[index]
     half, offset = np.array(halves)[index], np.array(offsets)[index]
     hour = np.where(np.isnan(half) | (hour > 12), hour, hour % 12 + half)
     second = np.nan_to_num(second)
-    clock_s = np.where(
-        (hour <= 24) & (minute < 60) & (second < 61), hour * 3600 + minute * 60 + second, np.nan
-    )
-    since_midnight = np.floor((clock_s - np.nan_to_num(offset)) * 1e6 + 1e-3).astype(
-        "timedelta64[us]"
-    )
-    return Times(day + since_midnight, ~np.isnan(offset))
+    is_valid = (hour <= 24) & (minute < 60) & (second < 61)
+    clock_s = np.where(is_valid, hour * 3600 + minute * 60 + second, np.nan)
+    since_midnight_us = np.floor((clock_s - np.nan_to_num(offset)) * 1e6 + 1e-3)
+    return Times(day + since_midnight_us.astype("timedelta64[us]"), ~np.isnan(offset))
 
 
 def _surroundings(text: str) -> tuple[str, float, float]:
-    """The date, the hours that AM or PM adds, and the offset. NaN for what is not stated."""
+    """Return the date, the hours that AM or PM adds, and the offset. What is not stated is NaN."""
     text = text[:100].lower()
     half = _HALF_DAY.search(text)
     before, _, after = _HALF_DAY.sub(" ", text).partition("\n")
     after = re.sub(r"[(\[].*", "", after)
     date = f"{before.strip(' t,')} {_OFFSET.sub(' ', after)}"
-    return date, 12.0 * (half[1] == "p" or half[2] == "下") if half else np.nan, offset_s(after)
+    return date, _HOURS_ADDED[half[1] or half[2]] if half else np.nan, offset_s(after)

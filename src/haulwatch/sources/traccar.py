@@ -1,4 +1,4 @@
-"""Repairs for two faults in the exports of Traccar, a widely used tracking server."""
+"""Repair two faults in the exports of Traccar, a widely used tracking server."""
 
 import re
 from collections.abc import Sequence
@@ -80,7 +80,7 @@ def _nearest(dates: tuple[str, ...], neighbour: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _true_dates(printed: str, saved: date) -> tuple[str, ...]:
-    """The dates that may have been printed so, apart from any after the file was saved."""
+    """Return the dates that may have been printed so, except any after the file was saved."""
     if not ("12-26" <= printed[5:] <= "12-31" or "01-01" <= printed[5:] <= "01-03"):
         return (printed,)
     shown = date.fromisoformat(printed)

@@ -1,4 +1,4 @@
-"""What exports call columns and units, from `vocabulary.yaml`."""
+"""The names that exports give to columns and units, as `vocabulary.yaml` lists them."""
 
 import re
 import unicodedata
@@ -15,11 +15,13 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 class Unit:
     name: str
     size: float
-    """In the canonical unit of its column."""
+    """One of this unit, measured in the canonical unit of its column."""
 
 
 @dataclass(frozen=True)
 class Feed:
+    """A known kind of export, which is recognised by its headers."""
+
     headers: list[str]
     columns: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
@@ -36,7 +38,7 @@ def find_unit(column: str, spelling: str) -> Unit | None:
     return UNITS.get(column, {}).get(squash(spelling))
 
 
-_data = yaml.safe_load(files(__package__).joinpath("vocabulary.yaml").read_text("utf-8"))
+_data = yaml.load(files(__package__).joinpath("vocabulary.yaml").read_bytes(), yaml.CSafeLoader)
 
 FIELDS: dict[str, list[str]] = {
     name: [squash(alias) for alias in aliases] for name, aliases in _data["names"].items()

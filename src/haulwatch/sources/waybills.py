@@ -1,49 +1,37 @@
-"""The papers of each haul."""
+"""Read the waybills, and refuse those that contradict themselves or each other."""
 
 from pathlib import Path
 
-import pandas as pd
-
 from haulwatch.runtime.errors import InputError
-from haulwatch.schema.columns import WAYBILLS
+from haulwatch.schema.columns import WAYBILLS, WaybillTable
 from haulwatch.sources.read import Data, read_whole
 from haulwatch.sources.settings import InputParams
-from haulwatch.sources.source import Source
+from haulwatch.sources.source import Source, refuse_first
 
 
 def read_waybills(
     data: Data, params: InputParams, root: Path | None = None
-) -> tuple[pd.DataFrame, list[Source]]:
-    """One row for each. One that lacks a vehicle or a time stays, and will find no track."""
-    waybills, sources = read_whole(data, WAYBILLS, params.model_copy(update={"header": []}), root)
-
-    # A total, a row of units or a footer.
-    other = waybills[["vehicle_id", "depart_time", "arrive_time"]].isna().all(axis=1)
-    other |= waybills[["waybill_id", "depart_time", "arrive_time"]].isna().all(axis=1)
-    for source, row in zip(waybills["source"][other], waybills["row"][other], strict=True):
+) -> tuple[WaybillTable, list[Source]]:
+    """Return a row for each waybill. One that lacks a vehicle or a time stays, with no track."""
+    rows, sources = read_whole(data, WAYBILLS, params, root)
+    # A total, a row of units or a footer has no times, and lacks the vehicle or the id.
+    is_other = rows[["depart_time", "arrive_time"]].isna().all(axis=1)
+    is_other &= rows[["vehicle_id", "waybill_id"]].isna().any(axis=1)
+    for source, row in zip(rows["source"][is_other], rows["row"][is_other], strict=True):
         sources[source].note("file.row_is_no_waybill", row=row)
-    if other.all() and len(other):
-        raise InputError(
-            f"{sources[0].name}: no row has a usable vehicle or time. Check its columns."
-        )
-    waybills = waybills[~other]
+    if is_other.all() and len(rows):
+        cause = "no row has a usable vehicle or time. Check its columns."
+        raise InputError(f"{sources[0].name}: {cause}")
+    rows = rows[~is_other]
 
-    def refuse(bad: pd.Series, cause: str) -> None:
-        if bad.any():
-            first = waybills[bad].iloc[0]
-            raise InputError(f"{sources[first['source']].name}: row {first['row']}: {cause}")
-
-    refuse(waybills["waybill_id"].isna(), "has no waybill_id. Give it one, or remove the row.")
+    unnamed = rows[rows["waybill_id"].isna()]
+    refuse_first(unnamed, sources, "has no waybill_id. Give it one, or remove the row.")
     for end in ("origin", "dest"):
-        lat, lon = waybills[f"{end}_lat"], waybills[f"{end}_lon"]
-        refuse(
-            (lat.abs() > 90) | (lon.abs() > 180),
-            f"its {end} is not on Earth. Are lat and lon swapped?",
-        )
-        waybills.loc[lat.isna() | lon.isna() | ((lat == 0) & (lon == 0)), [lat.name, lon.name]] = (
-            None
-        )
-    names = [column.name for column in WAYBILLS.columns]
-    waybills = waybills.drop_duplicates(names)
-    refuse(waybills.duplicated("waybill_id"), "repeats a waybill_id with other details. Keep one.")
-    return waybills[names].reset_index(drop=True), sources
+        lat, lon = rows[f"{end}_lat"], rows[f"{end}_lon"]
+        impossible = rows[(lat.abs() > 90) | (lon.abs() > 180)]
+        refuse_first(impossible, sources, f"its {end} is not on Earth. Are lat and lon swapped?")
+        rows.loc[lat.isna() | lon.isna() | ((lat == 0) & (lon == 0)), [lat.name, lon.name]] = None
+    rows = rows.drop_duplicates(WAYBILLS.names)
+    repeated = rows[rows.duplicated("waybill_id")]
+    refuse_first(repeated, sources, "repeats a waybill_id with other details. Keep one.")
+    return rows[WAYBILLS.names].reset_index(drop=True), sources

@@ -1,4 +1,4 @@
-"""Excel workbooks: every sheet that holds a table."""
+"""Read every sheet of an Excel workbook that holds a table."""
 
 import re
 import zipfile
@@ -12,9 +12,9 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from haulwatch.runtime.errors import InputError
 from haulwatch.schema.messages import Message
-from haulwatch.sources import limits, sheet, traccar
-from haulwatch.sources.headers import Wanted
-from haulwatch.sources.sheet import Block, Sheet, empty_file
+from haulwatch.sources import decoding, limits, traccar
+from haulwatch.sources.headers import HeaderScore, Wanted
+from haulwatch.sources.sheet import Block, Sheet
 from haulwatch.sources.times import EXCEL_DAYS
 
 _UNNAMED = re.compile(r"(sheet|工作表|tabelle|feuil|hoja|planilha|foglio|blad)\s*\d*", re.I)
@@ -28,7 +28,7 @@ _OLE_SIGNATURE = bytes.fromhex("d0cf11e0a1b11ae1")
 
 
 def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
-    if next(sheet.unpacked(path)).startswith(_OLE_SIGNATURE):
+    if next(decoding.unpacked(path)).startswith(_OLE_SIGNATURE):
         raise InputError("has a password, or is an old .xls. Save it as .xlsx with no password.")
     _check_size(path)
     uses_1904 = _uses_1904(path)
@@ -44,11 +44,10 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
         if rows
     }
     if not heads:
-        raise empty_file()
-    layouts = {name: wanted.locate(head) for name, head in heads.items()}
-    # A sheet that names two of the columns is meant to be data, and must not be passed over.
-    # A hidden one more likely feeds a drop-down list.
-    tables = [n for n in heads if wanted.fit(layouts[n][1]) >= (n in hidden, 2)] or list(heads)
+        raise limits.empty_file()
+    layouts = {name: wanted.find_header(head) for name, head in heads.items()}
+    tables = [n for n in heads if _is_table(wanted.header_score(layouts[n][1]), n in hidden)]
+    tables = tables or list(heads)
     notes = [Message("file.sheet_without_table", name=name) for name in heads if name not in tables]
     for name in tables:
         above, header = layouts[name]
@@ -65,6 +64,14 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
         sample = heads[name][above:]
         yield Sheet(header, partial(_blocks, rows, above), sample, name, vehicle, notes)
         notes = []
+
+
+def _is_table(header: HeaderScore, is_hidden: bool) -> bool:
+    """A sheet that names two of the columns is meant to be data, and must not be passed over.
+
+    A hidden sheet more likely feeds a drop-down list, so its header must be complete.
+    """
+    return header.is_complete or (header.fields >= 2 and not is_hidden)
 
 
 def _uses_1904(path: Path) -> bool:

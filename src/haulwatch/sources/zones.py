@@ -1,4 +1,4 @@
-"""Wall-clock times to UTC, across clock changes."""
+"""Convert local times to UTC, also across a change of the clocks."""
 
 import numpy as np
 import pandas as pd
@@ -7,7 +7,7 @@ from haulwatch.runtime.arrays import Array, Bools
 
 
 def to_utc(wall: Array, zone: str, vehicles: pd.Series) -> Array:
-    """NaT for a time that the clocks skipped, or repeated with nothing to tell which is meant."""
+    """Return NaT for a time that the clocks skipped, or repeated with no sign of which is meant."""
     index = pd.DatetimeIndex(wall)
 
     def localised(summer: bool) -> Array:
@@ -26,7 +26,7 @@ def to_utc(wall: Array, zone: str, vehicles: pd.Series) -> Array:
 def _resolve_by_row_order(
     rows: Array, wall: Array, repeated: Bools, utc: Array, later: Array
 ) -> None:
-    """One vehicle's rows: the second pass through the hour starts where the clock steps back."""
+    """Correct `utc` in one vehicle's rows. The hour repeats from where its clock steps back."""
     steps = np.diff(wall[rows])
     if np.sum(steps < np.timedelta64(0)) > np.sum(steps > np.timedelta64(0)):
         rows = rows[::-1]

@@ -1,4 +1,4 @@
-"""Parquet files and pandas frames, whose columns already have types."""
+"""Read Parquet files and pandas frames, whose columns already have types."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +13,7 @@ from haulwatch.sources.headers import Wanted
 from haulwatch.sources.sheet import Block, Sheet
 
 
-def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
+def read_parquet(path: Path, wanted: Wanted) -> Iterator[Sheet]:
     with pq.ParquetFile(path) as file:
         header = file.schema_arrow.names
         limits.check_columns(len(header))
@@ -25,18 +25,13 @@ def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
         in_utc = _int96_columns(file)
 
         def cells_of(batch: pa.RecordBatch, name: str) -> pa.Array:
-            cells = batch[name]
-            return (
-                cells.cast(pa.timestamp("us", "UTC"), safe=False)
-                if name in in_utc
-                else _plain(cells)
-            )
+            if name in in_utc:
+                return batch[name].cast(pa.timestamp("us", "UTC"), safe=False)
+            return _plain(batch[name])
 
         def blocks(positions: list[int]) -> Iterator[Block]:
-            first = 1
-            for batch in file.iter_batches(
-                sheet.BLOCK_ROWS, columns=[header[k] for k in positions]
-            ):
+            first, names = 1, [header[k] for k in positions]
+            for batch in file.iter_batches(sheet.BLOCK_ROWS, columns=names):
                 cells = {k: cells_of(batch, header[k]) for k in positions}
                 yield Block(cells, np.arange(first, first + len(batch)))
                 first += len(batch)
@@ -81,7 +76,7 @@ def from_frame(frame: pd.DataFrame) -> Sheet:
 
 
 def _plain(cells: pa.Array) -> pa.Array:
-    """Numbers and timestamps as they are, anything else as text."""
+    """Return numbers and timestamps as they are, and anything else as text."""
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_timestamp)

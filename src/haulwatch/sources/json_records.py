@@ -1,4 +1,4 @@
-"""Nested JSON records as one table, whose headers are dotted keys such as `device.id`."""
+"""Flatten nested JSON records into one table, whose headers are keys such as `device.id`."""
 
 from typing import Any
 
@@ -7,12 +7,13 @@ import pandas as pd
 
 from haulwatch.runtime.errors import InputError
 from haulwatch.sources import limits
-from haulwatch.sources.headers import Wanted
+from haulwatch.sources.headers import HeaderScore, Wanted
 from haulwatch.sources.vocabulary import WRAPPERS, squash
 
 _BATCH = 2000
 """Records are flattened this many at a time, so that a file with too many keys is refused early."""
 _PROBE = 20
+"""A list is judged by this many of its first items, in this many of the first records."""
 _IDS = ("vehicle_id", "trip_id")
 _LINE_TIMES = ("coordtimes", "times", "timestamps", "time")
 
@@ -54,26 +55,26 @@ def _table(records: dict[int, dict[str, Any]]) -> pd.DataFrame:
 
 def _inner_list(table: pd.DataFrame, wanted: Wanted) -> str | None:
     """Return the column whose lists hold better records than the table's own, if there is one."""
-    fits = _list_fits(table, wanted)
-    best = [key for key, fit in fits.items() if fit == max(fits.values())]
+    scores = _list_scores(table, wanted)
+    best = [key for key, score in scores.items() if score == max(scores.values())]
     if not best:
         return None
-    own, inner = _fit(table, wanted), fits[best[0]]
-    if own[0] and inner[0]:
+    own, inner = _score(table, wanted), scores[best[0]]
+    if own.is_complete and inner.is_complete:
         # A vehicle's last position may come with its history, and a fix with its rare events.
         if table[best[0]].explode().count() <= len(table):
             return None
     elif inner < own:
         return None
-    complete = [key for key, fit in fits.items() if fit[0]]
+    complete = [key for key, score in scores.items() if score.is_complete]
     if len(rivals := complete or best) > 1:
         raise InputError(f"holds several lists of records ({', '.join(rivals[:5])}). Export one.")
     return best[0]
 
 
-def _list_fits(table: pd.DataFrame, wanted: Wanted) -> dict[str, tuple[bool, int]]:
-    """For each column of lists, how well the best records at any depth in it serve."""
-    fits = {}
+def _list_scores(table: pd.DataFrame, wanted: Wanted) -> dict[str, HeaderScore]:
+    """Return, for each column of lists, the score of the best records at any depth in it."""
+    scores = {}
     for key in table.columns[table.dtypes == np.dtype(object)]:
         cells = table[key].tolist()
         if list not in map(type, cells):
@@ -84,25 +85,25 @@ def _list_fits(table: pd.DataFrame, wanted: Wanted) -> dict[str, tuple[bool, int
         ]
         if first:
             inner = _table(dict(enumerate(first)))
-            fits[key] = max([_fit(inner, wanted), *_list_fits(inner, wanted).values()])
-    return fits
+            scores[key] = max([_score(inner, wanted), *_list_scores(inner, wanted).values()])
+    return scores
 
 
-def _fit(table: pd.DataFrame, wanted: Wanted) -> tuple[bool, int]:
-    return wanted.fit(list(_with_geometry(table.head(_PROBE)).columns))
+def _score(table: pd.DataFrame, wanted: Wanted) -> HeaderScore:
+    return wanted.header_score(list(_with_geometry(table.head(_PROBE)).columns))
 
 
 def _owner(key: str) -> str:
-    """What each object in a list stands for: a trip in `trips`, but a vehicle in plain `data`."""
+    """Return what each object in a list is: a trip in `trips`, but a vehicle in plain `data`."""
     name = squash(key.rpartition(".")[2])
-    return (
-        "vehicle" if name in {*WRAPPERS, "result", "results", "items"} else name.removesuffix("s")
-    )
+    is_generic = name in {*WRAPPERS, "result", "results", "items"}
+    return "vehicle" if is_generic else name.removesuffix("s")
 
 
 def _ids(table: pd.DataFrame, owner: str, wanted: Wanted) -> pd.DataFrame:
-    """The columns that name a vehicle or a trip, among which a bare `name` or `id` may be."""
-    bare = [key for key in ("name", "id") if key in table][:: -1 if owner == "trip" else 1]
+    """Return the columns that name a vehicle or a trip. A bare `name` or `id` names the owner."""
+    preferred = ("id", "name") if owner == "trip" else ("name", "id")
+    bare = [key for key in preferred if key in table]
     named = wanted.match(list(table.columns))
     ids = table[[table.columns[named[field].position] for field in _IDS if field in named]]
     header = f"{owner} ({bare[0]})" if owner and bare else ""

@@ -1,20 +1,18 @@
-"""JSON, JSON Lines and GeoJSON."""
+"""Read JSON, JSON Lines and GeoJSON."""
 
 import io
 import json
 import re
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from haulwatch.runtime.errors import InputError
-from haulwatch.sources import limits, nested, sheet
+from haulwatch.sources import json_records, limits, sheet
+from haulwatch.sources.decoding import whole_text
 from haulwatch.sources.headers import Wanted
-from haulwatch.sources.layouts import whole_text
 from haulwatch.sources.sheet import Block, Sheet
 
 # Numbers stay text, so that long ids keep their digits.
@@ -23,15 +21,19 @@ _ALL_BUT_BRACKETS = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[^\[\]{}"]++')
 
 
 def read(path: Path, wanted: Wanted) -> Iterator[Sheet]:
-    text, is_doubtful = whole_text(path, wanted)
+    text, is_doubtful = whole_text(path, wanted.params)
     items, is_list = _parse(text)
-    table, malformed = nested.flatten(items, wanted, is_list)
+    table, malformed = json_records.flatten(items, wanted, is_list)
     if not len(table.columns):
         raise InputError(
             "holds no records. Expected a list of objects, or one object on each line."
         )
     sample = [list(map(_text, row)) for row in table.head(sheet.SAMPLE_ROWS).to_numpy()]
-    blocks = partial(_blocks, table, malformed)
+
+    def blocks(positions: list[int]) -> Iterator[Block]:
+        cells = {k: sheet.text_cells(map(_text, table.iloc[:, k].tolist())) for k in positions}
+        yield Block(cells, table.index.to_numpy(np.int64), malformed)
+
     yield Sheet(list(table.columns), blocks, sample, encoding_is_doubtful=is_doubtful)
 
 
@@ -49,6 +51,7 @@ def _parse(text: str) -> tuple[dict[int, Any], bool]:
 
 
 def _parse_line(line: str) -> Any:
+    """A line that is not JSON is returned as text, and becomes a malformed row."""
     if len(line) > limits.LINE_BYTES:
         raise limits.long_line()
     if line.count("[") + line.count("{") > limits.NESTING:
@@ -63,13 +66,6 @@ def _check_nesting(text: str) -> None:
     brackets = np.frombuffer(_ALL_BUT_BRACKETS.sub("", text).encode(), np.uint8)
     depth = np.cumsum(np.where(np.isin(brackets, list(b"[{")), 1, -1))
     limits.check_nesting(int(depth.max(initial=0)))
-
-
-def _blocks(
-    table: pd.DataFrame, malformed: dict[int, str], positions: list[int]
-) -> Iterator[Block]:
-    cells = {k: sheet.texts(map(_text, table.iloc[:, k].tolist())) for k in positions}
-    yield Block(cells, table.index.to_numpy(np.int64), malformed)
 
 
 def _text(value: object) -> str | None:
