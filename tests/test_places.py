@@ -70,6 +70,7 @@ def test_landmarks_agree_with_comparing_every_town():
         ("Bombay", "Mumbai"),
         ("Plot 14, Delhi Road, Meerut 250002", "Meerut"),
         ("IOCL Mathura Refinery", "Mathura"),
+        ("Hyderabad, Telangana, India", "Hyderabad"),
         ("武汉", "Wuhan"),
         ("武漢市", "Wuhan"),
         ("上海市南京路100号", "Shanghai"),
@@ -83,7 +84,8 @@ def test_a_name_or_an_address_finds_its_town(text, name):
 
 
 @pytest.mark.parametrize(
-    "text", ["", " ", "-", "12", "Warehouse 7", "南京路", "一号仓库", "江苏省"]
+    "text",
+    ["", " ", "-", "12", "Warehouse 7", "Plant A", "中心仓库", "南京路", "一号仓库", "江苏省"],
 )
 def test_other_text_finds_no_town(text):
     assert gazetteer.find(text) == ()

@@ -21,6 +21,8 @@ _PEOPLE_PER_KM2 = 5000
 _MIN_RADIUS_M = 2000.0
 _COUNTY_RADIUS_M = 40_000.0
 _PREFECTURE_RADIUS_M = 150_000.0
+_SMALL_POPULATION = 15_000
+_CITY_POPULATION = 200_000
 _KNOWN_POPULATION = 50_000
 """A word in running text is taken for a town only if the town is at least this large."""
 
@@ -53,11 +55,16 @@ def radius_m(population: Any) -> Any:
     return np.maximum(1000 * np.sqrt(population / _PEOPLE_PER_KM2 / np.pi), _MIN_RADIUS_M)
 
 
+def obscurity(metres: Floats, population: Array) -> Floats:
+    """Return how poorly towns at these distances serve to name a position. The least one wins."""
+    return np.asarray((metres + _NEAR_M) / np.cbrt(population))
+
+
 def landmarks(lat: Floats, lon: Floats) -> Ints:
     """Return the number of the town by which an analyst would name each position, or -1.
 
-    It is the town with the least distance divided by the cube root of its population. So a city
-    of a million wins over a village of a thousand from up to ten times as far away.
+    It is the town with the least `obscurity`. So a city of a million wins over a village of a
+    thousand from ten times as far away.
     """
     lat, lon = np.array(lat, float), np.array(lon, float)
     found = np.full(len(lat), -1)
@@ -117,14 +124,21 @@ def _spelled(name: str, main_only: bool = False) -> list[Town]:
     prints = index["fingerprint"].to_numpy()
     first, last = prints.searchsorted(wanted), prints.searchsorted(wanted, side="right")
     entries = index.slice(first, last - first).to_pylist() if last > first else []
-    numbers = [entry["town"] for entry in entries if entry["is_main"] or not main_only]
-    rows = (towns().slice(number, 1).to_pylist()[0] for number in numbers)
-    return [Town(**row, radius_m=float(radius_m(row["population"]))) for row in rows]
+    # Among the other names of villages in Latin letters are everyday words, such as Port.
+    least = np.inf if main_only else _SMALL_POPULATION if name.isascii() else 0
+    rows = ((towns().slice(e["town"], 1).to_pylist()[0], e["is_main"]) for e in entries)
+    return [
+        Town(**row, radius_m=float(radius_m(row["population"])))
+        for row, is_main in rows
+        if is_main or row["population"] >= least
+    ]
 
 
 def _in_address(text: str) -> list[Town]:
     """Prefer towns that fill a whole part of the address to those that are a word within one."""
     parts = addresses.parts(text)
+    country = addresses.country_of(parts[-1]) if len(parts) > 1 else None
+    parts = parts[:-1] if country else parts
     mentions = [found for part in parts if (found := _spelled(" ".join(part)))]
     if not any(_well_known(found) for found in mentions):
         mentions += [found for part in parts for found in _among_words(part)]
@@ -134,7 +148,8 @@ def _in_address(text: str) -> list[Town]:
         for others in mentions[:k] + mentions[k + 1 :]
         for town in _near(found, others)
     ]
-    return agreeing or [town for found in mentions for town in found]
+    candidates = agreeing or [town for found in mentions for town in found]
+    return [town for town in candidates if town.country == country] or candidates
 
 
 def _among_words(words: list[str]) -> list[list[Town]]:
@@ -185,15 +200,15 @@ def _chinese_unit(name: str, province: str | None) -> list[Town]:
 def _starting_chinese(address: addresses.ChineseAddress) -> list[Town]:
     """Find the city that starts a text without units, such as 苏州物流园. 南京路 is a street."""
     for end in range(min(len(address.text), 6), 1, -1):
-        found = _well_known(_spelled(address.text[:end]))
+        found = _well_known(_spelled(address.text[:end]), _CITY_POPULATION)
         found = [town for town in found if address.province in (None, town.province)]
         if found and not addresses.CHINESE_STREET.match(address.text, end):
-            return _widened(found, _COUNTY_RADIUS_M)
+            return _widened(found, _PREFECTURE_RADIUS_M)
     return []
 
 
-def _well_known(found: list[Town]) -> list[Town]:
-    return [town for town in found if town.population >= _KNOWN_POPULATION]
+def _well_known(found: list[Town], least: int = _KNOWN_POPULATION) -> list[Town]:
+    return [town for town in found if town.population >= least]
 
 
 def _near(found: list[Town], others: list[Town]) -> list[Town]:
