@@ -13,7 +13,7 @@ import pandas as pd
 import peers
 import suites
 
-from haulwatch.scoring.evaluation import decisions, ranking
+from haulwatch.scoring.evaluation import classification, ranking
 
 RANKING = ["roc_auc", "recall_at_2pct"]
 
@@ -24,7 +24,7 @@ def ranked(trips, column="score"):
 
 
 def verdict(trips):
-    figures = decisions(
+    figures = classification(
         (trips["label"] == 1).to_numpy(), (trips["verdict"] == "suspicious").to_numpy()
     )
     return ranked(trips) | {name: figures[name] for name in ("recall", "false_positive_rate", "f1")}

@@ -7,7 +7,7 @@ from samples import b, north
 import haulwatch
 from haulwatch.detectors.protocol import DetectorParams
 from haulwatch.params import resolve
-from haulwatch.scoring.evaluation import decisions, ranking
+from haulwatch.scoring.evaluation import classification, ranking
 from haulwatch.scoring.fusion import Fusion
 from haulwatch.scoring.thresholds import Threshold, VerdictParams, score_of
 from haulwatch.tracks.labels import attach
@@ -33,7 +33,7 @@ def test_scaled_scores():
 
 def test_metrics_by_hand():
     truth = np.array([1, 1, 0, 0, 0], bool)
-    assert decisions(truth, np.array([1, 0, 1, 0, 0], bool)) == {
+    assert classification(truth, np.array([1, 0, 1, 0, 0], bool)) == {
         "accuracy": 0.6, "precision": 0.5, "recall": 0.5, "f1": 0.5, "false_positive_rate": 0.3333,
     }  # fmt: skip
     assert ranking(truth, np.array([9, np.nan, 3, 2, 1])) == {

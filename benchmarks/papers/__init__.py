@@ -7,7 +7,7 @@ from sklearn.metrics import precision_recall_curve
 from haulwatch.params import resolve
 from haulwatch.pipeline.folders import Storage
 from haulwatch.pipeline.preparing import prepare_files
-from haulwatch.scoring.evaluation import decisions, ranking
+from haulwatch.scoring.evaluation import classification, ranking
 
 
 def trips_of(fixes, **settings):
@@ -33,7 +33,9 @@ def best_f1(truth, scores, weights=None):
 
 
 def measured(truth, scores, threshold):
-    return decisions(truth, scores >= threshold) | {"roc_auc": ranking(truth, scores)["roc_auc"]}
+    return classification(truth, scores >= threshold) | {
+        "roc_auc": ranking(truth, scores)["roc_auc"]
+    }
 
 
 def show(title, table):

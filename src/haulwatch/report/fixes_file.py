@@ -1,4 +1,4 @@
-"""`fixes.parquet`: the kept fixes, with their trip, marks and source row."""
+"""Write `fixes.parquet`: the kept fixes, each with its trip, its flags and its source row."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,10 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from haulwatch.schema.columns import FILLABLE, READINGS, bit
+from haulwatch.schema.fixes import FixTable
+from haulwatch.schema.trips import TripTable
 from haulwatch.tracks.trips import Trips
 
-_MARKS = ["device_fault", "frozen", "stopped", "unobserved"]
-_PLAIN = ["lat", "lon", *READINGS, "acceleration_ms2", "step_m", *_MARKS]
+_FLAGS = ["device_fault", "frozen", "stopped", "unobserved"]
+_PLAIN = ["lat", "lon", *READINGS, "acceleration_ms2", "step_m", *_FLAGS]
 _NAMES_OF_BITS = pa.array(
     [" ".join(name for name in FILLABLE if bits & bit(name)) for bits in range(2 ** len(FILLABLE))]
 )
@@ -26,21 +28,24 @@ OPTIONS = {
 
 
 def rows(
-    fixes: pd.DataFrame, table: pd.DataFrame, filled: Trips, files: Sequence[str], zone: str
+    fixes: FixTable, table: TripTable, filled: Trips, files: Sequence[str], zone: str
 ) -> pa.Table:
-    """`table` has the trips among these fixes, and `filled` those of them that had blanks."""
+    """Return the fixes as rows of the file.
+
+    `table` has the trips that these fixes belong to. `filled` has those of the trips that had blank
+    readings, with the blanks filled in.
+    """
     values = {name: fixes[name].to_numpy() for name in (*_PLAIN, "filled", "derived")}
     for name in (*FILLABLE, "filled") if len(filled) else ():
         values[name] = values[name].copy()
         values[name][filled["place"]] = filled[name]
     owner = table.index.get_indexer(pd.Index(fixes["trip"]))
+    trip_ids = pa.array(table["trip_id"], pa.large_string())
     sources, used = pd.factorize(fixes["source"].to_numpy())
     kept = pa.table(
         {
             "vehicle_id": pa.array(fixes["vehicle_id"], pa.large_string()),
-            "trip_id": pa.array(table["trip_id"], pa.large_string()).take(
-                pa.array(owner, mask=owner < 0)
-            ),
+            "trip_id": trip_ids.take(pa.array(owner, mask=owner < 0)),
             "time": pa.array(fixes["time"].dt.tz_convert(zone)),
             **{name: pa.array(values[name], from_pandas=True) for name in _PLAIN},
             **{name: _NAMES_OF_BITS.take(values[name]) for name in ("filled", "derived")},

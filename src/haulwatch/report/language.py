@@ -38,24 +38,25 @@ class Language:
         label = self.labels.get(text, text)
         return label.format(**values) if values else label
 
+    def sentences(self, note: str) -> list[str]:
+        """Return the sentences of a trip's note, which holds a list of messages as JSON."""
+        return [self(message) for message in MESSAGES.validate_json(note)]
+
     def notes(self, notes: pd.Series) -> pd.Series:
-        """Return the sentences of each cell, which holds a list of messages as JSON."""
-        sentences = {
-            note: self.between_sentences.join(map(self, MESSAGES.validate_json(note)))
-            for note in notes.unique()
-        }
-        return notes.map(sentences).astype("str")
+        """Return each note as one text."""
+        texts = {note: self.between_sentences.join(self.sentences(note)) for note in notes.unique()}
+        return notes.map(texts).astype("str")
 
     def with_reasons(self, findings: FindingTable, zone: str) -> pd.DataFrame:
         """Return the findings with a `reason` in words, in place of the columns of the message."""
         start, end = (findings[name].dt.tz_convert(zone) for name in ("start", "end"))
         is_within_a_day = end - start < pd.Timedelta(days=1)
         starts, ends = (_times_of_day(times, is_within_a_day) for times in (start, end))
+        reasons = []
         rows = zip(*(findings[name].tolist() for name in MESSAGE), starts, ends, strict=True)
-        reasons = [
-            self(Message(id, **VALUES.validate_json(values)), related_trip=trip, start=a, end=b)
-            for id, values, trip, a, b in rows
-        ]
+        for message_id, values, trip, first, last in rows:
+            message = Message(message_id, **VALUES.validate_json(values))
+            reasons.append(self(message, related_trip=trip, start=first, end=last))
         return findings.drop(columns=MESSAGE).assign(reason=pd.array(reasons, "str"))
 
     def _spell(self, value: object) -> object:

@@ -1,8 +1,9 @@
-"""`report.html`: one page that works offline."""
+"""Write `report.html`, a single page that works offline."""
 
 import base64
 import hashlib
 import json
+import math
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -18,8 +19,8 @@ from haulwatch.report.page_data import page_data
 from haulwatch.report.results import Results
 
 MAX_LISTED = 50
-"""Of device days, files and notes."""
-SCRIPTS = ("words", "marks", "sketch", "map", "timeline", "case", "queue", "groups", "main")
+"""The page lists at most this many files, and this many notes."""
+SCRIPTS = ("words", "decisions", "sketch", "map", "timeline", "case", "queue", "groups", "main")
 
 
 def render(template: str, language: str = "en", **values: object) -> str:
@@ -31,7 +32,7 @@ def render(template: str, language: str = "en", **values: object) -> str:
         lstrip_blocks=True,
     )
     environment.filters["count"] = "{:,.0f}".format
-    environment.filters["percent"] = lambda share: "–" if share != share else f"{share:.1%}"
+    environment.filters["percent"] = lambda share: "–" if math.isnan(share) else f"{share:.1%}"
     return environment.get_template(template).render(say=Language.named(language), **values)
 
 

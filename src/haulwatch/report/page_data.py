@@ -1,4 +1,4 @@
-"""What the report's scripts are given. Each part is bounded, and the page says so."""
+"""Gather the data that the report's scripts show. Each part has a limit, and the page says so."""
 
 import json
 from collections.abc import Mapping
@@ -12,13 +12,13 @@ from haulwatch.params import ReportParams
 from haulwatch.report import sketches as sketching
 from haulwatch.report.language import Language
 from haulwatch.report.results import Results
-from haulwatch.report.tables import iso_times
+from haulwatch.report.tables import with_iso_times
 from haulwatch.schema.trips import ENDS
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.ids import among
 
 MAX_GROUPS = 1000
-"""Of vehicles, and of lanes."""
+"""The page lists at most this many vehicles, and this many lanes."""
 MAX_DRAWN_LANES = 200
 _TRIP = [
     *("trip_id", "vehicle_id", "start", "end", "fixes", "device_faults", "distance_km"),
@@ -36,34 +36,36 @@ def page_data(
     listed = sketching.by_urgency(table).head(params.max_trips)
     shown = [trip_id for trip_id in listed["trip_id"].tolist() if trip_id in sketches]
     shown, listed = shown[: params.max_maps], listed.sort_index()
-    notes, texts = pd.factorize(listed.get("note", pd.Series("", listed.index)))
-    trips = listed.assign(note=notes).round(dict.fromkeys(listed.filter(like="part_"), 2))
+    # Many trips have the same note, so each trip gets the number of its own.
+    numbers, notes = pd.factorize(listed.get("messages", pd.Series("[]", listed.index)))
+    trips = listed.assign(note=numbers).round(dict.fromkeys(listed.filter(like="part_"), 2))
     if evidence is not None:
         evidence = evidence[among(evidence["trip_id"], listed["trip_id"])].drop(columns="stretch")
         evidence["original"] = evidence["original"].where(evidence["trip_id"].isin(shown))
-    labels = results.labels
+    labels, language = results.labels, Language.named(params.language)
     return {
         "language": params.language,
-        "messages": Language.named(params.language).labels,
+        "translations": language.labels,
+        "between_sentences": language.between_sentences,
         "zone": str(table["start"].dt.tz),
         "tiles": params.tiles,
         "model": model and model.manifest.model_id,
         "detectors": list(DETECTORS),
         "trips": _columns(trips.filter(_TRIP)),
-        "notes": texts.tolist(),
+        "notes": [language.sentences(note) for note in notes],
         "findings": _columns(evidence),
-        "labels": _columns(labels if labels is None else _with_iso_times(labels)),
+        "labels": _columns(labels if labels is None else with_iso_times(labels)),
         "vehicles": _columns(_groups(table, "vehicle_id")),
         "lanes": _columns(_groups(table, "lane") if model else None),
         "routes": _routes(model, table["lane"]) if model else {},
         "files": [source.name for source in results.quality.sources],
-        "sketch": {"steps": sketching.STEPS, "marks": sketching.MARKS, "blank": sketching.BLANK},
+        "sketch": {"steps": sketching.STEPS, "flags": sketching.FLAGS, "blank": sketching.BLANK},
         "sketches": {trip_id: sketches[trip_id] for trip_id in shown},
     }
 
 
 def _groups(table: pd.DataFrame, key: str) -> pd.DataFrame:
-    """Over all trips, the worst first."""
+    """Return the totals of each vehicle or lane over all of its trips, the worst first."""
     verdict = table.get("verdict", pd.Series("", table.index))
     counts = table.filter(["distance_km", "fixes", "device_faults", "amount_at_risk"]).assign(
         trips=1,
@@ -79,19 +81,15 @@ def _groups(table: pd.DataFrame, key: str) -> pd.DataFrame:
 
 
 def _routes(model: Model, lanes: pd.Series) -> dict[str, list[Any]]:
-    """The usual routes of the lanes whose trips rank highest, as lines of lon and lat."""
+    """Return the usual routes of the lanes whose trips rank highest, as lines of lon and lat."""
     return {
         str(lane): [route[:, ::-1].round(4).tolist() for route in model.usual_routes(lane)]
         for lane in lanes.dropna().unique()[:MAX_DRAWN_LANES]
     }
 
 
-def _with_iso_times(labels: pd.DataFrame) -> pd.DataFrame:
-    return labels.assign(start=iso_times(labels["start"]), end=iso_times(labels["end"]))
-
-
 def _columns(frame: pd.DataFrame | None) -> dict[str, Any]:
-    """Names and rows, with times as seconds."""
+    """Return the names and the rows of a table for JSON, with its times as seconds."""
     if frame is None:
         return {"columns": [], "data": []}
     times = {str(name): seconds(frame[name]) for name in frame.select_dtypes("datetimetz")}

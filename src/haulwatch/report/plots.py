@@ -1,4 +1,4 @@
-"""An evaluation's files: figures, curves for `dvc plots`, and a page that draws them."""
+"""Write the files of an evaluation: its figures, curves for `dvc plots`, and a page of both."""
 
 import json
 from pathlib import Path

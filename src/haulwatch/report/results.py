@@ -10,7 +10,10 @@ from haulwatch.quality import devices as grading
 from haulwatch.quality.filling import Fills
 from haulwatch.quality.summary import Quality
 from haulwatch.report.language import Language, in_english
-from haulwatch.schema.findings import SHAPES
+from haulwatch.schema.columns import LabelTable
+from haulwatch.schema.findings import SHAPES, FindingTable
+from haulwatch.schema.fixes import DeviceDayTable, SetAsideTable
+from haulwatch.schema.trips import ScoredTripTable, TripTable
 from haulwatch.tracks.labels import attach
 from haulwatch.trips.lanes import NO_LANE
 
@@ -20,37 +23,37 @@ _COLUMNS = [
     *("score_.*", "unobserved_km", "driving_h", "device_faults", "lane", "amount"),
     *("amount_at_risk", "decision", "model", "batch", "note"),
 ]
-"""Of `trips`, as far as they apply."""
+"""`trips` has those of these columns that apply. Each is a regular expression."""
 _DECIMALS = {"distance_km": 3, "unobserved_km": 3, "driving_h": 3}
 
 
 @dataclass(frozen=True)
 class Results:
     trips: pd.DataFrame
-    """By score, highest first, once scored. Those that the analyst has decided come last."""
+    """Scored trips are in the order of their scores, and those with a decision come last."""
     findings: pd.DataFrame | None
-    """None if there was no model."""
+    """This is None if there was no model."""
     quality: Quality
-    """As in `quality.json`, with its notes in English."""
+    """The content of `quality.json`, with its notes in English."""
     set_aside: pd.DataFrame
-    devices: pd.DataFrame
+    devices: DeviceDayTable
     account: Quality = field(repr=False)
     """The same as `quality`, with its notes as messages that the report can translate."""
     table: pd.DataFrame = field(repr=False)
-    """`trips`, with all the further columns that the report draws on."""
+    """The rows of `trips`, with all the further columns that the report draws on."""
     evidence: pd.DataFrame | None = field(repr=False)
-    """`findings`, with their shapes."""
-    labels: pd.DataFrame | None = field(repr=False)
+    """The rows of `findings`, with their lines for the map."""
+    labels: LabelTable | None = field(repr=False)
 
     @classmethod
     def of(
         cls,
-        table: pd.DataFrame,
-        findings: pd.DataFrame | None,
+        table: TripTable,
+        findings: FindingTable | None,
         quality: Quality,
-        set_aside: pd.DataFrame,
-        devices: pd.DataFrame,
-        labels: pd.DataFrame | None,
+        set_aside: SetAsideTable,
+        devices: DeviceDayTable,
+        labels: LabelTable | None,
         params: Params,
         fills: Fills,
     ) -> Self:
@@ -88,17 +91,18 @@ class Results:
 
     @property
     def queue(self) -> pd.DataFrame:
-        """The rows of `table` that await a decision."""
+        """Return the rows of `table` that await a decision."""
         waiting = self.table[self.table["verdict"] != "clear"]
         return waiting[waiting["decision"].isna()] if "decision" in waiting else waiting
 
 
-def with_file_names(set_aside: pd.DataFrame, files: list[str]) -> pd.DataFrame:
+def with_file_names(set_aside: SetAsideTable, files: list[str]) -> pd.DataFrame:
     named = set_aside.assign(file=pd.array(files, "str").take(set_aside["source"].to_numpy(int)))
     return named[["file", "row", "reason", "detail"]].reset_index(drop=True)
 
 
-def _ranked(table: pd.DataFrame, labels: pd.DataFrame | None) -> pd.DataFrame:
+def _ranked(table: ScoredTripTable, labels: LabelTable | None) -> pd.DataFrame:
+    """Sort the trips by score, and add the decisions. Trips that have one come last."""
     table = table.sort_values("score", ascending=False, kind="stable")
     if labels is None:
         return table
@@ -111,9 +115,10 @@ def _ranked(table: pd.DataFrame, labels: pd.DataFrame | None) -> pd.DataFrame:
     return table.sort_values("decision", key=pd.Series.notna, kind="stable")
 
 
-def _with_verdict_columns(table: pd.DataFrame, say: Language) -> pd.DataFrame:
+def _with_verdict_columns(table: ScoredTripTable, say: Language) -> pd.DataFrame:
     table = table.round(dict.fromkeys(table.filter(regex="^score"), 5)).assign(
         lane=table["lane"].astype("Int64").mask(table["lane"] == NO_LANE),
+        messages=table["note"],
         note=say.notes(table["note"]),
     )
     if "waybill_amount" in table:

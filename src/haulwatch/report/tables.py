@@ -1,4 +1,4 @@
-"""The CSV and JSON result files."""
+"""Write the CSV and JSON result files, and read them back."""
 
 from datetime import time, timezone
 from pathlib import Path
@@ -25,7 +25,7 @@ def write(results: Results, out: Path) -> None:
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    """With ISO 8601 times, and with text that no spreadsheet will run."""
+    """Write times as ISO 8601, and text so that no spreadsheet will run it as a formula."""
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(",".join(frame.columns) + "\n")
         for start in range(0, len(frame), _ROWS_AT_ONCE):
@@ -37,7 +37,7 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 def _cells(column: pd.Series) -> pa.Array:
     """Arrow's own writer would quote every text, and pandas' takes ten times as long."""
     if isinstance(column.dtype, pd.DatetimeTZDtype):
-        return pa.array(iso_times(column)).cast(pa.string())
+        return pa.array(_iso_times(column)).cast(pa.string())
     cells = pa.array(column).cast(pa.string())
     if not pd.api.types.is_string_dtype(column):
         return cells
@@ -48,7 +48,7 @@ def _cells(column: pd.Series) -> pa.Array:
     return safe.take(pc.index_in(cells, texts))
 
 
-def iso_times(times: pd.Series) -> pd.Series:
+def _iso_times(times: pd.Series) -> pd.Series:
     local = times.dt.tz_localize(None).dt.as_unit("us")
     text = pd.Series(pa.array(local).cast(pa.string()), times.index, "str")
     offsets = local - times.dt.tz_convert(None)
@@ -57,20 +57,21 @@ def iso_times(times: pd.Series) -> pd.Series:
     return text.str.replace(" ", "T").str.removesuffix(".000000").add(zone)
 
 
+def with_iso_times(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.assign(start=_iso_times(frame["start"]), end=_iso_times(frame["end"]))
+
+
 def read_scored(folder: Path) -> pd.DataFrame:
-    """A folder's `trips.csv`, with a `flag_<detector>` that says if it made a finding."""
+    """Return a folder's `trips.csv`, with a `flag_<detector>` that says if it made a finding."""
     finish(folder)
     if not (folder / "findings.csv").is_file() or not (folder / "trips.csv").is_file():
         raise InputError(f"{folder}: holds no scored trips. Name the --out of `run` or `score`.")
     trips, findings = read_csv(folder / "trips.csv"), read_csv(folder / "findings.csv")
     names = [str(name).removeprefix("score_") for name in trips if str(name).startswith("score_")]
-    flagged = {
-        name: findings["trip_id"][findings["detector"].astype("str").str.contains(rf"\b{name}\b")]
-        for name in names
-    }
-    return trips.assign(
-        **{f"flag_{name}": trips["trip_id"].isin(ids) for name, ids in flagged.items()}
-    )
+    for name in names:
+        is_its_own = findings["detector"].astype("str").str.contains(rf"\b{name}\b")
+        trips[f"flag_{name}"] = trips["trip_id"].isin(findings["trip_id"][is_its_own])
+    return trips
 
 
 def read_csv(path: Path) -> pd.DataFrame:

@@ -60,8 +60,8 @@ def of_trends(quality: Quality) -> Iterator[str]:
         yield f"{trend.measure}: {trend.recent:g} lately, {trend.usual:g} before."
 
 
-def of_comparison(contest: ModelComparison) -> Iterator[str]:
-    for row in contest.errors.itertuples():
+def of_comparison(comparison: ModelComparison) -> Iterator[str]:
+    for row in comparison.errors.itertuples():
         yield (
             f"  Errors on {row.trips:,} {row.Index} held-out trips: "
             f"{row.serving:,} by the serving model, {row.new:,} by the new one."

@@ -1,4 +1,4 @@
-"""`review.xlsx`: the queue, the findings and the data's quality, ready to filter."""
+"""Write `review.xlsx`: the queue, the findings and the data's quality, ready to filter."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -84,12 +84,12 @@ def _add_sheet(book: Any, name: str, frame: pd.DataFrame, say: Language) -> None
     sheet = book.add_worksheet(name)
     heading = book.add_format({"bold": True, "font_color": "white", "bg_color": "#17324d"})
     for place, (column, values) in enumerate(frame.items()):
-        title, width, spelling = _COLUMNS[str(column)]
-        sheet.set_column(place, place, width, book.add_format({"num_format": spelling}))
+        title, width, number_format = _COLUMNS[str(column)]
+        sheet.set_column(place, place, width, book.add_format({"num_format": number_format}))
         sheet.write_string(0, place, say(title), heading)
         if isinstance(values.dtype, pd.DatetimeTZDtype):
             values = (values.dt.tz_localize(None) - _EPOCH) / pd.Timedelta(days=1)
-        put = sheet.write_string if spelling == "@" else sheet.write_number
+        put = sheet.write_string if number_format == "@" else sheet.write_number
         rows = np.flatnonzero(values.notna()) + 1
         for row, value in zip(rows.tolist(), values.dropna().tolist(), strict=True):
             put(row, place, value)

@@ -1,4 +1,4 @@
-"""Every result file but `fixes.parquet`."""
+"""Write every result file except `fixes.parquet`, which is written while the fixes are read."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Is a new model no worse than the serving one? Both judge the same held-out trips."""
+"""Decide whether a new model is no worse than the serving one, on the same held-out trips."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -33,21 +33,23 @@ class ModelComparison:
 
     @classmethod
     def of(cls, trips: pd.DataFrame, params: PromotionParams) -> Self:
-        """`trips` has `label`, `planted`, and whether `serving` and `new` flagged each.
+        """Compare the models on `trips`, whose `serving` and `new` say if each flagged a trip.
 
-        An unlabelled trip counts as honest. On the labelled ones, no slack is given.
+        A trip that is `planted` is anomalous, and one without a `label` counts as honest. The new
+        model may trail by chance overall, but not on the labelled trips.
         """
         labelled = trips["label"].notna() & ~trips["planted"]
         unknown = ~labelled & ~trips["planted"]
         anomalous = trips["planted"] | (trips["label"] == 1)
         wrong = trips[["serving", "new"]].ne(anomalous, axis=0).astype(int)
-        lost = (wrong["new"] - wrong["serving"]) * np.where(anomalous, 1, params.false_alarm_cost)
-        # Else a model that has gone blind would be rewarded for the frauds that it overlooks.
+        cost = np.where(anomalous, 1, params.false_alarm_cost)
+        extra_cost = (wrong["new"] - wrong["serving"]) * cost
+        # The gain from fewer alerts is capped, or a model would be rewarded for missing fraud.
         alarms = wrong["serving"][unknown]
         surely_false = max(0, alarms.sum() - params.anomalous_share * len(alarms))
         most_gained = params.false_alarm_cost * surely_false
-        net = lost[~unknown].sum() + max(lost[unknown].sum(), -most_gained)
-        within_chance = net <= params.tolerance * np.sqrt((lost**2).sum())
+        net = extra_cost[~unknown].sum() + max(extra_cost[unknown].sum(), -most_gained)
+        within_chance = net <= params.tolerance * np.sqrt((extra_cost**2).sum())
         sort = np.select([trips["planted"], labelled], ["planted", "labelled"], "unlabelled")
         errors = wrong.assign(trips=1).groupby(sort).sum()
-        return cls(errors, bool(within_chance and lost[labelled].sum() <= 0))
+        return cls(errors, bool(within_chance and extra_cost[labelled].sum() <= 0))

@@ -20,17 +20,15 @@ class Evaluation:
     roc: pd.DataFrame
     precision_recall: pd.DataFrame
     groups: pd.DataFrame
-    """Predicted against actual fraud rate, in ten groups by score."""
+    """The predicted and the actual rate of fraud, in ten groups by score."""
 
     @classmethod
     def of(cls, trips: pd.DataFrame) -> Self:
         """`trips` is as in `trips.csv`, with `label`, `kind` and each `flag_<detector>`."""
         labelled = trips.dropna(subset="label")
         truth = (labelled["label"] == 1).to_numpy()
-        score, flagged = (
-            labelled["score"].to_numpy(),
-            (labelled["verdict"] == "suspicious").to_numpy(),
-        )
+        score, kinds = labelled["score"].to_numpy(), labelled["kind"]
+        flagged = (labelled["verdict"] == "suspicious").to_numpy()
         names = [c.removeprefix("score_") for c in trips.columns if c.startswith("score_")]
         detectors = {name: labelled[f"score_{name}"].to_numpy() for name in names}
         figures = {
@@ -38,44 +36,47 @@ class Evaluation:
             "suspicious": int((trips["verdict"] == "suspicious").sum()),
             "labelled": len(labelled),
             "anomalous": int(truth.sum()),
-            "overall": decisions(truth, flagged) | ranking(truth, score),
+            "overall": classification(truth, flagged) | ranking(truth, score),
             "by_detector": {
                 name: {"judged_share": _share(~np.isnan(scores))}
-                | decisions(truth, labelled[f"flag_{name}"].to_numpy(dtype=bool))
+                | classification(truth, labelled[f"flag_{name}"].to_numpy(dtype=bool))
                 | ranking(truth, scores)
                 for name, scores in detectors.items()
             },
             "by_kind": {
-                kind: _of_kind(
-                    (labelled["kind"] == kind).to_numpy(), truth, flagged, score, detectors
-                )
-                for kind in sorted(labelled["kind"].dropna().unique())
+                kind: _of_kind((kinds == kind).to_numpy(), truth, flagged, score, detectors)
+                for kind in sorted(kinds.dropna().unique())
             },
         }
         return cls(figures, *_curves(truth, score), score_groups(truth, score))
 
 
-def decisions(truth: Bools, flagged: Bools) -> Figures:
-    hits, wrong = np.sum(truth & flagged), np.sum(truth != flagged)
+def classification(truth: Bools, flagged: Bools) -> Figures:
+    """Measure the alerts. A figure that has nothing to divide by is None."""
+    if not len(truth):
+        return dict.fromkeys(("accuracy", "precision", "recall", "f1", "false_positive_rate"))
+    precision, recall, f1, _ = metrics.precision_recall_fscore_support(
+        truth, flagged, average="binary", zero_division=np.nan
+    )
     return {
         "accuracy": _share(truth == flagged),
-        "precision": _share(truth[flagged]),
-        "recall": _share(flagged[truth]),
-        "f1": round(float(2 * hits / (2 * hits + wrong)), 4) if hits + wrong else None,
+        "precision": _rounded(precision),
+        "recall": _rounded(recall),
+        "f1": _rounded(f1),
         "false_positive_rate": _share(flagged[~truth]),
     }
 
 
 def ranking(truth: Bools, scores: Floats) -> Figures:
-    """None where the labels are all of one class, or nothing was scored."""
+    """Measure the order of the scores. That needs both classes and at least one score."""
     if truth.all() or not truth.any() or np.isnan(scores).all():
         return dict.fromkeys(("roc_auc", "pr_auc", "recall_at_2pct"))
     scores = _last_if_missing(scores)
     false_rate, recall, _ = metrics.roc_curve(truth, scores, drop_intermediate=False)
     return {
-        "roc_auc": round(float(metrics.auc(false_rate, recall)), 4),
-        "pr_auc": round(float(metrics.average_precision_score(truth, scores)), 4),
-        "recall_at_2pct": round(float(recall[false_rate <= FALSE_ALARMS].max()), 4),
+        "roc_auc": _rounded(metrics.auc(false_rate, recall)),
+        "pr_auc": _rounded(metrics.average_precision_score(truth, scores)),
+        "recall_at_2pct": _rounded(recall[false_rate <= FALSE_ALARMS].max()),
     }
 
 
@@ -97,10 +98,9 @@ def _of_kind(
 def _curves(truth: Bools, score: Floats) -> tuple[pd.DataFrame, pd.DataFrame]:
     false_rate = true_rate = precision = recall = np.empty(0)
     if truth.any() and not truth.all():
-        false_rate, true_rate, _ = metrics.roc_curve(truth, _last_if_missing(score))
-        precision, recall, _ = metrics.precision_recall_curve(
-            truth, _last_if_missing(score), drop_intermediate=True
-        )
+        score = _last_if_missing(score)
+        false_rate, true_rate, _ = metrics.roc_curve(truth, score)
+        precision, recall, _ = metrics.precision_recall_curve(truth, score, drop_intermediate=True)
     return (
         pd.DataFrame({"false_positive_rate": false_rate, "recall": true_rate}),
         pd.DataFrame({"recall": recall[::-1], "precision": precision[::-1]}),
@@ -118,4 +118,8 @@ def _last_if_missing(scores: Floats) -> Floats:
 
 
 def _share(mask: Bools) -> float | None:
-    return round(float(mask.mean()), 4) if len(mask) else None
+    return _rounded(mask.mean()) if len(mask) else None
+
+
+def _rounded(figure: float) -> float | None:
+    return None if np.isnan(figure) else round(float(figure), 4)

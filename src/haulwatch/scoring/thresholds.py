@@ -1,4 +1,4 @@
-"""Where a detector's score becomes a finding."""
+"""Set the score at which a detector makes a finding, and measure scores against it."""
 
 from typing import Self
 
@@ -11,7 +11,10 @@ from haulwatch.runtime.arrays import Floats
 from haulwatch.runtime.section import Section
 
 COMMON_QUANTILE, COMMON_MARGIN = 0.97, -0.65
-"""What many honest trips reach must not rank above another detector's real evidence."""
+"""This quantile of a detector's unflagged trips gets at most this margin.
+
+A score that many honest trips reach must not rank above another detector's real evidence.
+"""
 
 
 class VerdictParams(Section):
@@ -29,11 +32,13 @@ class VerdictParams(Section):
 
 class Threshold(BaseModel):
     typical: float
+    """The score of an ordinary trip."""
     limit: float
+    """The score from which a trip has a finding."""
     knee: float
     """Scores are taken on a linear scale below this, and on a logarithmic one above."""
     common: float = COMMON_MARGIN
-    """The margin that many unflagged trips reach. It is taken down to `COMMON_MARGIN`."""
+    """The unadjusted margin at `COMMON_QUANTILE`, which `margin` lowers to `COMMON_MARGIN`."""
 
     @classmethod
     def fit(
@@ -43,6 +48,7 @@ class Threshold(BaseModel):
         false_alarm_share: float,
         one_mode: bool = True,
     ) -> Self:
+        """Fit to held-out scores. `one_mode` says that honest scores form a single cluster."""
         knee = settings.min_score / 3
         levels = tail_limit(np.log1p(held_out / knee), false_alarm_share, np.log1p(3), one_mode)
         typical, limit = knee * np.expm1(levels)
@@ -54,14 +60,13 @@ class Threshold(BaseModel):
         return threshold
 
     def margin(self, scores: Floats) -> Floats:
-        """-1 for a typical trip, and 0 at the limit."""
+        """Return -1 for a typical score and 0 at the limit, and keep the order of the scores."""
         typical, limit = np.log1p(np.array([self.typical, self.limit]) / self.knee)
         margin = (np.log1p(scores / self.knee) - limit) / (limit - typical)
-        return np.asarray(
-            margin + np.interp(margin, [-1, self.common, 0], [0, COMMON_MARGIN - self.common, 0])
-        )
+        lowering = np.interp(margin, [-1, self.common, 0], [0, COMMON_MARGIN - self.common, 0])
+        return np.asarray(margin + lowering)
 
 
 def score_of(margin: Floats) -> Floats:
-    """In 0..1, with the order kept: 0.05 for a typical trip, and 0.5 at the limit."""
+    """Return the score that users see: from 0 to 1, with 0.05 if typical and 0.5 at the limit."""
     return np.asarray(0.5 + np.arctan(np.tan(0.45 * np.pi) * margin) / np.pi)

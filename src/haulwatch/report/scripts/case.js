@@ -1,4 +1,4 @@
-// One trip: why it was flagged, its map and timeline, where its rows are, and the decision.
+// The view of one trip: why it was flagged, its map and timeline, where its rows are, and the decision.
 
 const DETECTOR_TITLES = new Map([
   ["motion", say("Physical evidence")],
@@ -28,7 +28,7 @@ const caseView = {
     this.timeline = new Timeline($("timeline"), (fix) => this.point(fix));
     $("confirm").onclick = () => queue.decide(1);
     $("clear").onclick = () => queue.decide(0);
-    $("note").oninput = () => queue.mark({ note: $("note").value });
+    $("note").oninput = () => queue.record({ note: $("note").value });
     $("print").onclick = () => print();
     $("back").onclick = () => document.body.classList.remove("reading");
     matchMedia("print").onchange = () => [this.map.fit(), this.timeline.draw()];
@@ -43,7 +43,7 @@ const caseView = {
     $("case-facts").replaceChildren(...facts(trip).map((fact) => element("span", fact)));
     $("reasons").replaceChildren(...this.reasons(trip));
     $("parts").replaceChildren(...parts(trip));
-    $("note").value = marks.of(trip).note ?? "";
+    $("note").value = decisions.of(trip).note ?? "";
     this.showDecision();
 
     const fixes = await fixesOf(trip);
@@ -55,7 +55,7 @@ const caseView = {
     $("legend").replaceChildren(...keys.map(([style, text]) => element("span", element(`i.key.${style}`), text)));
     const shades = keys.filter(([style]) => ["stop", "unseen"].includes(style));
     $("shades").replaceChildren(...shades.map(([style, text]) => element("span", element(`i.shade.${style}`), text)));
-    $("reported-key").hidden = fixes.every((fix) => Number.isNaN(fix.speed));
+    $("reported-key").hidden = fixes.every((fix) => Number.isNaN(fix.speed_kmh));
     const undrawn = trip.fixes ? say("This trip ranks too low to be drawn here. fixes.parquet has its fixes.") : "";
     $("readout").textContent = fixes.length ? say("Point at the map or the chart to read a fix.") : undrawn;
     $("sources").replaceChildren(...sources(trip, fixes).flatMap(([a, b]) => [element("dt", a), element("dd", b)]));
@@ -72,12 +72,13 @@ const caseView = {
       return element("button.reason", { onclick, title }, element("b", titleOf(finding.kind)), " ", finding.reason);
     };
     if (trip.findings.length || !trip.verdict) return trip.findings.map(reason);
-    const text = trip.verdict === "clear" ? say("Nothing was found.") : DATA.notes[trip.note].match(/.*?[.。]/)[0];
+    // The first sentence of its note says why a trip is unverifiable.
+    const text = trip.verdict === "clear" ? say("Nothing was found.") : DATA.notes[trip.note][0];
     return [element("p.reason.calm", text)];
   },
 
   showDecision() {
-    const { label } = marks.of(this.trip);
+    const { label } = decisions.of(this.trip);
     [$("confirm").ariaPressed, $("clear").ariaPressed] = [label === 1, label === 0];
   },
 
@@ -87,11 +88,11 @@ const caseView = {
       moment(fix.time).slice(11),
       `${fix.lat.toFixed(5)}, ${fix.lon.toFixed(5)}`,
       fix.device_fault && say("Device fault"),
-      reading(fix.speed, " km/h") && say("reported {n} km/h", { n: number(fix.speed) }),
-      reading(fix.implied, " km/h") && say("implied {n} km/h", { n: number(fix.implied) }),
-      reading(fix.heading, "°"),
-      reading(fix.altitude, " m"),
-      reading(fix.load, " t", 1),
+      reading(fix.speed_kmh, " km/h") && say("reported {n} km/h", { n: number(fix.speed_kmh) }),
+      reading(fix.implied_kmh, " km/h") && say("implied {n} km/h", { n: number(fix.implied_kmh) }),
+      reading(fix.heading_deg, "°"),
+      reading(fix.altitude_m, " m"),
+      reading(fix.load_t, " t", 1),
       say("row {n}", { n: fix.row }),
     ].filter(Boolean).join(" · ");
     [this.map.cursor, this.timeline.cursor] = [placeOf(fix), fix];
@@ -135,6 +136,7 @@ function sources(trip, fixes) {
       const values = { file: DATA.files[source], first: Math.min(...numbers), last: Math.max(...numbers) };
       return element("div", say("{file}, rows {first} to {last}", values));
     });
+  const note = DATA.notes[trip.note].join(DATA.between_sentences);
   const counts = { n: number(trip.fixes), faults: number(trip.device_faults) };
   const waybill = trip.waybill_depart_s != null && period(trip.waybill_depart_s, trip.waybill_arrive_s);
   const billed = trip.waybill_distance_km == null ? "" : ` · ${number(trip.waybill_distance_km)} km`;
@@ -146,11 +148,11 @@ function sources(trip, fixes) {
     [say("Trip"), [...rows(fixes), element("small", say("{n} fixes, {faults} of them device faults", counts))]],
     waybill && [say("Waybill"), waybill + billed],
     trip.model && [say("Model"), trip.model + (trip.batch ? ` · ${say("data up to batch {n}", { n: trip.batch })}` : "")],
-    DATA.notes[trip.note] && [say("Remarks"), element("small", DATA.notes[trip.note])],
+    note && [say("Remarks"), element("small", note)],
   ].filter(Boolean);
 }
 
-// The lines and pins of a trip's map, from the bottom up, and the keys of its legend.
+// Return the lines and pins of a trip's map, from the bottom up, and the keys of its legend.
 function drawing(trip, all) {
   const fixes = all.filter((fix) => !fix.device_fault);
   const [lines, pins, keys] = [[], [], new Map()];
@@ -197,8 +199,8 @@ function drawing(trip, all) {
   if (fixes.length) {
     const [first, last] = [fixes[0], fixes.at(-1)];
     pin("paper", null, placeOf(first), { radius: 4.5, edge: colour("ink"), label: `${say("Start")} ${timeOf(first.time)}` });
-    const round = Math.hypot(last.lat - first.lat, last.lon - first.lon) < trip.distance_km / 1500;
-    pin("ink", null, placeOf(last), { radius: 4.5, label: `${say("End")} ${timeOf(last.time)}`, below: round });
+    const isRoundTrip = Math.hypot(last.lat - first.lat, last.lon - first.lon) < trip.distance_km / 1500;
+    pin("ink", null, placeOf(last), { radius: 4.5, label: `${say("End")} ${timeOf(last.time)}`, below: isRoundTrip });
     lines.push({ shape: shape([placeOf(first)]), width: 0.01, framed: true });
   }
   return { lines, pins, keys: [...keys] };

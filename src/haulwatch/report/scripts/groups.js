@@ -52,7 +52,7 @@ function startLanes() {
     width: 1.5 + (3.5 * row.suspicious) / worst,
     framed: true,
   }));
-  // A third of the way along, so that a lane and its way back have their names apart.
+  // A name stands a third of the way along, so that it is apart from that of the way back.
   const pins = drawn.map((row) => {
     const route = DATA.routes[row.lane][0];
     return { place: route[Math.floor(route.length / 3)], radius: 1, fill: colour("ink"), label: laneName(row.lane) };

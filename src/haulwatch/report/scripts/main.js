@@ -1,4 +1,4 @@
-// Tabs, keys, and the start.
+// Switch between the tabs, handle the keys, and start the page.
 
 const started = new Map();
 
@@ -36,9 +36,9 @@ for (const button of document.querySelectorAll("[data-view]")) {
     showView(button.dataset.view);
   };
 }
-$("download").onclick = () => marks.download();
+$("download").onclick = () => decisions.download();
 
-// In turns, so that the page answers meanwhile.
+// Unpack the base map a few trips at a time, so that the page stays responsive.
 async function loadRoads() {
   const texts = [...SKETCHES.values()];
   const roads = [];

@@ -7,7 +7,7 @@ function project([lon, lat]) {
   return [lon / 360 + 0.5, 0.5 - Math.atanh(sine) / (2 * Math.PI)];
 }
 
-// A line in map units, with its bounds. It does not jump at the date line.
+// Return a line in map units, with its bounds. It does not jump at the date line.
 function shape(places) {
   const points = places.map(project);
   const box = [Infinity, Infinity, -Infinity, -Infinity];
@@ -22,7 +22,7 @@ function shape(places) {
 }
 
 class TrackMap {
-  static roads = []; // The fleet's own tracks, which serve as the base map.
+  static roads = []; // The fleet's own tracks serve as the base map.
   static tiles = new Map();
 
   constructor(box, onHover = () => {}) {
@@ -128,7 +128,7 @@ class TrackMap {
     pen.stroke();
   }
 
-  // The last pin's first. One that would cover another waits for a closer zoom.
+  // The last pin is named first. A name that would cover another is left out at this zoom.
   drawNames() {
     const drawn = [];
     for (const { place, radius, label, below } of this.pins.filter((pin) => pin.label).reverse()) {

@@ -6,11 +6,11 @@ TRIPS.forEach((trip) => (trip.findings = FINDINGS.get(trip.trip_id) ?? []));
 
 const PAGE_ROWS = 100;
 const STATUSES = {
-  // A trip that is marked here stays in view until the marks have been filed.
+  // A trip that is decided in this browser stays in view until its label has been filed.
   open: (trip) => trip.verdict !== "clear" && !trip.decision,
   suspicious: (trip) => trip.verdict === "suspicious",
   unverifiable: (trip) => trip.verdict === "unverifiable",
-  decided: (trip) => marks.decision(trip),
+  decided: (trip) => decisions.outcome(trip),
   all: () => true,
 };
 
@@ -55,7 +55,7 @@ const queue = {
     const words = $("search").value.toLowerCase().split(/\s+/).filter(Boolean);
     const textOf = (trip) => {
       const reasons = trip.findings.flatMap((f) => [f.finding_id, titleOf(f.kind), f.reason]);
-      return [trip.trip_id, trip.vehicle_id, marks.of(trip).note, ...reasons].join(" ").toLowerCase();
+      return [trip.trip_id, trip.vehicle_id, decisions.of(trip).note, ...reasons].join(" ").toLowerCase();
     };
     const tests = [
       STATUSES[status],
@@ -79,9 +79,9 @@ const queue = {
       this.select(trip);
     });
     $("more").hidden = count >= this.rows.length;
-    const decided = this.rows.filter((trip) => marks.decision(trip)).length;
+    const decided = this.rows.filter((trip) => decisions.outcome(trip)).length;
     $("count").textContent = say("Trips: {n} · decided: {decided}", { n: number(this.rows.length), decided: number(decided) });
-    $("fresh").textContent = marks.fresh.size || "";
+    $("fresh").textContent = decisions.fresh.size || "";
     this.highlight();
   },
 
@@ -103,16 +103,16 @@ const queue = {
     $("queue").tBodies[0].rows[place].scrollIntoView({ block: "nearest" });
   },
 
-  mark(changes) {
+  record(changes) {
     if (!caseView.trip || !DATA.model) return;
-    marks.set(caseView.trip, changes);
+    decisions.set(caseView.trip, changes);
     caseView.showDecision();
     this.draw(this.drawn);
   },
 
-  // The same decision again takes it back.
+  // Making the same decision again takes it back.
   decide(label) {
-    if (caseView.trip) this.mark({ label: marks.of(caseView.trip).label === label ? null : label });
+    if (caseView.trip) this.record({ label: decisions.of(caseView.trip).label === label ? null : label });
   },
 };
 
@@ -121,7 +121,7 @@ function scoreCell(trip) {
 }
 
 function tripCell(trip) {
-  const [decision, kinds] = [marks.decision(trip), trip.findings.map((finding) => titleOf(finding.kind))];
+  const [decision, kinds] = [decisions.outcome(trip), trip.findings.map((finding) => titleOf(finding.kind))];
   const summary = kinds.join(" · ") || (trip.verdict ? titleOf(trip.verdict) : "");
   return [
     summary && element("b", decision && element(`span.decision.${decision}`, titleOf(decision)), summary),

@@ -20,30 +20,30 @@ async function unpack(text) {
   return Object.fromEntries(columns);
 }
 
-// The fixes of a trip, or none if it has no sketch.
+// Return the fixes of a trip, or none if it has no sketch.
 async function fixesOf(trip) {
   if (!SKETCHES.has(trip.trip_id)) return [];
   const columns = await unpack(SKETCHES.get(trip.trip_id));
-  return Array.from(columns.time, (elapsed, k) => {
+  return Array.from(columns.time_s, (elapsed, k) => {
     const fix = Object.fromEntries(Object.entries(columns).map(([name, column]) => [name, column[k]]));
-    for (const [name, bit] of Object.entries(DATA.sketch.marks)) fix[name] = Boolean(fix.marks & bit);
+    for (const [name, bit] of Object.entries(DATA.sketch.flags)) fix[name] = Boolean(fix.flags & bit);
     return Object.assign(fix, { time: trip.start + elapsed });
   });
 }
 
-// The observed stretches of one sketch, as lines of [lon, lat].
+// Return the observed stretches of one sketch, as lines of [lon, lat].
 async function roadsOf(text) {
-  const { lon, lat, marks } = await unpack(text);
+  const { lon, lat, flags } = await unpack(text);
   const lines = [[]];
-  marks.forEach((mark, k) => {
-    if (mark & DATA.sketch.marks.device_fault) return;
-    if (mark & DATA.sketch.marks.unobserved) lines.push([]);
+  flags.forEach((bits, k) => {
+    if (bits & DATA.sketch.flags.device_fault) return;
+    if (bits & DATA.sketch.flags.unobserved) lines.push([]);
     lines.at(-1).push([lon[k], lat[k]]);
   });
   return lines.filter((line) => line.length > 1);
 }
 
-// Runs of consecutive fixes for which `test` holds.
+// Return the runs of consecutive fixes for which `test` holds.
 function runs(fixes, test) {
   const found = [];
   fixes.forEach((fix, k) => {

@@ -1,4 +1,4 @@
-// A trip's readings against time, in bands that share one axis.
+// The chart of a trip's readings against time, in bands that share one axis.
 
 class Timeline {
   static LEFT = 34;
@@ -15,12 +15,12 @@ class Timeline {
   show(fixes, findings) {
     const has = (name) => fixes.some((fix) => !Number.isNaN(fix[name]));
     const reported = (name) => ({ name, colour: colour("reported") });
-    const speeds = [{ name: "implied", colour: colour("track") }, reported("speed")];
+    const speeds = [{ name: "implied_kmh", colour: colour("track") }, reported("speed_kmh")];
     this.bands = [
       { title: say("Speed, km/h"), share: 2.4, low: 0, lines: speeds },
-      has("heading") && { title: say("Heading, °"), share: 1, low: 0, high: 360, lines: [reported("heading")] },
-      has("altitude") && { title: say("Altitude, m"), share: 1, lines: [reported("altitude")] },
-      has("load") && { title: say("Load, t"), share: 0.8, low: 0, lines: [reported("load")] },
+      has("heading_deg") && { title: say("Heading, °"), share: 1, low: 0, high: 360, lines: [reported("heading_deg")] },
+      has("altitude_m") && { title: say("Altitude, m"), share: 1, lines: [reported("altitude_m")] },
+      has("load_t") && { title: say("Load, t"), share: 0.8, low: 0, lines: [reported("load_t")] },
     ].filter(Boolean);
     Object.assign(this, { fixes, findings, cursor: null });
     this.canvas.style.setProperty("--bands", this.bands.length);
@@ -67,18 +67,18 @@ class Timeline {
     Object.assign(pen, { fillStyle: colour("line") }).fillRect(Timeline.LEFT, bottom, this.canvas.clientWidth, 1);
     for (const line of band.lines) {
       pen.beginPath();
-      const fixes = line.name === "implied" ? trusted : this.fixes;
+      const fixes = line.name === "implied_kmh" ? trusted : this.fixes;
       fixes.forEach((fix, k) => {
         const [value, before] = [fix[line.name], fixes[k - 1]];
-        const wraps = line.name === "heading" && Math.abs(value - before?.heading) > 180;
-        if (line.name === "implied" && fix.unobserved && before) {
-          pen.moveTo(this.x(before.time), y(value)); // The mean speed across a silence.
+        const wraps = line.name === "heading_deg" && Math.abs(value - before?.heading_deg) > 180;
+        if (line.name === "implied_kmh" && fix.unobserved && before) {
+          pen.moveTo(this.x(before.time), y(value)); // A silence shows its mean speed as a level line.
           pen.lineTo(this.x(fix.time), y(value));
         } else if (wraps || (fix.unobserved && !before?.device_fault) || Number.isNaN(before?.[line.name])) {
           pen.moveTo(this.x(fix.time), y(value));
         } else pen.lineTo(this.x(fix.time), y(value));
       });
-      Object.assign(pen, { strokeStyle: line.colour, lineWidth: line.name === "implied" ? 2.2 : 1.2 }).stroke();
+      Object.assign(pen, { strokeStyle: line.colour, lineWidth: line.name === "implied_kmh" ? 2.2 : 1.2 }).stroke();
     }
     Object.assign(pen, { fillStyle: colour("soft"), textAlign: "right" });
     pen.fillText(high, Timeline.LEFT - 5, y(high) + 6);

@@ -1,4 +1,5 @@
-// The page's data, and how to put it into words and elements. Users' text only ever becomes text.
+// The page's data, and the functions that turn it into words and elements.
+// Users' text is only ever inserted as text, never as markup.
 "use strict";
 
 const DATA = JSON.parse(document.getElementById("data").textContent);
@@ -8,15 +9,15 @@ function records({ columns, data }) {
   return data.map((row) => Object.fromEntries(columns.map((name, k) => [name, row[k]])));
 }
 
-function say(message, values = {}) {
-  return (DATA.messages[message] ?? message).replace(/\{(\w+)\}/g, (_, name) => values[name]);
+function say(label, values = {}) {
+  return (DATA.translations[label] ?? label).replace(/\{(\w+)\}/g, (_, name) => values[name]);
 }
 
 function titleOf(name) {
   return say(name[0].toUpperCase() + name.slice(1).replaceAll("_", " "));
 }
 
-// element("td.number", {title: "…"}, child, …)
+// Make an element, as in element("td.number", {title: "…"}, child, …).
 function element(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const node = document.createElement(tag);

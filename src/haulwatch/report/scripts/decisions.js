@@ -1,8 +1,9 @@
 // The analyst's decisions. They stay in this browser until they are downloaded as labels.csv.
 
-const marks = {
-  // Each report has its own, and keeps them when the file is written again.
+const decisions = {
+  // Each report has its own decisions, and keeps them when its file is written again.
   key: `haulwatch:${location.pathname}`,
+  // `filed` has the labels that the report was made with, and `fresh` those that were made since.
   filed: new Map(records(DATA.labels).map((label) => [label.trip_id, label])),
 
   read() {
@@ -11,9 +12,9 @@ const marks = {
     } catch {
       this.fresh ??= new Map();
     }
-    for (const [id, mark] of this.fresh) {
+    for (const [id, decision] of this.fresh) {
       const filed = this.filed.get(id);
-      const same = mark.label === filed?.label && (mark.note ?? "") === (filed.note ?? "");
+      const same = decision.label === filed?.label && (decision.note ?? "") === (filed.note ?? "");
       if (same) this.fresh.delete(id);
     }
   },
@@ -23,17 +24,17 @@ const marks = {
     return this.fresh.get(id) ?? this.filed.get(id) ?? { label: null, note: "" };
   },
 
-  decision(trip) {
+  outcome(trip) {
     return { 1: "confirmed", 0: "cleared" }[this.of(trip).label];
   },
 
   set(trip, changes) {
     this.read(); // Another tab may have added some.
     const iso = (seconds) => (seconds == null ? "" : new Date(seconds * 1000).toISOString());
-    const mark = { ...this.of(trip), ...changes, vehicle_id: trip.vehicle_id };
-    Object.assign(mark, { trip_id: trip.trip_id, start: iso(trip.start), end: iso(trip.end) });
-    mark.kind = mark.label ? mark.kind || trip.findings[0]?.kind : "";
-    this.fresh.set(trip.labelled_as ?? trip.trip_id, mark);
+    const decision = { ...this.of(trip), ...changes, vehicle_id: trip.vehicle_id };
+    Object.assign(decision, { trip_id: trip.trip_id, start: iso(trip.start), end: iso(trip.end) });
+    decision.kind = decision.label ? decision.kind || trip.findings[0]?.kind : "";
+    this.fresh.set(trip.labelled_as ?? trip.trip_id, decision);
     try {
       localStorage.setItem(this.key, JSON.stringify([...this.fresh]));
     } catch {
@@ -41,7 +42,7 @@ const marks = {
     }
   },
 
-  // With the decisions that were filed before, so that the new file can replace the old.
+  // The file also has the decisions that were filed before, so that it can replace the old one.
   download() {
     this.read();
     const columns = ["trip_id", "label", "kind", "vehicle_id", "start", "end", "note"];
@@ -50,11 +51,11 @@ const marks = {
       return /[",;\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
     };
     const all = [...new Map([...this.filed, ...this.fresh]).values()];
-    const rows = all.filter((mark) => mark.label != null || mark.note);
-    const lines = [columns, ...rows.map((mark) => columns.map((name) => cell(mark[name])))];
+    const rows = all.filter((decision) => decision.label != null || decision.note);
+    const lines = [columns, ...rows.map((decision) => columns.map((name) => cell(decision[name])))];
     const text = "\ufeff" + lines.map((cells) => cells.join(",") + "\r\n").join("");
     const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
     element("a", { href, download: "labels.csv" }).click();
   },
 };
-marks.read();
+decisions.read();
