@@ -34,7 +34,7 @@ def scored(folder, settings, labels=None):
     ]
     pd.concat(fixes).to_csv(folder / "gps.csv", index=False)
     off = {name: {"enabled": False} for name in samples.QUICK}
-    api.run([folder / "gps.csv"], None, folder / "out", labels, off | ZONE | settings)
+    api.run([folder / "gps.csv"], None, labels, folder / "out", off | ZONE | settings)
     return folder / "out"
 
 
@@ -196,7 +196,7 @@ def test_the_workbook_keeps_ids_as_text(out):
 def test_an_id_that_looks_like_the_workbook_s_own_markup_stays_text(tmp_path):
     drive(vehicle="<r><t>x</t></r>").drop(range(90, 150)).to_csv(tmp_path / "gps.csv")
     off = {name: {"enabled": False} for name in samples.QUICK}
-    api.run([tmp_path / "gps.csv"], None, tmp_path / "out", None, off)
+    api.run([tmp_path / "gps.csv"], None, None, tmp_path / "out", off)
     queue = pd.read_excel(tmp_path / "out" / "review.xlsx", engine="calamine")
     assert queue["Vehicle"].tolist() == ["<r><t>x</t></r>"]
 
