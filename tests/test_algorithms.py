@@ -12,7 +12,7 @@ from haulwatch.algorithms.gated_lstm import GatedLstm
 from haulwatch.algorithms.lof import Lof
 from haulwatch.algorithms.mutation import mutate
 from haulwatch.algorithms.svdd import Svdd
-from haulwatch.algorithms.training import Schedule, fit, seeded
+from haulwatch.algorithms.training import Network, Schedule, fit, seeded
 from haulwatch.detectors.grid_rnn.cells import Paths, likeness
 
 
@@ -34,7 +34,7 @@ def naive_dtw(a, b, weights=(1, 0, 0, 0), slack=0):
 
 
 def tracks(count, seed=0):
-    """Of 1 to 15 points, far from the origin as UTM coordinates are."""
+    """Return tracks of 1 to 15 points, far from the origin as UTM coordinates are."""
     rng = np.random.default_rng(seed)
     start = [500_000, 4_000_000, 60, 0, 0]
     return [
@@ -206,16 +206,21 @@ def test_fusion_favours_the_view_that_tells_the_classes_apart():
 
 
 def test_training_stops_early_and_keeps_its_best_epoch():
-    x = np.ones((64, 1), np.float32)
+    class Overshooting(Network):
+        """Training draws its output to 9, past the 3 that validation wants."""
+
+        def __init__(self):
+            super().__init__()
+            self.line = torch.nn.Linear(1, 1)
+
+        def loss(self, inputs):
+            return ((self.line(inputs) - (9 if self.training else 3)) ** 2).mean()
+
     with seeded(0):
-        network = torch.nn.Linear(1, 1)
-
-        def loss(inputs):
-            return ((network(inputs) - (9 if network.training else 3)) ** 2).mean()
-
-        losses = fit(network, loss, [x], Schedule(0.1, max_epochs=99, patience=3))
+        network = Overshooting()
+        losses = fit(network, [np.ones((64, 1), "f")], Schedule(0.1, max_epochs=99, patience=3))
     assert len(losses) < 40
-    assert loss(torch.ones(1, 1)).item() == pytest.approx(min(losses), rel=1e-3)
+    assert network.loss(torch.ones(1, 1)).item() == pytest.approx(min(losses), rel=1e-3)
 
 
 def test_sparse_reconstruction_agrees_with_scikit_learn():

@@ -12,7 +12,7 @@ from samples import at, b, cut, north
 
 import haulwatch
 from haulwatch.algorithms.bilstm import BiLstm
-from haulwatch.detectors.bilstm_svdd.features import CONTEXT, INPUTS, TARGETS, Neighbourhoods
+from haulwatch.detectors.bilstm_svdd.features import GAP_INPUTS, INPUTS, TARGETS, Neighbourhoods
 from haulwatch.detectors.context import Context
 from haulwatch.detectors.protocol import CannotLearnError
 from haulwatch.detectors.registry import DETECTORS
@@ -198,13 +198,11 @@ def test_a_prediction_does_not_see_its_own_fix(unseen):
         "altitude_m": 50,
     }.items():
         moved[column][20] += change
-    network = BiLstm(INPUTS, CONTEXT, len(TARGETS), 8, 0).eval()
+    network = BiLstm(INPUTS, GAP_INPUTS, len(TARGETS), 8, 0).eval()
 
     def predict(fixes):
         around = Neighbourhoods.of(fixes, np.zeros(3, bool))
-        return network(
-            *(torch.tensor(x)[None] for x in (around.past, around.future, around.context))
-        )[0]
+        return network(*(torch.tensor(x)[None] for x in around.inputs))[0]
 
     before, after = predict(trip), predict(replace(trip, fixes=moved))
     assert torch.equal(before[20], after[20])

@@ -1,4 +1,4 @@
-"""One module for each paper, and what they share."""
+"""Each paper has a module here, and this one holds what they share."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from haulwatch.scoring.evaluation import classification, ranking
 
 
 def trips_of(fixes, **settings):
-    """`Trips` as a detector gets them, from a frame or a path."""
+    """Return `Trips` as a detector gets them, from a frame or a path."""
     data = fixes if isinstance(fixes, pd.DataFrame) else [fixes]
     params = resolve(settings)
     with Storage() as storage:
@@ -25,7 +25,7 @@ def labelled(trips, labels):
 
 
 def best_f1(truth, scores, weights=None):
-    """The highest F1, and a threshold that gives it."""
+    """Return the highest F1, and a threshold that gives it."""
     precision, recall, thresholds = precision_recall_curve(truth, scores, sample_weight=weights)
     f1 = (2 * precision * recall / np.maximum(precision + recall, 1e-9))[:-1]
     best = f1.argmax()

@@ -1,4 +1,4 @@
-"""Paper B: `mutation_lstm` by record, on trucks that it did not train on.
+"""Measure `mutation_lstm` (paper B) record by record, on trucks that it did not train on.
 
 Every threshold flags 3% of the training trucks' own records.
 """
@@ -42,7 +42,7 @@ def own_test(train, test, **settings):
 
 
 def numeric(fixes, rng):
-    """Far from all normal records: 300 m or more aside, or a speed that no truck reaches."""
+    """Move records far from all normal ones: 300 m or more aside, or to an impossible speed."""
     aside = rng.random(len(fixes["lat"])) < 0.5
     return {
         "lat": fixes["lat"] + aside * rng.uniform(300, 600, len(aside)) / METRES_PER_DEGREE,
@@ -60,12 +60,12 @@ def business(fixes, rng):
 
 
 def novel(fixes, rng):
-    """Of a kind that the history does not hold: the truck points backwards."""
+    """Make an anomaly of a kind that the history does not hold: the truck points backwards."""
     return {"heading_deg": (fixes["heading_deg"] + 180) % 360}
 
 
 def dbscan(known, new):
-    """The distance to the nearest core point, for several densities."""
+    """Yield the distance to the nearest core point, for several densities."""
     records = [np.nan_to_num(p.observed) for p in (known, new)]
     records = [r / np.maximum(records[0].std(axis=0), 0.05) for r in records]
     sample = records[0][::8]
@@ -75,7 +75,7 @@ def dbscan(known, new):
 
 
 def markov(known, new):
-    """The surprise of each cell-to-cell move, given the direction of the destination."""
+    """Yield the surprise of each cell-to-cell move, given the direction of the destination."""
 
     def moves(fixes, cell_m):
         cells = np.column_stack([fixes["lat"], fixes["lon"]]) * METRES_PER_DEGREE // cell_m
@@ -102,8 +102,8 @@ def against_baselines(train, test, change, share):
     }
     known = detector.predict(train)
     # A changed fix shows in the step out of it too. The two after that are neither kind.
-    marks = {"hit": hit | np.roll(hit, 1), "aftermath": np.roll(hit, 2) | np.roll(hit, 3)}
-    new = detector.predict(test.with_fixes(**changed | marks))
+    flags = {"hit": hit | np.roll(hit, 1), "aftermath": np.roll(hit, 2) | np.roll(hit, 3)}
+    new = detector.predict(test.with_fixes(**changed | flags))
     truth = new.fixes["hit"]
     counted = truth | ~new.fixes["aftermath"]
     methods = {

@@ -1,4 +1,4 @@
-"""Paper C: `sdae_sparse` against two baselines, and its score groups on balanced and skewed data.
+"""Compare `sdae_sparse` (paper C) with two baselines, on balanced and on skewed data.
 
 Labels for the classifier, thresholds and predicted rates come from our own falsifications of the
 history.
@@ -22,12 +22,10 @@ SHARES = {"balanced": 0.5, "skewed": 0.05}
 
 
 def raw_features(trips):
-    """The mean and spread of the windows that the autoencoders read."""
+    """Return the mean and spread of the windows that the autoencoders read."""
     fixes = trips.trusted()
-    views = Views.of(Steps(fixes), 5, 2)
-    windows = pd.DataFrame(np.hstack([views.appearance, views.motion])).groupby(
-        fixes.owner[views.index[:, 0]]
-    )
+    views = Views.of(Steps.of(fixes), 5, 2)
+    windows = pd.DataFrame(np.hstack(views.both)).groupby(fixes.owner[views.index[:, 0]])
     return windows.agg(["mean", "std"]).reindex(range(len(trips))).fillna(0).to_numpy()
 
 
@@ -57,7 +55,7 @@ def sdae_sparse(train):
 
 
 def with_share(truth, share):
-    """Rows, of which this share is anomalous."""
+    """Return some rows, of which this share is anomalous."""
     anomalous, normal = np.flatnonzero(truth), np.flatnonzero(~truth)
     rng = np.random.default_rng(0)
     anomalous = rng.permutation(anomalous)[: round(len(normal) * share / (1 - share))]

@@ -1,4 +1,4 @@
-"""Paper A's baselines. Each yields (training scores, test scores) for every setting to tune among.
+"""Each of paper A's baselines yields training and test scores for every setting to tune among.
 
 Training scores are always made without the trip itself.
 """
@@ -12,7 +12,6 @@ from xgboost import XGBClassifier
 from haulwatch.detectors.routes import LaneFrame
 from haulwatch.tracks.geodesy import bearing_deg, turn_deg
 
-# The kernel behind `tslearn.metrics.lcss`, whose checks take far longer than it does.
 LCSS_REFERENCES = 150
 
 
@@ -23,6 +22,7 @@ def lines(train, test, spacing_m):
 
 
 def nearest_by_lcss(train, test):
+    """This calls the kernel behind `tslearn.metrics.lcss`, whose checks take far longer."""
     truth = train.table["label"].to_numpy() == 1
     references = np.append(np.flatnonzero(truth), np.flatnonzero(~truth)[:LCSS_REFERENCES])
     known, new = lines(train, test, train.table["distance_km"].median() * 1000 / 32)
@@ -80,7 +80,7 @@ def shape_features(line):
 
 
 def lotad(train, test):
-    """How thin the traffic is in the space-time segments that a trip crosses."""
+    """Measure how thin the traffic is in the space-time segments that a trip crosses."""
     hours = np.concatenate([trips.table["start"].dt.hour for trips in (train, test)])
     every = [line for some in lines(train, test, 50) for line in some]
     trip = np.repeat(np.arange(len(every)), [len(line) for line in every])

@@ -1,4 +1,4 @@
-"""Paper A: `grid_rnn` against its baselines, and as anomalies get rarer."""
+"""Compare `grid_rnn` (paper A) with its baselines, and measure it as anomalies get rarer."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""All that is learned, and its folder: a JSON manifest beside each detector's arrays."""
+"""A model holds all that is learned. Its folder has a JSON manifest and each detector's state."""
 
 import hashlib
 import json
@@ -29,7 +29,7 @@ MANIFEST = "manifest.json"
 
 
 class Preprocessor(BaseModel):
-    """What is learned before any detector, and applied to trips before any sees them."""
+    """This is learned first, and is applied to trips before any detector sees them."""
 
     lanes: Lanes
     fills: Fills
@@ -49,14 +49,14 @@ class Manifest(BaseModel):
     params: dict[str, Any]
     fusion: Fusion
     absent: dict[str, str]
-    """Why each untrained detector is so."""
+    """This says why each detector that was not trained is absent."""
     deviating: list[str]
-    """The trips that were kept out of training for their routes."""
+    """These trips were kept out of training because of their routes."""
     groundwork: Preprocessor
 
     @property
     def model_id(self) -> str:
-        """The same history, labels and params give the same one."""
+        """Return a hash of the manifest. The same history, labels and params give the same id."""
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
 
 
@@ -84,7 +84,7 @@ class Model:
         return [route for each in self.detectors.values() for route in each.usual_routes(lane)]
 
     def scoring_params(self, settings: Settings) -> Params:
-        """The params of training, with the user's changes to those that scoring applies."""
+        """Return the params of training, with the user's changes to those that scoring applies."""
         trained, params = resolve(self.manifest.params), resolve(self.manifest.params, settings)
         for section in LEARNED:
             for key, value in getattr(params, section):

@@ -1,1 +1,1 @@
-"""Arrays in, arrays out. Nothing here knows about trips, files or params."""
+"""These algorithms take arrays and return arrays. They know no trips, files or params."""

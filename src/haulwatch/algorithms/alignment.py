@@ -1,4 +1,4 @@
-"""How long one track keeps step with another, allowing for a shift in place and time.
+"""Measure how long one track keeps step with another, allowing for a shift in place and time.
 
 A track is rows of seconds, metres east and metres north.
 """
@@ -9,21 +9,23 @@ from haulwatch.runtime.arrays import Floats, Ints, kernel
 
 ROUNDS = 6
 MISSES = 2
-"""Fixes in a row that may be off without ending a match."""
+"""This many fixes in a row may be off without ending a match."""
 NOISE_KMH = 1
 DRIVING_KMH = 8
-MEASURES = ("first", "last", "other_middle_s", "other_fix", "miss_m", "within_m", "eventful_min")
-"""The fixes that match; when and at which fix the other was at their middle; and how well."""
 
 Tracks = tuple[Floats, Ints, Ints]
-"""Rows, their offsets, and which track each pair takes."""
+"""These are the rows, their offsets, and the track that each pair takes."""
 
 
 @kernel
 def align_pairs(
     ours: Tracks, theirs: Tracks, seeds: Floats, settings: tuple[float, float, float]
 ) -> Floats:
-    """A row of `MEASURES` for each pair. A seed is a moment in each track, and a rate.
+    """Align each pair of tracks, starting from a seed: a moment in each track, and a rate.
+
+    Return a row of seven numbers for each pair. They are the first and the last fix that match,
+    the other track's time and fix at their middle, the mean miss and the allowed miss in metres,
+    and the eventful minutes.
 
     The settings are how long a seed lasts, how far apart the tracks may be, and the change of
     speed that makes a minute count in full.
@@ -42,15 +44,8 @@ def align_pairs(
         middle_s = start_s + rate * track[(first + last) // 2, 0]
         eventful_min = _eventful_min(track[first : last + 1], eventful_kmh)
         other_fix = np.abs(other[:, 0] - middle_s).argmin()
-        measures[k] = (
-            1.0 * first,
-            1.0 * last,
-            middle_s,
-            1.0 * other_fix,
-            miss_m,
-            within_m,
-            eventful_min,
-        )
+        measures[k, :4] = float(first), float(last), middle_s, float(other_fix)
+        measures[k, 4:] = miss_m, within_m, eventful_min
     return measures
 
 
@@ -62,7 +57,7 @@ def _track(tracks: Tracks, pair: int) -> Floats:
 
 @kernel
 def _fix_at(track: Floats, time_s: float) -> int:
-    """The first fix from that time on, or the last of all."""
+    """Return the first fix from that time on, or the last of all."""
     low, high = 0, len(track) - 1
     while low < high:
         middle = (low + high) // 2
@@ -72,7 +67,7 @@ def _fix_at(track: Floats, time_s: float) -> int:
 
 @kernel
 def _eventful_min(track: Floats, eventful_kmh: float) -> float:
-    """Minutes of driving, each weighed by how much the speed changed."""
+    """Return the minutes of driving, each weighed by how much the speed changed."""
     total, east, north, before_kmh = 0.0, 0.0, 0.0, 0.0
     for minute in range(int(np.ceil((track[-1, 0] - track[0, 0]) / 60))):
         now = _place(track, track[0, 0] + 60 * minute)
@@ -85,7 +80,7 @@ def _eventful_min(track: Floats, eventful_kmh: float) -> float:
 
 @kernel
 def _place(track: Floats, time_s: float) -> tuple[float, float, float, float]:
-    """East and north at that moment, and the velocity there."""
+    """Return east and north at that moment, and the velocity there."""
     j = max(_fix_at(track, time_s), 1)
     step_s, ahead_s = track[j, 0] - track[j - 1, 0], track[j, 0] - time_s
     eastward = (track[j, 1] - track[j - 1, 1]) / step_s
@@ -105,7 +100,7 @@ def keep_step(
 ) -> tuple[int, int, float, float, float]:
     """Grow a match from the fixes `first` to `last`, which lie at `start_s + rate * t` in `other`.
 
-    Returns its first and last fix, the refined `start_s` and `rate`, and the mean miss in metres.
+    Return its first and last fix, the refined `start_s` and `rate`, and the mean miss in metres.
     """
     fit = np.array([0.0, 0.0, start_s, rate])
     for _ in range(ROUNDS):
@@ -125,14 +120,14 @@ def keep_step(
 
 @kernel
 def _miss(fix: Floats, other: Floats, fit: Floats) -> tuple[float, float, float, float]:
-    """East and north of where `other` is at that moment, and its velocity there."""
+    """Return how far the fix is east and north of `other` at that moment, and its velocity."""
     east, north, eastward, northward = _place(other, fit[2] + fit[3] * fix[0])
     return fix[1] - east - fit[0], fix[2] - north - fit[1], eastward, northward
 
 
 @kernel
 def _refine(fixes: Floats, other: Floats, fit: Floats) -> None:
-    """One Gauss-Newton step on the shift east, north and in time, and on the rate."""
+    """Take one Gauss-Newton step on the shift east, north and in time, and on the rate."""
     middle_s = fixes[len(fixes) // 2, 0]
     normal, pull, slope = np.diag(np.array([1e-6, 1e-6, 1.0, 1e4])), np.zeros(4), np.zeros(4)
     for fix in fixes:
@@ -153,6 +148,7 @@ def _refine(fixes: Floats, other: Floats, fit: Floats) -> None:
 def _farthest(
     track: Floats, other: Floats, fit: Floats, start: int, way: int, within_m: float
 ) -> int:
+    """Return the last fix that keeps step, going forwards or backwards from `start`."""
     reached = i = start
     while 0 <= i < len(track) and abs(i - reached) <= MISSES + 1:
         east, north, _, _ = _miss(track[i], other, fit)

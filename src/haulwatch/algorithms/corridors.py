@@ -1,4 +1,4 @@
-"""How far points lie from each of many routes. A point has a place and a direction."""
+"""Measure how far points lie from each of many routes. A point has a place and a direction."""
 
 from typing import NamedTuple, Self
 
@@ -12,7 +12,7 @@ STRIDE = 48
 
 
 def with_directions(routes: Tracks, length: float) -> Floats:
-    """Each point's x and y, then its direction of travel as a vector of this length."""
+    """Return each point's x and y, then its direction of travel as a vector of this length."""
     places, route = routes.points[:, :2], arrays.run_numbers(routes.offsets)
     ahead = np.minimum(np.arange(len(route)) + 2, routes.offsets[route + 1] - 1)
     behind = np.maximum(np.arange(len(route)) - 2, routes.offsets[route])
@@ -22,11 +22,11 @@ def with_directions(routes: Tracks, length: float) -> Floats:
 
 
 class Corridor(NamedTuple):
-    """The points of many routes, in the order of the axis on which they spread most."""
+    """A corridor is the points of many routes, sorted along the axis on which they spread most."""
 
     points: Floats
     routes: Ints
-    """Whose each point is."""
+    """Each point belongs to this route."""
     axis: int
     size: int
 
@@ -42,7 +42,7 @@ class Corridor(NamedTuple):
 def distances_to_each(
     points: Floats, corridor: Corridor, exact: int, by_direction: bool = True
 ) -> Floats:
-    """A row for each point: its distance to the nearest point of each route.
+    """Return a row for each point, of its distances to the nearest point of each route.
 
     The `exact` least of a row are right, and the others may be too great. The search moves outwards
     along the axis, and stops once so many routes are nearer than the rest can be.
@@ -59,20 +59,14 @@ def distances_to_each(
             if _count_within(row, np.float32(min(below, above) ** 2)) >= exact:
                 break
             if below < above:
-                first, last, low = max(low - STRIDE, 0), low, max(low - STRIDE, 0)
+                first, last = max(low - STRIDE, 0), low
+                low = first
             else:
-                first, last, high = (
-                    high,
-                    min(high + STRIDE, len(along)),
-                    min(high + STRIDE, len(along)),
-                )
+                first, last = high, min(high + STRIDE, len(along))
+                high = last
             for j in range(np.uint64(first), np.uint64(last)):
-                dx, dy, du, dv = (
-                    others[j, 0] - x,
-                    others[j, 1] - y,
-                    others[j, 2] - u,
-                    others[j, 3] - v,
-                )
+                dx, dy = others[j, 0] - x, others[j, 1] - y
+                du, dv = others[j, 2] - u, others[j, 3] - v
                 route = np.uint32(routes[j])
                 row[route] = min(row[route], dx * dx + dy * dy + turned * (du * du + dv * dv))
     return np.sqrt(nearest)

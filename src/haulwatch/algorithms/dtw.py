@@ -1,4 +1,4 @@
-"""Dynamic time warping between many tracks at once.
+"""Compute dynamic time warping between many tracks at once.
 
 The distance is the plain sum of costs along the best warping path (Han, NFP-ATTD). One cell of the
 recurrence depends on the cell before it, so a single pair cannot use vector instructions. Instead
@@ -20,14 +20,14 @@ from haulwatch.runtime.parallel import mapped
 WIDTH = 32
 THREADS_FROM_CELLS = 10**8
 CHANNELS = 5
-"""x_m, y_m, speed, heading_deg, acceleration."""
+"""A point has x_m, y_m, speed, heading_deg and acceleration."""
 Weights = tuple[float, float, float, float]
-"""Of position, speed, heading and acceleration in the cost between two points."""
+"""They weigh position, speed, heading and acceleration in the cost between two points."""
 
 
 @dataclass(frozen=True)
 class Tracks:
-    """Tracks of unequal length, end to end."""
+    """The tracks differ in length, and are laid end to end."""
 
     points: Floats
     offsets: Ints
@@ -53,7 +53,7 @@ def dtw_matrix(
     others: Sequence[ArrayLike] | None = None,
     weights: Weights = (1, 0, 0, 0),
 ) -> Floats:
-    """DTW distances from each track to each of `others`, or to each other.
+    """Return the DTW distances from each track to each of `others`, or to each other.
 
     A track is (n, 2): x_m, y_m; or (n, 5): x_m, y_m, speed, heading_deg, acceleration.
     """
@@ -66,7 +66,7 @@ def dtw_matrix(
 def distances(
     queries: Tracks, references: Tracks | None, weights: Weights, slack: Floats | None = None
 ) -> Floats:
-    """`slack` is, for each query point, a cost that it is forgiven: its uncertainty."""
+    """Return the matrix of DTW distances. Each query point is forgiven its `slack` of cost."""
     symmetric = references is None and slack is None
     references = queries if references is None else references
     matrix = np.zeros((len(queries), len(references)))
@@ -77,19 +77,12 @@ def distances(
     order = np.argsort(sizes, kind="stable")
     points, reference_points = _single(queries.points, origin), _single(references.points, origin)
     slack = np.zeros(len(points), np.float32) if slack is None else slack.astype(np.float32)
+    factors = np.array(weights, np.float32)
 
     def fill(first: int, rows: Ints) -> None:
         members = order[first : first + WIDTH]
         block = _side_by_side(reference_points, references.offsets, members)
-        found = _against_block(
-            points,
-            slack,
-            queries.offsets,
-            rows,
-            block,
-            sizes[members],
-            np.array(weights, np.float32),
-        )
+        found = _against_block(points, slack, queries.offsets, rows, block, sizes[members], factors)
         matrix[np.ix_(rows, members)] = found
         if symmetric:
             matrix[np.ix_(members, rows)] = found.T
@@ -120,7 +113,7 @@ def _checked(track: ArrayLike, position: int, weights: Weights) -> Floats:
 
 
 def _single(points: Floats, origin: Floats) -> Floats:
-    """In float32, which keeps its precision only near the origin."""
+    """Return the points in float32. They are centred, since that type is precise only near 0."""
     single: Floats = (points - [*origin, 0, 0, 0]).astype(np.float32)
     single[:, 3] %= 360
     return single
@@ -128,7 +121,7 @@ def _single(points: Floats, origin: Floats) -> Floats:
 
 @kernel
 def _side_by_side(points: Floats, offsets: Ints, members: Ints) -> Floats:
-    """For each channel, point `j` of member `k` at `j * WIDTH + k`. Short ones are padded."""
+    """In each channel, put point `j` of member `k` at `j * WIDTH + k`. Pad the short members."""
     longest = offsets[members[-1] + 1] - offsets[members[-1]]
     block = np.zeros((CHANNELS, longest * WIDTH), np.float32)
     for k, member in enumerate(members):
@@ -151,7 +144,7 @@ def _against_block(
     cells = block.shape[1]
     found = np.empty((len(rows), len(sizes)))
     cost = np.empty(cells, np.float32)
-    # Rows of the recurrence, each with one extra column in front for the border.
+    # These are two rows of the recurrence, each with one extra column in front for the border.
     above, row = np.empty(cells + WIDTH, np.float32), np.empty(cells + WIDTH, np.float32)
     for q, query in enumerate(rows):
         above[:] = np.inf

@@ -1,11 +1,13 @@
-"""The predictor of the next record in Qin and Li (2021)."""
+"""This is the predictor of the next record in Qin and Li (2021)."""
 
 import torch
 from torch import Tensor, nn
 
+from haulwatch.algorithms.training import Network
 
-class GatedLstm(nn.Module):
-    """An LSTM with a transform gate, so that rare turns are not drowned by straight driving.
+
+class GatedLstm(Network):
+    """This LSTM has a transform gate, so that rare turns are not drowned by straight driving.
 
     The paper's equations were not available. Our gate is driven by the change between consecutive
     inputs, and scales how much of the old cell state is kept. Without it, this is a plain LSTM.
@@ -19,16 +21,15 @@ class GatedLstm(nn.Module):
         self.head = nn.Linear(hidden + inputs, outputs)
 
     def forward(self, records: Tensor) -> Tensor:
-        """For each step, its record as predicted from the steps before it."""
-        # As (step, feature, window), so that each gate lies in one piece of memory.
+        """Return each step's record as it is predicted from the steps before it."""
+        # The axes become (step, feature, window), so that each gate lies in one piece of memory.
         earlier = nn.functional.pad(records[:, :-1], (0, 0, 1, 0)).permute(1, 2, 0).contiguous()
         kept = list(earlier.new_ones(len(earlier)))
         if self.transform is not None:
             # The offset starts the gate nearly open.
             change = earlier.diff(dim=0, prepend=earlier[:1]).abs()
-            kept = list(
-                (self.transform.weight @ change + self.transform.bias[:, None] + 2).sigmoid()
-            )
+            gate = self.transform.weight @ change + self.transform.bias[:, None] + 2
+            kept = list(gate.sigmoid())
         hidden = self.from_state.in_features
         weights = torch.cat([self.from_state.weight, self.from_input.weight], dim=1)
         state = cell = records.new_zeros(hidden, len(records))
@@ -43,12 +44,12 @@ class GatedLstm(nn.Module):
         return (self.head.weight @ seen + self.head.bias[:, None]).permute(2, 0, 1)
 
     def loss(self, records: Tensor, target: Tensor) -> Tensor:
-        """NaN targets are skipped."""
+        """Return the mean absolute error. NaN targets are skipped."""
         known = ~target.isnan()
         error: Tensor = (self(records) - target.nan_to_num()).abs()
         return (error * known).sum() / known.sum().clamp(min=1)
 
 
 def _tanh(values: Tensor) -> Tensor:
-    """On a CPU, torch's own takes three times as long."""
+    """On a CPU, torch's own tanh takes three times as long."""
     return (values + values).sigmoid().mul(2).sub_(1)

@@ -1,4 +1,4 @@
-"""A k-d tree that is nothing but the order of its points, so that it opens from disk at once.
+"""This k-d tree is nothing but the order of its points, so that it opens from disk at once.
 
 Each node halves its rows along one axis.
 """
@@ -10,7 +10,7 @@ import numpy as np
 from haulwatch.runtime.arrays import Array, Floats, Ints, kernel, loose_kernel
 
 WIDTH = 8
-"""Of a point. As a constant, it lets the compiler work on all axes at once."""
+"""A point has this many axes. As a constant, it lets the compiler work on all of them at once."""
 LEAF = 96
 DEPTH = 64
 
@@ -18,13 +18,13 @@ DEPTH = 64
 class Tree(NamedTuple):
     points: Ints
     tags: Ints
-    """For each point, its track and the seconds into that."""
+    """Each point is tagged with its track and the seconds into that track."""
     splits: Ints
-    """The axis and the value of each node. Node `n` has the halves `2n` and `2n + 1`."""
+    """Each node has an axis and a value. Node `n` has the halves `2n` and `2n + 1`."""
 
 
 class Owners(NamedTuple):
-    """Whose each track or query is, and when it starts."""
+    """This says whose each track or query is, and when it starts."""
 
     names: Ints
     start_s: Floats
@@ -32,7 +32,7 @@ class Owners(NamedTuple):
 
 @kernel
 def build(points: Ints, tags: Ints) -> Ints:
-    """Reorder the rows of both in place. Returns the splits."""
+    """Reorder the rows of both in place, and return the splits."""
     splits = np.zeros((4 * len(points) // LEAF + 2, 2), np.int16)
     pending = [(1, 0, len(points))]
     while pending:
@@ -53,14 +53,15 @@ def nearest(
 ) -> Ints:
     """Lower each query's row of `squares`, which stays ascending, by the nearer points of a tree.
 
-    Returns the row of each such point, or -1 minus the column of a square that was there before.
+    Return the row of each such point, or -1 minus the column of a square that was there before.
     A point is passed over if its track starts at NaN, or if it is the asker's own within `apart_s`.
     """
     points, tags, splits = tree
     last = squares.shape[1] - 1
     found = np.empty(squares.shape, np.int64)
     nodes, bounds = np.empty((DEPTH, 3), np.int64), np.empty((DEPTH, WIDTH + 1), np.float32)
-    gaps = np.empty(WIDTH + 1, np.float32)  # To the node's box: on each axis, and in all.
+    # These are the squared distances to the node's box: one for each axis, and then their sum.
+    gaps = np.empty(WIDTH + 1, np.float32)
     flat, in_leaf = points.reshape(-1), np.empty(LEAF, np.float32)
     for q in range(len(queries)):
         query = queries[q]
@@ -116,7 +117,7 @@ def _insert(squares: Floats, rows: Ints, square: np.float32, row: int) -> None:
 
 @kernel
 def _widest_axis(points: Ints, lo: int, hi: int) -> int:
-    """Judged by a sample."""
+    """Return the axis on which a sample of the points spreads most."""
     widest, most = 0, -1.0
     for axis in range(WIDTH):
         spread = points[lo : hi : (hi - lo) // 32, axis].var()
@@ -127,7 +128,7 @@ def _widest_axis(points: Ints, lo: int, hi: int) -> int:
 
 @kernel
 def _select(points: Ints, tags: Ints, axis: int, left: int, right: int, middle: int) -> None:
-    """Hoare's selection: no row before the middle one is greater, and none after it is less."""
+    """Reorder by Hoare's selection, until no row before the middle is greater or after it less."""
     while left < right:
         pivot, i, j = points[middle, axis], left, right
         while i <= j:

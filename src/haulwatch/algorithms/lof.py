@@ -1,4 +1,4 @@
-"""The local outlier factor (Breunig et al., 2000) on precomputed distances.
+"""Compute the local outlier factor (Breunig et al., 2000) on precomputed distances.
 
 A small k misses outliers that come in groups, and a large k condemns any minority. So the factor
 is taken at several k, and their harmonic mean is high only if most of them are.
@@ -19,21 +19,21 @@ class Lof:
 
     ks: list[int]
     floor: float
-    """Added to every reachability, so that the factor stays finite among identical points."""
+    """This is added to every reachability, to keep the factor finite among identical points."""
     k_distance: Floats
-    """A row for each k, and a column for each reference."""
+    """It has a row for each k, and a column for each reference."""
     density: Floats
 
     @classmethod
     def fit(cls, distances: Floats, ks: Sequence[int], floor: float) -> Self:
-        """From the square matrix of the references."""
+        """Learn from the square matrix of the distances between the references."""
         neighbours, apart = _sorted(distances + np.diag(np.full(len(distances), np.inf)))
         k_distance = apart[:, np.array(ks) - 1].T
         reach = [_reach(neighbours, apart, k, row) for k, row in zip(ks, k_distance, strict=True)]
         return cls(list(ks), floor, k_distance, 1 / (np.array(reach) + floor))
 
     def score(self, distances: Floats) -> Floats:
-        """From each query's distances to the references. About 1 is ordinary."""
+        """Score each query by its distances to the references. About 1 is ordinary."""
         neighbours, apart = _sorted(distances)
         factors = [
             (_reach(neighbours, apart, k, k_distance) + self.floor)
@@ -49,5 +49,5 @@ def _sorted(distances: Floats) -> tuple[Ints, Floats]:
 
 
 def _reach(neighbours: Ints, apart: Floats, k: int, k_distance: Floats) -> Floats:
-    """Each row's mean reachability from its k nearest."""
+    """Return each row's mean reachability from its k nearest."""
     return np.asarray(np.maximum(apart[:, :k], k_distance[neighbours[:, :k]]).mean(axis=1))

@@ -1,10 +1,12 @@
-"""A small two-class network."""
+"""This is a small network for two classes."""
 
 from torch import Tensor, nn
 
+from haulwatch.algorithms.training import Network
 
-class Mlp(nn.Module):
-    """Gives the log-odds of class 1."""
+
+class Mlp(Network):
+    """It gives the log-odds of class 1."""
 
     def __init__(self, inputs: int, hidden: int) -> None:
         super().__init__()

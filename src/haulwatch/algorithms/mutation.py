@@ -1,4 +1,4 @@
-"""Artificial anomalies, after Qin and Li (2021)."""
+"""Make artificial anomalies, after Qin and Li (2021)."""
 
 import numpy as np
 
@@ -17,6 +17,5 @@ def mutate(
     rank = np.where(known, rng.random(records.shape), 2).argsort(axis=1).argsort(axis=1)
     upward = rng.random(records.shape) < 0.5
     room = np.where(upward, np.maximum(high - records, 0), np.minimum(low - records, 0))
-    return np.asarray(
-        records + (rank < count[:, None]) * strength * rng.random(records.shape) * room
-    )
+    change = strength * rng.random(records.shape) * room
+    return np.asarray(records + np.where(rank < count[:, None], change, 0))

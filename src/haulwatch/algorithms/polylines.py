@@ -1,4 +1,4 @@
-"""Routes as lines in the plane."""
+"""Measure and average routes as lines in the plane."""
 
 import warnings
 from collections.abc import Sequence
@@ -13,21 +13,19 @@ def length(line: Floats) -> float:
 
 
 def distance_to(points: Floats, line: Floats) -> Floats:
-    """From each point to the nearest place on the line."""
+    """Return the distance from each point to the nearest place on the line."""
     step = np.diff(line, axis=0)
     from_start = points[:, None] - line[:-1]
     along = (from_start * step).sum(axis=2) / np.maximum((step**2).sum(axis=1), 1e-9)
-    nearest: Floats = np.linalg.norm(from_start - along.clip(0, 1)[..., None] * step, axis=2).min(
-        axis=1
-    )
-    return nearest
+    apart = np.linalg.norm(from_start - along.clip(0, 1)[..., None] * step, axis=2)
+    return np.asarray(apart.min(axis=1))
 
 
 def average(lines: Sequence[Floats]) -> Floats:
-    """The DTW barycentre of similar lines, starting from the first."""
+    """Return the DTW barycentre of similar lines. The search starts from the first."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "h5py not installed")
-        from tslearn.barycenters import dtw_barycenter_averaging  # Takes seconds to import.
+        from tslearn.barycenters import dtw_barycenter_averaging  # This import takes seconds.
 
     centre: Floats = dtw_barycenter_averaging(list(lines), init_barycenter=lines[0], max_iter=3)
     return centre

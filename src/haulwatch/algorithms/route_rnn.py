@@ -1,13 +1,15 @@
-"""A recurrent classifier of cell sequences (Han, NFP-ATTD)."""
+"""This recurrent network classifies sequences of cells (Han, NFP-ATTD)."""
 
 import torch
 from torch import Tensor, nn
 
+from haulwatch.algorithms.training import Network
+
 PADDING = 0
 
 
-class RouteRnn(nn.Module):
-    """`variant` is lstm or gru, read at the last step, or a GRU with attention as well."""
+class RouteRnn(Network):
+    """The variants `lstm` and `gru` are read at the last step. `attention` adds that to a GRU."""
 
     def __init__(
         self, cells: int, features: int, variant: str, width: int, layers: int, dropout: float
@@ -24,7 +26,7 @@ class RouteRnn(nn.Module):
         self.head = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 2))
 
     def forward(self, cells: Tensor, features: Tensor, prior: Tensor) -> Tensor:
-        """For each route, the log-odds that it is anomalous, then the weight of each step.
+        """Return the log-odds that each route is anomalous, then the weight of each of its steps.
 
         It learns a correction to the `prior` log-odds, which keep the ranking sane on few labels.
         """
@@ -35,18 +37,14 @@ class RouteRnn(nn.Module):
         weights = last = nn.functional.one_hot(real.sum(dim=1) - 1, longest).float()
         if self.attention is not None:
             weights = self.attention(states)[..., 0].masked_fill(~real, -torch.inf).softmax(dim=1)
-        normal, anomalous = self.head(
-            (torch.stack([weights, last], dim=1) @ states).flatten(1)
-        ).unbind(-1)
-        return nn.functional.pad(
-            torch.cat([(anomalous - normal + prior)[:, None], weights], dim=1),
-            (0, cells.shape[1] - longest),
-        )
+        summary = (torch.stack([weights, last], dim=1) @ states).flatten(1)
+        normal, anomalous = self.head(summary).unbind(-1)
+        outputs = torch.cat([(anomalous - normal + prior)[:, None], weights], dim=1)
+        return nn.functional.pad(outputs, (0, cells.shape[1] - longest))
 
     def loss(
         self, cells: Tensor, features: Tensor, prior: Tensor, label: Tensor, weight: Tensor
     ) -> Tensor:
-        """The cross-entropy of a two-way softmax."""
-        return nn.functional.binary_cross_entropy_with_logits(
-            self(cells, features, prior)[:, 0], label, weight
-        )
+        """Return the cross-entropy of a two-way softmax."""
+        log_odds = self(cells, features, prior)[:, 0]
+        return nn.functional.binary_cross_entropy_with_logits(log_odds, label, weight)

@@ -1,4 +1,4 @@
-"""Weighted fusion of two views, and sparse reconstruction (Liu, Gu and Shang, 2020)."""
+"""Fuse two views by weights, and reconstruct signals sparsely (Liu, Gu and Shang, 2020)."""
 
 import numpy as np
 
@@ -9,10 +9,10 @@ SWEEPS = 30
 
 
 def fusion_weights(first: Floats, second: Floats, classes: Ints, k: int, least: float) -> Floats:
-    """Positive weights of unit norm that draw each row to its class and away from the others.
+    """Return positive weights of unit norm that draw each row to its class and from the others.
 
-    Gradient ascent on the cosine similarity to the k nearest of the same class, less that to the
-    k nearest of other classes. Rows have length 1, so weights of cos and sin keep them so.
+    This is gradient ascent on the cosine similarity to the k nearest of the same class, less that
+    to the k nearest of other classes. Rows have length 1, so weights of cos and sin keep them so.
     """
     similar = np.stack([first @ first.T, second @ second.T])
     same = classes[:, None] == classes
@@ -27,7 +27,7 @@ def fusion_weights(first: Floats, second: Floats, classes: Ints, k: int, least: 
 
 
 def reconstruct(signals: Floats, dictionary: Floats, penalty: float) -> tuple[Floats, Floats]:
-    """`min |y - D a|^2 + penalty * |a|_1` for each signal, and what is left of the signal."""
+    """Return `min |y - D a|^2 + penalty * |a|_1` for each signal, and what is left of it."""
     code = _lasso(signals @ dictionary.T, dictionary @ dictionary.T, penalty / 2)
     left = signals - code @ dictionary
     return (left**2).sum(axis=1) + penalty * np.abs(code).sum(axis=1), left
@@ -35,10 +35,11 @@ def reconstruct(signals: Floats, dictionary: Floats, penalty: float) -> tuple[Fl
 
 @kernel
 def _lasso(pulls: Floats, gram: Floats, threshold: float) -> Floats:
-    """Coordinate descent. scikit-learn's loops over the signals in Python, holding the GIL."""
+    """Solve by coordinate descent. scikit-learn's solver loops in Python, and holds the GIL."""
     codes = np.zeros_like(pulls)
     for signal in range(len(pulls)):
-        code, pull = codes[signal], pulls[signal]  # Of what is left of the signal, on each atom.
+        # `pull` is the product of each atom with what is left of the signal.
+        code, pull = codes[signal], pulls[signal]
         for _ in range(SWEEPS):
             for atom in range(len(gram)):
                 wanted = pull[atom] + gram[atom, atom] * code[atom]
@@ -52,12 +53,9 @@ def _lasso(pulls: Floats, gram: Floats, threshold: float) -> Floats:
 
 
 def _mean_of_nearest(similar: Floats, fused: Floats, among: Bools, k: int) -> Floats:
-    """Each view's mean similarity, over each row's k nearest among the allowed ones."""
-    nearest = np.argpartition(np.where(among, -fused, np.inf), min(k, len(fused) - 1), axis=1)[
-        :, :k
-    ]
-    rows = np.arange(len(fused))[:, None]
+    """Return each view's mean similarity, over each row's k nearest among the allowed ones."""
+    order = np.argpartition(np.where(among, -fused, np.inf), min(k, len(fused) - 1), axis=1)
+    rows, nearest = np.arange(len(fused))[:, None], order[:, :k]
     allowed = among[rows, nearest]
-    return np.asarray(
-        (similar[:, rows, nearest] * allowed).sum(axis=(1, 2)) / max(allowed.sum(), 1)
-    )
+    total = (similar[:, rows, nearest] * allowed).sum(axis=(1, 2))
+    return np.asarray(total / max(allowed.sum(), 1))

@@ -1,6 +1,7 @@
-"""Support vector data description (Tax and Duin, 2004): the smallest sphere that holds most points.
+"""An SVDD (Tax and Duin, 2004) is the smallest sphere that holds most of some points.
 
-With an RBF kernel it has the same solution as a one-class SVM, so scikit-learn fits it.
+The name stands for support vector data description. With an RBF kernel it has the same solution as
+a one-class SVM, so scikit-learn fits it.
 """
 
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ CHUNK = 4096
 class Svdd:
     support: Floats
     alpha: Floats
-    """Weights of the support vectors in the centre. They sum to 1."""
+    """These are the weights of the support vectors in the centre. They sum to 1."""
     gamma: float
     centre_squared: float
     radius_squared: float
@@ -34,7 +35,7 @@ class Svdd:
         return cls(support, alpha, gamma, centre_squared, max(radius_squared, 1e-3))
 
     def distance(self, points: Floats) -> Floats:
-        """Squared distance from the centre, in squared radii: above 1 is outside."""
+        """Return the squared distance from the centre, in squared radii. Above 1 is outside."""
         nearness = np.empty(len(points))
         for start in range(0, len(points), CHUNK):
             rows = slice(start, start + CHUNK)
@@ -43,6 +44,11 @@ class Svdd:
 
 
 def _rbf(points: Floats, others: Floats, gamma: float) -> Floats:
+    """Return the RBF kernel of each pair.
+
+    scikit-learn's `rbf_kernel` gives the same, but it took a quarter longer on 400,000 points, and
+    its import would add 0.6 s to scoring, which otherwise does without scikit-learn.
+    """
     exponent = points @ (2 * gamma * others.T)
     exponent -= gamma * (points**2).sum(axis=1)[:, None]
     exponent -= gamma * (others**2).sum(axis=1)

@@ -1,4 +1,4 @@
-"""A vocabulary of window codes, and bags of its words."""
+"""Learn a vocabulary from the codes of windows, and count its words in bags."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,11 +10,11 @@ from haulwatch.runtime.arrays import Floats, Ints
 
 CHUNK = 16384
 UNKNOWN_SHARE = 0.01
-"""Of the training windows, the share that lie too far from every word to be one."""
+"""This share of the training windows lies too far from every word to be one."""
 
 
 def encode(inputs: Floats, layers: list[Floats]) -> Floats:
-    """Through sigmoid layers, each with its bias as the last row."""
+    """Pass the inputs through sigmoid layers, each of which has its bias as the last row."""
     for layer in layers:
         inputs = expit(inputs @ layer[:-1] + layer[-1])
     return inputs
@@ -22,7 +22,7 @@ def encode(inputs: Floats, layers: list[Floats]) -> Floats:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Has one word more than it has centres, for a window that is like none of them."""
+    """Each centre is a word, and one more word stands for a window that is like none of them."""
 
     layers: list[Floats]
     centres: Floats
@@ -30,14 +30,13 @@ class Vocabulary:
 
     @classmethod
     def fit(cls, windows: Floats, layers: list[Floats], words: int, seed: int) -> Self:
-        from sklearn.cluster import MiniBatchKMeans  # Takes a second to import.
+        from sklearn.cluster import MiniBatchKMeans  # Scoring does without this slow import.
 
         codes = encode(windows, layers)
         words = min(words, len(np.unique(codes, axis=0)))
         centres = MiniBatchKMeans(words, n_init=1, random_state=seed).fit(codes).cluster_centers_
-        return cls(
-            layers, centres, float(np.quantile(_nearest(codes, centres)[1], 1 - UNKNOWN_SHARE))
-        )
+        reach_squared = np.quantile(_nearest(codes, centres)[1], 1 - UNKNOWN_SHARE)
+        return cls(layers, centres, float(reach_squared))
 
     def __len__(self) -> int:
         return len(self.centres) + 1
@@ -48,12 +47,17 @@ class Vocabulary:
 
 
 def bags(words: Ints, owner: Ints, owners: int, size: int) -> Floats:
-    """Each owner's histogram, as the roots of its shares, which gives it length 1."""
+    """Return each owner's histogram as the roots of its shares, which gives it length 1."""
     counts = np.bincount(owner * size + words, minlength=owners * size).reshape(owners, size)
     return np.asarray(np.sqrt(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)))
 
 
 def _nearest(codes: Floats, centres: Floats) -> tuple[Ints, Floats]:
+    """Return the nearest centre to each code, and the squared distance to it.
+
+    scikit-learn's `pairwise_distances_argmin` finds the same centres, but it took half as long
+    again on 400,000 codes, and its import would add 0.6 s to scoring.
+    """
     word = np.empty(len(codes), np.int64)
     for start in range(0, len(codes), CHUNK):
         rows = slice(start, start + CHUNK)

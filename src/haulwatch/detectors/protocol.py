@@ -1,4 +1,4 @@
-"""What a detector is. It scores; thresholds and verdicts are decided elsewhere."""
+"""This module says what a detector is. It only scores: `scoring/` sets thresholds and verdicts."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat
 
+from haulwatch.detectors import storage
 from haulwatch.runtime.arrays import Array, Floats, Ints
 from haulwatch.runtime.section import Section
 from haulwatch.schema.messages import Message
 from haulwatch.tracks.trips import Trips
 
 Subject = Literal["track", "route", "origin", "waybill"]
-"""What a detector looks at: how the truck moved, where it went, where the record came from, or its
-papers. Findings on one subject that overlap in time are one incident."""
+"""A detector looks at how the truck moved, where it went, where the record came from, or the
+waybill. Findings on one subject that overlap in time are merged into one."""
 
 
 class DetectorParams(Section):
@@ -41,7 +42,7 @@ class CannotLearnError(Exception):
 @dataclass(frozen=True)
 class Scores:
     values: Floats
-    """One for each trip, above 0. Higher is stranger; NaN means that it cannot judge."""
+    """Each trip has a value above 0, and higher is stranger. A NaN is an abstention."""
     remarks: Array
     """For each trip, a message that says why it abstained or what it could not check, or None."""
 
@@ -57,7 +58,7 @@ class Scores:
 
 @dataclass(frozen=True)
 class Evidence:
-    """The stretch of one trip that earned its score."""
+    """Evidence is the stretch of one trip that earned its score, with the reason."""
 
     kind: str
     start_s: float
@@ -69,11 +70,11 @@ class Evidence:
     related_trip: str | None = None
     """The id of another trip on which it rests. If that one changes, this one is scored again."""
     original: Floats | None = None
-    """For a copy: the track that it repeats, as rows of lat and lon."""
+    """For a copy, this is the track that it repeats, as rows of lat and lon."""
 
     @classmethod
     def over(cls, fixes: Trips, rows: Ints, kind: str, message_id: str, **values: Any) -> Self:
-        """From the first to the last of some fixes. Adds their `minutes` to the values."""
+        """Span the first to the last of some fixes, and add their `minutes` to the values."""
         start_s, end_s = fixes["time_s"][rows[[0, -1]]]
         middle = rows[len(rows) // 2]
         values["minutes"] = max(1, (end_s - start_s) / 60)
@@ -112,11 +113,13 @@ class Index(Protocol):
 
 
 class Detector(Protocol):
+    """A detector is a frozen dataclass of its `params` and of what it has learned."""
+
     name: ClassVar[str]
     Params: ClassVar[type[DetectorParams]]
     subject: ClassVar[Subject] = "track"
     needs: ClassVar[tuple[str, ...]] = ()
-    """Optional columns that it cannot do without."""
+    """These are the optional columns that it cannot do without."""
     learns_from_anomalies: ClassVar[bool] = False
     """Whether its history includes the trips that deviate or are labelled anomalous."""
     knows_one_fleet: ClassVar[bool] = False
@@ -126,16 +129,21 @@ class Detector(Protocol):
 
     If not, some trips are held out of its training, to set its threshold on.
     """
-
     index_type: ClassVar[type[Index] | None] = None
     """A detector that compares trips with each other names the type of its index here."""
 
     @classmethod
     def fit(cls, history: Trips, params: Any, seed: int) -> Self:
-        """`history.table` has `lane`, `label` and `normal`. May raise `CannotLearnError`."""
+        """Learn from the history, whose table also has `lane`, `label` and `normal`.
+
+        Raise `CannotLearnError` if the history does not suit this detector.
+        """
 
     def fit_vehicle_baselines(self, every_vehicle: Iterable[Trips]) -> Self:
-        """Where the history was only a sample: itself, having seen some trips of every vehicle."""
+        """Return a copy of this detector that has also seen some trips of every vehicle.
+
+        This is called only if the history is a sample, which may have missed some vehicles.
+        """
         return self
 
     def with_context(self, indexes: Sequence[Any], holds_history: bool) -> Self:
@@ -161,29 +169,12 @@ class Detector(Protocol):
         """Score each trip. Its score may depend on other trips only through `with_context`."""
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
-        """For each trip, the strongest first. Asked only of trips that have a score."""
+        """Return the evidence on each trip, the strongest first. Each of the trips has a score."""
 
-    def save(self, folder: Path) -> None: ...
+    def save(self, folder: Path) -> None:
+        """Write what was learned. By default that is every field except `params`."""
+        storage.write_state(folder, self)
 
     @classmethod
-    def load(cls, folder: Path, params: Any) -> Self: ...
-
-
-def identities(trips: Trips) -> pd.DataFrame:
-    """Return the columns by which an index knows each trip.
-
-    `owner` is a hash of the vehicle's id. `version` changes whenever a workspace corrects the trip.
-    """
-    table = trips.table
-    return pd.DataFrame(
-        {
-            "trip_id": table["trip_id"].array,
-            "vehicle_id": table["vehicle_id"].array,
-            "owner": pd.util.hash_array(table["vehicle_id"].to_numpy(object)).view(np.int64),
-            "version": table.get("version", pd.Series(0, table.index)).array,
-        }
-    )
-
-
-def not_judged(count: int) -> Floats:
-    return np.full(count, np.nan)
+    def load(cls, folder: Path, params: Any) -> Self:
+        return storage.rebuilt(cls, storage.read_state(folder), params=params)

@@ -1,4 +1,4 @@
-"""Every detector. Params, pipeline stages and result columns all follow from this list."""
+"""This module lists every detector. Params, stages and result columns follow from the list."""
 
 from haulwatch.detectors.bilstm_svdd.detector import BilstmSvdd
 from haulwatch.detectors.copies.detector import Copies
@@ -27,4 +27,4 @@ _ALL: tuple[type[Detector], ...] = (
 DETECTORS = {detector.name: detector for detector in _ALL}
 
 FILTER = DtwLof.name
-"""Trains first. The trips that it flags deviate, and are kept out of the others' training."""
+"""This one trains first. The trips that it flags deviate, and the others do not learn from them."""

@@ -1,18 +1,15 @@
-"""Trips as routes: points at even distances, in metres, with time and stops taken out."""
+"""A route is a trip without its time and its stops: points in metres, at even distances."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from haulwatch.algorithms.dtw import Tracks
-from haulwatch.detectors.protocol import Scores, not_judged
+from haulwatch.detectors.protocol import Scores
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Array, Bools, Floats, Ints
-from haulwatch.schema.trips import ENDS
-from haulwatch.tracks.clock import seconds
+from haulwatch.schema.trips import ENDS, TripTable
 from haulwatch.tracks.geodesy import distance_m, local_m, turn_deg
 from haulwatch.tracks.trips import Trips
 from haulwatch.trips.lanes import NO_LANE
@@ -20,35 +17,36 @@ from haulwatch.trips.lanes import NO_LANE
 MIN_OBSERVED_SHARE = 0.5
 AT_END_SHARE = 0.1
 """A stop is at one end of a trip within this share of the distance between the ends."""
+_MOTION = ("speed_kmh", "heading_deg", "acceleration_ms2")
+_NEEDED = [*ENDS, "distance_km", "vehicle_id", "start", "end"]
 
 
 @dataclass(frozen=True)
 class Routes:
     tracks: Tracks
     fix: Ints
-    """For each point, the fix that ends the step on which it lies."""
+    """Each point lies on the step that ends at this fix."""
     along_m: Floats
     length_m: Floats
-    """Of the route that each point belongs to."""
+    """This is the length of the route that each point belongs to."""
     slack_m: Floats
-    """How far each point may be off without blame."""
+    """Each point may be this far off before that counts against the trip."""
 
 
 @dataclass(frozen=True)
 class LaneFrame:
-    """How the trips of one lane are made comparable."""
+    """A lane's frame makes its routes comparable, by giving them one centre and one spacing."""
 
     ends: list[float]
     spacing_m: float
 
     @classmethod
-    def fit(cls, table: pd.DataFrame, points: int, min_spacing_m: float) -> Self:
-        """A trip of the median length gets about `points`."""
+    def fit(cls, table: TripTable, points: int, min_spacing_m: float) -> Self:
+        """Choose the spacing so that a trip of the median length gets about `points`."""
         ends = table[ENDS].to_numpy()
         usual_ends = ends[0] + np.median(turn_deg(ends[0], ends), axis=0)
-        return cls(
-            usual_ends.tolist(), max(min_spacing_m, table["distance_km"].median() * 1000 / points)
-        )
+        spacing_m = max(min_spacing_m, table["distance_km"].median() * 1000 / points)
+        return cls(usual_ends.tolist(), spacing_m)
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -56,7 +54,7 @@ class LaneFrame:
         return (origin_lat + dest_lat) / 2, origin_lon
 
     def resample(self, trusted: Trips, max_points: int) -> Routes:
-        """Each trip needs two fixes or more. A very long one gets a wider spacing."""
+        """Return the routes of trips with two fixes or more. A very long one is spaced wider."""
         # The extra metre keeps a trip's first point from being matched to the trip before.
         travelled_m = np.cumsum(np.where(trusted.first, 1, trusted["step_m"]))
         start_m = travelled_m[trusted.offsets[:-1]]
@@ -73,87 +71,49 @@ class LaneFrame:
         before, after = (
             local_m(trusted["lat"][k], trusted["lon"][k], *self.centre) for k in (fix - 1, fix)
         )
-        motion = [
-            np.nan_to_num(trusted[name][fix])
-            for name in ("speed_kmh", "heading_deg", "acceleration_ms2")
-        ]
+        motion = [np.nan_to_num(trusted[name][fix]) for name in _MOTION]
         points = np.column_stack([after + (before - after) * share[:, None], *motion])
         slack_m = self._slack_m(trusted, fix, along_m, length_m[route] - along_m)
         return Routes(Tracks(points, offsets), fix, along_m, length_m[route], slack_m)
 
     def _slack_m(self, trusted: Trips, fix: Ints, along_m: Floats, ahead_m: Floats) -> Floats:
-        """A trip that starts or ends beside the lane has to get there. One unseen may have bent."""
+        """Return the slack of each point.
+
+        A trip that starts or ends beside the lane needs some to get there. So does a step that was
+        not observed, because the road may have bent.
+        """
         own = ends_of(trusted)
         origin_m = distance_m(*own[:2], *self.ends[:2])[trusted.owner[fix]]
         dest_m = distance_m(*own[2:], *self.ends[2:])[trusted.owner[fix]]
-        unseen_m = trusted["step_m"][fix] / 2 * trusted["unobserved"][fix]
-        return np.asarray(
-            np.max(
-                [origin_m * (along_m < 2 * origin_m), dest_m * (ahead_m < 2 * dest_m), unseen_m],
-                axis=0,
-            )
-        )
-
-
-@dataclass(frozen=True)
-class ReferenceTrips:
-    """Whose the reference trips of a lane are, so that no trip is compared with itself."""
-
-    vehicles: list[str]
-    start_s: Floats
-    end_s: Floats
-
-    @classmethod
-    def of(cls, table: pd.DataFrame) -> Self:
-        return cls(table["vehicle_id"].tolist(), seconds(table["start"]), seconds(table["end"]))
-
-    def itself(self, table: pd.DataFrame) -> tuple[Ints, Ints]:
-        """Pairs of a trip and a reference that are one vehicle at one time."""
-        new = self.of(table)
-        trip, reference = np.nonzero(
-            (new.start_s[:, None] < self.end_s) & (new.end_s[:, None] > self.start_s)
-        )
-        same = np.array(new.vehicles, object)[trip] == np.array(self.vehicles, object)[reference]
-        return trip[same], reference[same]
-
-
-def scores_by_lane(
-    trips: Trips, scorers: Mapping[int, Callable[[Trips], Floats]], at_once: int
-) -> Scores:
-    """Each lane's scorer is given the trusted fixes of its trips, so many `at_once`."""
-    trusted, values = trips.trusted(), not_judged(len(trips))
-    narrow = narrowed(trusted)
-    for lane, rows in lanes_of(trusted).items():
-        if lane in scorers:
-            for some in np.array_split(rows, len(rows) // at_once + 1):
-                values[some] = scorers[lane](narrow.take(some))
-    return scores_or_obstacles(values, trusted)
+        unseen_m = np.where(trusted["unobserved"][fix], trusted["step_m"][fix] / 2, 0)
+        leaving_m = np.where(along_m < 2 * origin_m, origin_m, 0)
+        arriving_m = np.where(ahead_m < 2 * dest_m, dest_m, 0)
+        return np.asarray(np.max([leaving_m, arriving_m, unseen_m], axis=0))
 
 
 def narrowed(trips: Trips) -> Trips:
-    """With only what routes need of the table, which is then quick to split by lane."""
-    return replace(
-        trips, table=trips.table[[*ENDS, "distance_km", "vehicle_id", "start", "end"]].copy()
-    )
+    """Keep only the columns of the table that routes need, so that it is quick to split by lane."""
+    return replace(trips, table=trips.table[_NEEDED].copy())
 
 
 def ends_of(trips: Trips) -> Floats:
     return np.array([trips.table[name].to_numpy() for name in ENDS])
 
 
-def scores_or_obstacles(values: Floats, trusted: Trips) -> Scores:
+def route_scores(values: Floats, trusted: Trips) -> Scores:
+    """Return the values as scores, with the reason why each trip without one was not judged."""
     values[np.isinf(values)] = np.nan
-    why_not = obstacles(trusted)
+    why_not = _why_no_route(trusted)
     return Scores.of(values, np.where(why_not == "", "abstained.no_lane", why_not))
 
 
 def lanes_of(trusted: Trips) -> dict[int, Ints]:
-    """The trips of each lane that have a route to judge."""
-    lanes = arrays.groups(np.where(obstacles(trusted) == "", trusted.table["lane"], NO_LANE))
+    """Return the positions of the trips of each lane that have a route to judge."""
+    lanes = arrays.groups(np.where(_why_no_route(trusted) == "", trusted.table["lane"], NO_LANE))
     return {lane: rows for lane, rows in lanes.items() if lane != NO_LANE}
 
 
-def obstacles(trusted: Trips) -> Array:
+def _why_no_route(trusted: Trips) -> Array:
     """Return the id of the message that says why each trip has no single route, if any."""
     distance_km, unobserved_km = trusted.table[["distance_km", "unobserved_km"]].to_numpy().T
     observed = (distance_km > 0) & (unobserved_km <= (1 - MIN_OBSERVED_SHARE) * distance_km)
@@ -165,7 +125,7 @@ def obstacles(trusted: Trips) -> Array:
 
 
 def _shuttles(trusted: Trips) -> Bools:
-    """Trips that stop at their destination, and later at their origin again."""
+    """Return which trips stop at their destination, and later at their origin again."""
     stops = trusted.where(trusted["stopped"] | trusted["unobserved"])
     ends = ends_of(trusted)[:, stops.owner]
     near_m = AT_END_SHARE * distance_m(*ends)

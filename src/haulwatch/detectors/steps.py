@@ -1,7 +1,8 @@
-"""The motion along each step of a trip, by its positions and by its readings."""
+"""Measure the motion along each step of a trip, by its positions and by its readings."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -12,57 +13,58 @@ from haulwatch.tracks.trips import Trips
 
 COURSE_KMH = 8.0
 """Below this speed, GPS noise decides the course."""
-THINNINGS = (1, 2, 4, 8)
-"""Networks also see the history this much sparser, so that sparser feeds are not strange."""
-
-
-def learning_step_s(history: Trips, min_step_s: float) -> float:
-    """The step to thin to: a denser feed must look like the history, and the history stay whole."""
-    return max(min_step_s, 0.8 * history.usual_step_s())
-
-
-def course_of(east_north_m: Floats, pace_kmh: Floats) -> Floats:
-    return np.where(pace_kmh >= COURSE_KMH, bearing_deg(east_north_m), np.nan)
 
 
 @dataclass(frozen=True)
-class Steps:
-    """Step `i` leads into fix `i`. It is NaN where it opens a trip or was not observed."""
+class Moves:
+    """Each move is a straight line from one place to another, made in some time."""
 
-    fixes: Trips
-
-    @cached_property
-    def opens(self) -> Bools:
-        return np.asarray(self.fixes.first | self.fixes["unobserved"])
-
-    @cached_property
-    def pieces(self) -> Ints:
-        """Offsets of the stretches that have no silence or fault inside."""
-        return arrays.offsets_from_starts(self.opens)
-
-    def before(self, values: Array) -> Floats:
-        return np.where(self.opens, np.nan, np.roll(values, 1))
-
-    def change(self, values: Array) -> Floats:
-        return np.asarray(values - self.before(values))
-
-    @cached_property
-    def seconds(self) -> Floats:
-        return self.change(self.fixes["time_s"])
-
-    @cached_property
-    def east_north_m(self) -> Floats:
-        lat, lon = self.fixes["lat"], self.fixes["lon"]
-        return local_m(lat, lon, self.before(lat), self.before(lon))
+    seconds: Floats
+    east_north_m: Floats
 
     @cached_property
     def metres(self) -> Floats:
         return np.asarray(np.hypot(*self.east_north_m.T))
 
     @cached_property
+    def velocity_ms(self) -> Floats:
+        return self.east_north_m / self.seconds[:, None]
+
+    @cached_property
     def pace_kmh(self) -> Floats:
-        """Speed by the positions."""
+        """Return the speed that the positions show."""
         return self.metres / self.seconds * KMH_PER_MS
+
+    @cached_property
+    def bearing_deg(self) -> Floats:
+        """Return the direction of each move, or NaN if it is too slow to have one."""
+        return np.where(self.pace_kmh >= COURSE_KMH, bearing_deg(self.east_north_m), np.nan)
+
+
+@dataclass(frozen=True)
+class Steps(Moves):
+    """Step `i` is the move into fix `i`. It is NaN where it opens a trip or was not observed."""
+
+    fixes: Trips
+    opens: Bools
+
+    @classmethod
+    def of(cls, fixes: Trips) -> Self:
+        opens = fixes.first | fixes["unobserved"]
+        time_s, lat, lon = (fixes[name] for name in ("time_s", "lat", "lon"))
+        east_north_m = local_m(lat, lon, _before(lat, opens), _before(lon, opens))
+        return cls(time_s - _before(time_s, opens), east_north_m, fixes, opens)
+
+    @cached_property
+    def pieces(self) -> Ints:
+        """Return the offsets of the stretches that have no silence or device fault inside."""
+        return arrays.offsets_from_starts(self.opens)
+
+    def before(self, values: Array) -> Floats:
+        return _before(values, self.opens)
+
+    def change(self, values: Array) -> Floats:
+        return np.asarray(values - self.before(values))
 
     @cached_property
     def moving(self) -> Bools:
@@ -70,7 +72,7 @@ class Steps:
 
     @cached_property
     def course_deg(self) -> Floats:
-        return np.where(self.fixes["stopped"], np.nan, course_of(self.east_north_m, self.pace_kmh))
+        return np.where(self.fixes["stopped"], np.nan, self.bearing_deg)
 
     @cached_property
     def turn_deg(self) -> Floats:
@@ -78,23 +80,25 @@ class Steps:
 
     @cached_property
     def speed_kmh(self) -> Floats:
-        """Speed by the readings at both ends."""
+        """Return the mean of the speeds that were reported at both ends."""
         reported = self.fixes.reported("speed_kmh")
         return (reported + self.before(reported)) / 2
 
     @cached_property
     def slip_deg(self) -> Floats:
-        """How far the reported heading points off the course. In a bend, the two ends cancel."""
+        """Return how far the reported heading is off the course. In a bend, the two ends cancel."""
         heading = self.fixes.reported("heading_deg")
-        at_start, at_end = (
-            turn_deg(self.course_deg, self.before(heading)),
-            turn_deg(self.course_deg, heading),
-        )
+        at_start = turn_deg(self.course_deg, self.before(heading))
+        at_end = turn_deg(self.course_deg, heading)
         in_bend = (np.abs(at_start) < 90) & (np.abs(at_end) < 90)
         return np.where(in_bend, (at_start + at_end) / 2, at_end)
 
     @cached_property
     def odometer_m(self) -> Floats:
-        """NaN for a step that no truck drives: a reset, or catching up after a stall."""
+        """Return the odometer's count, or NaN where it was reset or caught up after a stall."""
         metres = self.change(self.fixes["odometer_km"]) * 1000
         return np.where((metres >= 0) & (metres <= 2000 + 55 * self.seconds), metres, np.nan)
+
+
+def _before(values: Array, opens: Bools) -> Floats:
+    return np.where(opens, np.nan, np.roll(values, 1))

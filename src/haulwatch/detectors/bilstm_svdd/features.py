@@ -1,4 +1,4 @@
-"""What `bilstm_svdd` reads and predicts: each fix as seen from the fixes around it.
+"""`bilstm_svdd` reads and predicts each fix as it is seen from the fixes around it.
 
 Everything is motion, so that nothing depends on the place or on the bearing of the road.
 """
@@ -8,66 +8,59 @@ from typing import Self
 
 import numpy as np
 
-from haulwatch.detectors.steps import COURSE_KMH, course_of
+from haulwatch.detectors.steps import COURSE_KMH, Moves
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Bools, Floats, Ints
-from haulwatch.tracks.geodesy import KMH_PER_MS, local_m, turn_deg
+from haulwatch.tracks.geodesy import local_m, turn_deg
 from haulwatch.tracks.trips import Trips
 
 TARGETS = ("along", "across", "speed_kmh", "heading_deg", "altitude_m")
 READINGS = TARGETS[2:]
-INPUTS, CONTEXT = 10, 6
+INPUTS, GAP_INPUTS = 10, 6
 TARGET_SIZES = np.array([2.0, 2.0, 8.0, 15.0, 5.0])
-"""One unit of each target: m for each second of the gap (twice), km/h, degrees, m."""
+"""One unit of each target is this many m for each second of the gap (twice), km/h, degrees or m."""
 
 
 @dataclass(frozen=True)
 class Neighbourhoods:
-    """One row for each fix."""
+    """Each array has a row for each fix."""
 
-    past: Floats
-    """The fix and the step into it."""
-    future: Floats
-    """The same, with time running backwards."""
-    context: Floats
-    """The gap from the fix before to the fix after, which says nothing of the fix itself."""
+    inputs: list[Floats]
+    """There are three. The first describes the fix and the step into it, and the second does so
+    with time running backwards. The third describes the gap from the fix before to the fix after,
+    and says nothing of the fix itself."""
     target: Floats
-    """How the fix departs from steady motion across that gap. NaN where that means nothing."""
+    """This is how the fix departs from steady motion across that gap, or NaN if it cannot tell."""
     pieces: Ints
-    """Offsets of the stretches that have no silence or fault inside."""
+    """These are the offsets of the stretches that have no silence or device fault inside."""
 
     @classmethod
     def of(cls, trusted: Trips, hidden: Bools) -> Self:
-        """`hidden` has a row for each fix, of the `READINGS` to leave out."""
+        """`hidden` says which of the `READINGS` to leave out, for all fixes or for each."""
         opens = trusted.first | trusted["unobserved"]
-        readings = np.where(
-            hidden, np.nan, np.column_stack([trusted.reported(n) for n in READINGS])
-        )
+        reported = np.column_stack([trusted.reported(name) for name in READINGS])
+        readings = np.where(hidden, np.nan, reported)
         track = np.column_stack([trusted["time_s"], trusted["lat"], trusted["lon"], readings])
         mirrored = track[::-1] * [-1, 1, 1, 1, 1, 1] + [0, 0, 0, 0, 180, 0]
         closes = np.roll(opens, -1)
         past, course_in = _steps(track, opens)
         future, course_out = (values[::-1] for values in _steps(mirrored, closes[::-1]))
-        context, target = _gaps(track, np.roll(course_in, 1), np.roll(course_out, -1) + 180)
-        context[opens | closes] = np.nan
+        gap, target = _gaps(track, np.roll(course_in, 1), np.roll(course_out, -1) + 180)
+        gap[opens | closes] = np.nan
         target[opens | closes | trusted["stopped"]] = np.nan
-        past, future, context = (
-            np.nan_to_num(x).astype(np.float32) for x in (past, future, context)
-        )
-        return cls(
-            past, future, context, target.astype(np.float32), arrays.offsets_from_starts(opens)
-        )
+        inputs = [np.nan_to_num(x).astype(np.float32) for x in (past, future, gap)]
+        return cls(inputs, target.astype(np.float32), arrays.offsets_from_starts(opens))
 
 
 def _move(start: Floats, end: Floats) -> tuple[Floats, Floats, Floats]:
-    """Seconds, speed and course between rows of a track."""
-    east_north = local_m(end[:, 1], end[:, 2], start[:, 1], start[:, 2])
-    elapsed_s = np.maximum(end[:, 0] - start[:, 0], 1e-3)
-    speed_kmh = np.hypot(*east_north.T) / elapsed_s * KMH_PER_MS
-    return elapsed_s, speed_kmh, course_of(east_north, speed_kmh)
+    """Return the seconds, the speed and the course between rows of a track."""
+    east_north_m = local_m(end[:, 1], end[:, 2], start[:, 1], start[:, 2])
+    moves = Moves(np.maximum(end[:, 0] - start[:, 0], 1e-3), east_north_m)
+    return moves.seconds, moves.pace_kmh, moves.bearing_deg
 
 
 def _steps(track: Floats, opens: Bools) -> tuple[Floats, Floats]:
+    """Return the features and the course of the step into each fix."""
     before = np.where(opens[:, None], np.nan, np.roll(track, 1, axis=0))
     step_s, speed_kmh, course = _move(before, track)
     reported_kmh, heading, altitude_m = track[:, 3:].T
@@ -85,11 +78,12 @@ def _steps(track: Floats, opens: Bools) -> tuple[Floats, Floats]:
 
 
 def _gaps(track: Floats, course_before: Floats, course_after: Floats) -> tuple[Floats, Floats]:
+    """Return the features of the gap around each fix, and the targets."""
     before, after = np.roll(track, 1, axis=0), np.roll(track, -1, axis=0)
     gap_s, speed_kmh, course = _move(before, after)
     share = ((track[:, 0] - before[:, 0]) / gap_s).clip(0, 1)
     turns = turn_deg(course_before, course), turn_deg(course, course_after)
-    context = [
+    features = [
         np.log(gap_s / 40),
         2 * share - 1,
         speed_kmh / 50,
@@ -109,4 +103,4 @@ def _gaps(track: Floats, course_before: Floats, course_after: Floats) -> tuple[F
         turn_deg(course, track[:, 4]),
         track[:, 5] - (before[:, 5] + (after[:, 5] - before[:, 5]) * share),
     ]
-    return np.column_stack(context), np.column_stack(target) / TARGET_SIZES
+    return np.column_stack(features), np.column_stack(target) / TARGET_SIZES

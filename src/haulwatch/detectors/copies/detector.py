@@ -1,8 +1,9 @@
-"""Reused tracks: whole or in part, under any plate or date, moved, blurred, retimed or reversed.
+"""Find tracks that were reused, whole or in part, under any plate or date.
 
-A shuttle repeats the road, but only a copy also repeats the timing. An index proposes a few other
-trips that once moved alike, and an alignment measures how long the two keep step. Only eventful
-minutes count, since any two trucks keep step on cruise control.
+A copy may have been moved, blurred, retimed or reversed. A shuttle repeats the road, but only a
+copy also repeats the timing. An index proposes a few other trips that once moved alike, and an
+alignment measures how long the two keep step. Only eventful minutes count, since any two trucks
+keep step on cruise control.
 """
 
 from collections.abc import Sequence
@@ -17,7 +18,8 @@ from haulwatch.detectors import storage
 from haulwatch.detectors.copies.index import TrackIndex
 from haulwatch.detectors.copies.matching import matches
 from haulwatch.detectors.copies.settings import CopiesParams
-from haulwatch.detectors.copies.tracks import comparable, described
+from haulwatch.detectors.copies.tables import MatchTable
+from haulwatch.detectors.copies.tracks import comparable, track_table
 from haulwatch.detectors.protocol import (
     Detector,
     DetectorParams,
@@ -25,12 +27,12 @@ from haulwatch.detectors.protocol import (
     Index,
     Scores,
     Subject,
-    not_judged,
 )
 from haulwatch.runtime.arrays import Bools
 from haulwatch.tracks.trips import Trips
 
 NO_MATCH = 0.5
+"""A trip that repeats no other has this score."""
 NOTABLE = 1.5
 """A weaker match is not worth scoring an earlier trip again for."""
 
@@ -44,24 +46,24 @@ class Copies(Detector):
     index_type: ClassVar[type[Index] | None] = TrackIndex
 
     params: CopiesParams
-    settled: TrackIndex
-    """The trips that came with the model."""
-    met: tuple[TrackIndex, ...] = ()
+    history: TrackIndex
+    context: tuple[TrackIndex, ...] = ()
+    """If there are any, these are searched in place of the history."""
 
     @classmethod
     def fit(cls, history: Trips, params: CopiesParams, seed: int) -> Self:
         return cls(params, TrackIndex.build(history, params))
 
     def with_context(self, indexes: Sequence[TrackIndex], holds_history: bool) -> Self:
-        """The fleet's record of a trip is the newer one, so it stands in for the model's."""
+        """If a trip of the history is in the context too, that newer record takes its place."""
         if holds_history:
-            return replace(self, met=tuple(indexes))
-        known = pd.concat([self.settled.table[:0], *(memory.table for memory in indexes)])
-        again = _among(self.settled.table, known)
-        return replace(self, met=(self.settled.forgetting(again), *indexes))
+            return replace(self, context=tuple(indexes))
+        known = pd.concat([self.history.table[:0], *(index.table for index in indexes)])
+        again = _among(self.history.table, known)
+        return replace(self, context=(self.history.forgetting(again), *indexes))
 
     def score(self, trips: Trips) -> Scores:
-        values = not_judged(len(trips))
+        values = np.full(len(trips), np.nan)
         usable, fixes = comparable(trips, self.params.min_step_s)
         best = self._originals(fixes)["score"]
         values[usable] = best.reindex(range(len(fixes)), fill_value=NO_MATCH)
@@ -73,35 +75,36 @@ class Copies(Detector):
         return [found.get(trip, []) for trip in range(len(fixes))]
 
     def affected_trips(self, trips: Trips) -> set[str]:
-        """Known trips that may turn out to be copies of these."""
+        """Return the ids of the indexed trips that may turn out to be copies of these."""
         pairs = self._pairs(comparable(trips, self.params.min_step_s)[1])
         pairs = pairs[pairs["score"] >= NOTABLE]
-        return set(pairs["other_id"][pairs["twins"] | ~pairs["is_copy"] & ~pairs["convoy"]])
+        return set(pairs["other_trip_id"][pairs["twins"] | ~pairs["is_copy"] & ~pairs["convoy"]])
 
     def save(self, folder: Path) -> None:
-        storage.write_state(folder, self.settled.as_state())
+        storage.write_state(folder, self.history.as_state())
 
     @classmethod
     def load(cls, folder: Path, params: CopiesParams) -> Self:
         return cls(params, TrackIndex.from_state(storage.read_state(folder)))
 
     @property
-    def _memories(self) -> tuple[TrackIndex, ...]:
-        return self.met or (self.settled,)
+    def _searched(self) -> tuple[TrackIndex, ...]:
+        return self.context or (self.history,)
 
-    def _originals(self, fixes: Trips) -> pd.DataFrame:
-        """Each trip's best match with one that came before it."""
+    def _originals(self, fixes: Trips) -> MatchTable:
+        """Return each trip's best match with one that came before it, indexed by `trip`."""
         pairs = self._pairs(fixes)
         return pairs[pairs["is_copy"]].drop_duplicates("trip").set_index("trip")
 
-    def _pairs(self, fixes: Trips) -> pd.DataFrame:
-        pairs, table = matches(fixes, self._memories, self.params), described(fixes)
+    def _pairs(self, fixes: Trips) -> MatchTable:
+        """Return the matches, with flags for a `convoy`, for `twins`, and for `is_copy`."""
+        pairs, table = matches(fixes, self._searched, self.params), track_table(fixes)
         pairs = pairs[pairs["score"] > NO_MATCH]
-        is_new = ~_among(table, self.settled.table)[pairs["trip"]]
+        is_new = ~_among(table, self.history.table)[pairs["trip"]]
         others = pairs.rename(columns={"other_owner": "owner", "other_start_s": "start_s"})
-        other_is_new, lag_s = ~_among(others, self.settled.table), pairs["lag_s"]
+        other_is_new, lag_s = ~_among(others, self.history.table), pairs["lag_s"]
         convoy = lag_s.abs() < self.params.convoy_s
-        # No convoy is this tight: it is one tracker's record under two plates.
+        # No convoy is this tight. Such twins are one tracker's record under two plates.
         twins = (lag_s.abs() < 1) & (pairs["miss_m"] < 2) & (pairs["apart_m"] < 3)
         twins &= pairs["other_owner"] != table["owner"].to_numpy()[pairs["trip"]]
         # Of two, the copy is the one that the model did not know or, failing that, the later one.
@@ -110,13 +113,13 @@ class Copies(Detector):
 
     def _evidence(self, fixes: Trips, match: Any) -> Evidence:
         rows = fixes.offsets[match.Index] + np.arange(match.first, match.last + 1)
-        values = {"vehicle": match.other_vehicle, "miss": np.ceil(match.miss_m)}
+        values = {"vehicle": match.other_vehicle_id, "miss": np.ceil(match.miss_m)}
         evidence = Evidence.over(fixes, rows, "reused_track", "finding.reused_track", **values)
-        original = self._memories[match.memory].tracks(np.array([match.other]))
-        return replace(evidence, related_trip=match.other_id, original=original.degrees)
+        original = self._searched[match.part].tracks(np.array([match.other]))
+        return replace(evidence, related_trip=match.other_trip_id, original=original.degrees)
 
 
 def _among(trips: pd.DataFrame, others: pd.DataFrame) -> Bools:
-    """A trip that comes again is known by its vehicle and its start."""
+    """Return which trips are among the others. A trip is known by its vehicle and its start."""
     ours, theirs = (pd.MultiIndex.from_frame(t[["owner", "start_s"]]) for t in (trips, others))
     return np.asarray(ours.isin(theirs))

@@ -1,4 +1,4 @@
-"""Trips remembered compactly, with an index of how they moved. A large memory stays on disk."""
+"""The index holds tracks compactly, with a k-d tree of how they moved. It may stay on disk."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,8 @@ import pandas as pd
 from haulwatch.algorithms import kdtree
 from haulwatch.algorithms.kdtree import Owners, Tree
 from haulwatch.detectors.copies.settings import CopiesParams
-from haulwatch.detectors.copies.tracks import Packed, comparable, described
+from haulwatch.detectors.copies.tables import TRACKS, TrackTable
+from haulwatch.detectors.copies.tracks import Packed, comparable, track_table
 from haulwatch.detectors.protocol import Index
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Bools, Ints
@@ -23,16 +24,16 @@ INDEX_EVERY_S = 47
 
 @dataclass(frozen=True)
 class TrackIndex(Index):
-    table: pd.DataFrame
-    """A row for each trip. One whose `start_s` is blank has been forgotten."""
+    table: TrackTable
     fixes: Ints | Path
+    """These are the packed fixes of all tracks, or the file that holds them."""
     tree: Tree
 
     @classmethod
     def build(cls, trips: Trips, params: CopiesParams) -> Self:
         fixes = comparable(trips, params.min_step_s)[1]
         sizes, rows, points, tags = zip(*map(_indexed, fixes.in_pieces()), strict=True)
-        return cls(described(fixes), np.concatenate(rows), _tree(sizes, points, tags))
+        return cls(track_table(fixes), np.concatenate(rows), _tree(sizes, points, tags))
 
     @classmethod
     def merge(cls, parts: Sequence[Path], folder: Path) -> None:
@@ -58,12 +59,13 @@ class TrackIndex(Index):
         return cls(pd.read_parquet(folder / "trips.parquet"), folder / "fixes.bin", Tree(*tree))
 
     def as_state(self) -> dict[str, Any]:
+        """Return an index that is in memory as a state that a model can store."""
         return {"table": self.table.to_dict("list"), "fixes": self.fixes, "tree": self.tree}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        kinds = {"owner": "int64", "start_s": "float64", "size": "int64"}
-        return cls(pd.DataFrame(state["table"]).astype(kinds), state["fixes"], Tree(*state["tree"]))
+        table = pd.DataFrame(state["table"]).astype(TRACKS.dtypes)
+        return cls(table, state["fixes"], Tree(*state["tree"]))
 
     def keeping(self, versions: pd.Series) -> Self:
         return self.forgetting(~self.table["version"].isin(versions).to_numpy())
@@ -77,7 +79,7 @@ class TrackIndex(Index):
         return Owners(*(self.table[name].to_numpy(copy=True) for name in ("owner", "start_s")))
 
     def tracks(self, trips: Ints) -> Packed:
-        """Of at least one trip."""
+        """Return the tracks at these positions, of which there must be at least one."""
         starts, sizes = self._offsets[trips], self._offsets[trips + 1] - self._offsets[trips]
         offsets = arrays.offsets_from_sizes(sizes)
         if not isinstance(self.fixes, Path):
@@ -95,13 +97,14 @@ class TrackIndex(Index):
 
 
 def _indexed(fixes: Trips) -> tuple[int, Ints, Ints, Ints]:
+    """Return the number of tracks, their packed fixes, and the points and tags for a tree."""
     packed = Packed.of(fixes)
     tags, keys = packed.keys(fixes["unobserved"], INDEX_EVERY_S)
     return len(fixes), packed.fixes, keys.clip(-(2**15), 2**15 - 1).astype(np.int16), tags
 
 
 def _tree(sizes: Sequence[int], points: Sequence[Ints], tags: Sequence[Ints]) -> Tree:
-    """Of several parts, each of which numbers its so many tracks from 0."""
+    """Build one tree from several parts. Each has `sizes[k]` tracks, which it numbers from 0."""
     for first, own in zip(arrays.offsets_from_sizes(np.array(sizes)), tags, strict=False):
         own[:, 0] += first
     all_points, all_tags = np.concatenate(points), np.concatenate(tags)

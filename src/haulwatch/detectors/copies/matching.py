@@ -1,4 +1,4 @@
-"""Find the remembered trips that once moved like each new one, and align the two."""
+"""Find the indexed trips that once moved like each new one, and align the two."""
 
 from collections.abc import Sequence
 
@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from haulwatch.algorithms import kdtree
-from haulwatch.algorithms.alignment import MEASURES, align_pairs
+from haulwatch.algorithms.alignment import align_pairs
 from haulwatch.algorithms.kdtree import Owners
 from haulwatch.detectors.copies.index import TrackIndex
 from haulwatch.detectors.copies.settings import CopiesParams
-from haulwatch.detectors.copies.tracks import KEY_TIMES_S, Packed, described
-from haulwatch.runtime.arrays import Floats, Ints, order_by
+from haulwatch.detectors.copies.tables import MATCHES, PAIR, HitTable, MatchTable, TrackTable
+from haulwatch.detectors.copies.tracks import KEY_TIMES_S, Packed, track_table
+from haulwatch.runtime.arrays import order_by
 from haulwatch.tracks.geodesy import distance_m
 from haulwatch.tracks.trips import Trips
 
@@ -20,46 +21,32 @@ QUERY_EVERY_S = 130
 KEY_WITHIN_M = 300
 NEIGHBOURS = 3
 BEHIND = 0.2
+"""A pair with less than this share of the votes of its trip's likeliest pair is dropped."""
 FITTED_MIN = 4
 """The alignment can make any two drives of one road keep step for about this long."""
-_PAIR = ["trip", "memory", "other", "rate"]
-_KNOWN = {
-    "trip_id": "other_id",
-    "vehicle_id": "other_vehicle",
-    "owner": "other_owner",
-    "start_s": "other_start_s",
-}
 
 
-def matches(fixes: Trips, memories: Sequence[TrackIndex], params: CopiesParams) -> pd.DataFrame:
-    """A row for each pair that was aligned, the best first.
-
-    `trip` is a position in `fixes`, and `other` one in the memory that `memory` numbers.
-    `lag_s` is how much later the trip drove the stretch from its fix `first` to `last`.
-    """
-    packed, table = Packed.of(fixes), described(fixes)
-    hits = pd.concat(_hits(packed, fixes, table, memories, rate, params) for rate in params.rates)
-    seeds = _likeliest(hits, params.candidates)
-    columns = [*_PAIR, *MEASURES, "lag_s", "apart_m", *_KNOWN.values()]
+def matches(fixes: Trips, indexes: Sequence[TrackIndex], params: CopiesParams) -> MatchTable:
+    """Return a row for each pair of a comparable trip and its likely original, the best first."""
+    packed, table = Packed.of(fixes), track_table(fixes)
+    hits = pd.concat(_hits(packed, fixes, table, indexes, rate, params) for rate in params.rates)
     pairs = [
-        _aligned(packed, table, memories[int(str(number))], some, params)
-        for number, some in seeds.groupby("memory")
+        _aligned(packed, table, indexes[seeds["part"].iloc[0]], seeds, params)
+        for _, seeds in _likeliest(hits, params.candidates).groupby("part")
     ]
-    found = pd.concat(pairs) if pairs else pd.DataFrame(columns=columns, dtype=int)
-    closeness = np.minimum(2, found["within_m"] / (2 * found["miss_m"] + found["within_m"] / 3))
-    found["score"] = closeness * (found["eventful_min"] - FITTED_MIN)
-    return found.sort_values(["score", "other_id"], ascending=[False, True])
+    found = pd.concat(pairs) if pairs else PAIR.empty().join(MATCHES.empty())
+    return found.sort_values(["score", "other_trip_id"], ascending=[False, True])
 
 
 def _hits(
     packed: Packed,
     fixes: Trips,
-    table: pd.DataFrame,
-    memories: Sequence[TrackIndex],
+    table: TrackTable,
+    indexes: Sequence[TrackIndex],
     rate: float,
     params: CopiesParams,
-) -> pd.DataFrame:
-    """The nearest keys of each query, over all memories. A truck is not its own neighbour."""
+) -> HitTable:
+    """Find the nearest keys to each query in all indexes. A truck is not its own neighbour."""
     tags, keys = packed.keys(fixes["unobserved"], QUERY_EVERY_S, rate)
     # Queries that follow each other then visit the same part of a tree.
     order = np.lexsort((keys[:, 4], keys[:, 0] // 500))
@@ -67,27 +54,23 @@ def _hits(
     askers = Owners(table["owner"].to_numpy()[trip], table["start_s"].to_numpy()[trip] + at_s)
     squares = np.full((len(keys), NEIGHBOURS), KEY_WITHIN_M**2, np.float32)
     near = np.full((*squares.shape, 3), -1)
-    # What the largest memory has found cuts short the search of the others.
-    sizes = [memory.table["start_s"].count() for memory in memories]
+    # What the largest index has found cuts short the search of the others.
+    sizes = [index.table["start_s"].count() for index in indexes]
     for number in np.argsort(sizes)[::-1][: np.count_nonzero(sizes)]:
-        memory = memories[number]
-        rows = kdtree.nearest(memory.tree, memory.owners, keys, askers, params.convoy_s, squares)
+        index = indexes[number]
+        rows = kdtree.nearest(index.tree, index.owners, keys, askers, params.convoy_s, squares)
         near = np.take_along_axis(near, (-1 - rows).clip(0)[..., None], axis=1)
-        near[rows >= 0] = np.insert(memory.tree.tags[rows[rows >= 0]], 0, number, axis=1)
+        near[rows >= 0] = np.insert(index.tree.tags[rows[rows >= 0]], 0, number, axis=1)
     query, rank = np.nonzero(near[..., 0] >= 0)
-    return pd.DataFrame(near[query, rank], columns=["memory", "other", "other_s"]).assign(
-        trip=trip[query],
-        at_s=at_s[query],
-        rate=float(rate),
-        vote=1 / (1 + squares[query, rank].astype(float) / 80**2),
-    )
+    hits = pd.DataFrame(near[query, rank], columns=["part", "other", "other_s"])
+    vote = 1 / (1 + squares[query, rank].astype(float) / 80**2)
+    return hits.assign(trip=trip[query], at_s=at_s[query], rate=float(rate), vote=vote)
 
 
-def _likeliest(hits: pd.DataFrame, candidates: int) -> pd.DataFrame:
-    """For each trip, the moments at which its likeliest originals moved most like it."""
-    pair, vote = hits.groupby(_PAIR, sort=False).ngroup().to_numpy(), hits["vote"].to_numpy()
+def _likeliest(hits: HitTable, candidates: int) -> HitTable:
+    """Return the moments at which each trip's likeliest originals moved most like it."""
+    pair, vote = hits.groupby(PAIR.names, sort=False).ngroup().to_numpy(), hits["vote"].to_numpy()
     votes, best = np.bincount(pair, vote), pd.Series(vote).groupby(pair).idxmax().to_numpy(int)
-    # A pair that is far behind its trip's likeliest is not worth the sorting.
     trip = hits["trip"].to_numpy()[best]
     ahead = np.flatnonzero(votes >= BEHIND * pd.Series(votes).groupby(trip).transform("max"))
     ranked = best[ahead[order_by(trip[ahead], -1.0 * votes[ahead])]]
@@ -95,33 +78,29 @@ def _likeliest(hits: pd.DataFrame, candidates: int) -> pd.DataFrame:
 
 
 def _aligned(
-    packed: Packed,
-    table: pd.DataFrame,
-    memory: TrackIndex,
-    seeds: pd.DataFrame,
-    params: CopiesParams,
-) -> pd.DataFrame:
+    packed: Packed, table: TrackTable, index: TrackIndex, seeds: HitTable, params: CopiesParams
+) -> MatchTable:
     trip = seeds["trip"].to_numpy(np.int64)
     wanted, other = np.unique(seeds["other"], return_inverse=True)
-    others = memory.tracks(wanted)
+    others = index.tracks(wanted)
     measures = align_pairs(
         (packed.paths, packed.offsets, trip),
         (others.paths, others.offsets, other),
         np.ascontiguousarray(seeds[["at_s", "other_s", "rate"]], float),
         (KEY_TIMES_S[-1], params.within_m, params.eventful_kmh),
     )
-    pairs = seeds[_PAIR].assign(**dict(zip(MEASURES, measures.T, strict=True)))
-    pairs = pairs.astype(dict.fromkeys(["first", "last", "other_fix"], int))
-    middle = packed.offsets[trip] + (pairs["first"] + pairs["last"]).to_numpy() // 2
-    known = memory.table.iloc[seeds["other"]]
-    return pairs.assign(
-        lag_s=table["start_s"].to_numpy()[trip]
-        + packed.paths[middle, 0]
-        - (known["start_s"].to_numpy() + pairs["other_middle_s"]),
-        apart_m=_apart_m(packed, middle, others, others.offsets[other] + pairs["other_fix"]),
-        **{ours: known[theirs].array for theirs, ours in _KNOWN.items()},
+    first, last, other_middle_s, other_fix, miss_m, within_m, eventful_min = measures.T
+    first, last, other_fix = np.array([first, last, other_fix], int)
+    middle = packed.offsets[trip] + (first + last) // 2
+    other_middle = others.offsets[other] + other_fix
+    known = index.table.iloc[seeds["other"]].set_axis(seeds.index)
+    middle_s = table["start_s"].to_numpy()[trip] + packed.paths[middle, 0]
+    closeness = np.minimum(2, within_m / (2 * miss_m + within_m / 3))
+    return pd.concat([seeds[PAIR.names], known.add_prefix("other_")], axis=1).assign(
+        first=first,
+        last=last,
+        miss_m=miss_m,
+        apart_m=distance_m(*packed.degrees[middle].T, *others.degrees[other_middle].T),
+        lag_s=middle_s - (known["start_s"].to_numpy() + other_middle_s),
+        score=closeness * (eventful_min - FITTED_MIN),
     )
-
-
-def _apart_m(one: Packed, rows: Ints, other: Packed, other_rows: pd.Series) -> Floats:
-    return np.asarray(distance_m(*one.degrees[rows].T, *other.degrees[other_rows].T))

@@ -1,4 +1,4 @@
-"""The `copies` section of the params."""
+"""This is the `copies` section of the params."""
 
 from pydantic import PositiveFloat, PositiveInt
 
@@ -15,7 +15,7 @@ class CopiesParams(DetectorParams):
     min_step_s: PositiveFloat = 15
     """Denser fixes are thinned to this step."""
     rates: tuple[float, ...] = (1, 0.95, 1.05, -1)
-    """The speeds of playback to search for. Those within 2% are found too, and -1 is backwards."""
+    """It searches at these playback speeds, and finds those within 2% too. -1 is backwards."""
     within_m: PositiveFloat = 35
     """Two tracks keep step within this distance, and a little more in a sparse feed."""
     eventful_kmh: PositiveFloat = 4
@@ -23,4 +23,4 @@ class CopiesParams(DetectorParams):
     convoy_s: PositiveFloat = 900
     """Trucks that keep step with less time between them are a convoy."""
     candidates: PositiveInt = 5
-    """Other trips that each trip is aligned with."""
+    """Each trip is aligned with this many others."""

@@ -1,4 +1,4 @@
-"""Routes as sequences of grid cells, and how many of a lane's trips use each cell."""
+"""Turn routes into sequences of grid cells, and count how many trips use each cell."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,7 +19,7 @@ SCALES = (1, 3)
 
 @dataclass(frozen=True)
 class Paths:
-    """Routes end to end, as points measured in cells."""
+    """Paths are routes laid end to end, with their points measured in cells."""
 
     points: Floats
     offsets: Ints
@@ -34,7 +34,7 @@ class Paths:
 
     @cached_property
     def visits(self) -> tuple[Ints, csr_array]:
-        """The keys of the cells, and how many points each route has in each."""
+        """Return the keys of the cells, and how many points each route has in each."""
         cells, places = np.unique(self.keys(), return_inverse=True)
         return cells, _counts(self.owner, places, (len(self), len(cells)))
 
@@ -46,31 +46,27 @@ class Paths:
     @classmethod
     def concat(cls, *parts: Self) -> Self:
         sizes = np.concatenate([np.diff(part.offsets) for part in parts])
-        points, lanes = (
-            np.concatenate([p.points for p in parts]),
-            np.concatenate([p.lanes for p in parts]),
-        )
+        points = np.concatenate([part.points for part in parts])
+        lanes = np.concatenate([part.lanes for part in parts])
         return cls(points, arrays.offsets_from_sizes(sizes), lanes)
 
     def keys(self, scale: int = 1) -> Ints:
-        """One number for each lane and cell."""
-        column, row = (
-            np.floor(self.points / scale).astype(np.int64).clip(-(2**19), 2**19 - 1) + 2**19
-        ).T
+        """Return a number for each point, which stands for its lane and its cell."""
+        cells = np.floor(self.points / scale).astype(np.int64)
+        column, row = cells.clip(-(2**19), 2**19 - 1).T + 2**19
         return np.asarray((self.lanes[self.owner] << 40) + (column << 20) + row)
 
-    def padded(self, values: arrays.Array) -> arrays.Array:
-        """A row for each route, filled up with zeros."""
-        rows = np.zeros(
-            (len(self), np.diff(self.offsets).max(initial=1), *values.shape[1:]), values.dtype
-        )
+    def padded(self, values: Array) -> Array:
+        """Return the values of the points in a row for each route, filled up with zeros."""
+        longest = np.diff(self.offsets).max(initial=1)
+        rows = np.zeros((len(self), longest, *values.shape[1:]), values.dtype)
         rows[self.owner, np.arange(len(values)) - self.offsets[self.owner]] = values
         return rows
 
 
 @dataclass(frozen=True)
 class Tally:
-    """How many routes have each key."""
+    """A tally counts how many routes have each key."""
 
     keys: Ints
     counts: Ints
@@ -78,14 +74,11 @@ class Tally:
     @classmethod
     def of(cls, keys: Ints, owner: Ints) -> Self:
         order = np.lexsort((owner, keys))
-        return cls(
-            *np.unique(
-                keys[order][arrays.run_starts(keys[order], owner[order])], return_counts=True
-            )
-        )
+        once_per_route = keys[order][arrays.run_starts(keys[order], owner[order])]
+        return cls(*np.unique(once_per_route, return_counts=True))
 
     def find(self, keys: Ints) -> tuple[Ints, Ints]:
-        """The place of each key, and its count, which is 0 for a new one."""
+        """Return the place of each key, and its count, which is 0 for a new one."""
         place = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
         return place, np.where(self.keys[place] == keys, self.counts[place], 0)
 
@@ -93,7 +86,7 @@ class Tally:
 def paths_of(
     trusted: Trips, frames: dict[int, LaneFrame], cells_per_trip: int
 ) -> tuple[Paths, Ints, Ints]:
-    """The observed part of each route on a known lane, its trip, and the fix of each point."""
+    """Return the observed part of each route on a known lane, its trip, and each point's fix."""
     none = np.empty(0, np.int64)
     parts: list[tuple[Array, ...]] = [(np.empty((0, 2)), none, none, none)]
     narrow = narrowed(trusted)
@@ -105,24 +98,15 @@ def paths_of(
             fix = routes.fix[seen]
             owner = some.owner[fix]
             original = fix - some.offsets[owner] + trusted.offsets[rows[owner]]
-            parts.append(
-                (
-                    routes.tracks.points[seen, :2] / frame.spacing_m,
-                    np.bincount(owner),
-                    rows,
-                    original,
-                )
-            )
+            in_cells = routes.tracks.points[seen, :2] / frame.spacing_m
+            parts.append((in_cells, np.bincount(owner), rows, original))
     points, sizes, rows, fix = map(np.concatenate, zip(*parts, strict=True))
-    return (
-        Paths(points, arrays.offsets_from_sizes(sizes), trusted.table["lane"].to_numpy()[rows]),
-        rows,
-        fix,
-    )
+    lanes = trusted.table["lane"].to_numpy()[rows]
+    return Paths(points, arrays.offsets_from_sizes(sizes), lanes), rows, fix
 
 
 def likeness(paths: Paths, others: Paths) -> Floats:
-    """For each pair, the lesser share of one route that lies in or beside the other's cells."""
+    """For each pair, return the lesser share of one route in or beside the other's cells."""
     (our_cells, ours), (their_cells, theirs) = paths.visits, others.visits
     around = np.array([(column << 20) + row for column in (-1, 0, 1) for row in (-1, 0, 1)])
     nearby = our_cells[:, None] + around
@@ -139,22 +123,18 @@ def _counts(rows: Ints, columns: Ints, shape: tuple[int, int]) -> csr_array:
 
 
 def detoured(paths: Paths, rng: np.random.Generator) -> Paths:
-    """Negative samples: each route with one stretch pushed well off its way."""
+    """Return negative samples: each route with one stretch pushed well off its way."""
     routes = []
     for first, last in pairwise(paths.offsets):
         points = paths.points[first:last]
         width = rng.uniform(0.3, 0.9)
         share = ((np.linspace(0, 1, len(points)) - rng.uniform(0, 1 - width)) / width).clip(0, 1)
         angle = rng.uniform(0, 2 * np.pi)
-        push = (
-            np.array([np.cos(angle), np.sin(angle)]) * rng.uniform(0.15, 0.5) * width * len(points)
-        )
+        direction = np.array([np.cos(angle), np.sin(angle)])
+        push = direction * rng.uniform(0.15, 0.5) * width * len(points)
         moved = points + np.sin(np.pi * share)[:, None] ** rng.uniform(0.4, 1.5) * push
         along = np.append(0, np.linalg.norm(np.diff(moved, axis=0), axis=1).cumsum())
         even = np.linspace(0, along[-1], min(2 * len(points), round(along[-1]) + 2))
         routes.append(np.column_stack([np.interp(even, along, axis) for axis in moved.T]))
-    return Paths(
-        np.concatenate(routes),
-        arrays.offsets_from_sizes(np.array(list(map(len, routes)))),
-        paths.lanes,
-    )
+    offsets = arrays.offsets_from_sizes(np.array(list(map(len, routes))))
+    return Paths(np.concatenate(routes), offsets, paths.lanes)

@@ -1,4 +1,4 @@
-"""Breaks in a track: a frozen position, a stretch moved elsewhere, and a tracker gone dark."""
+"""Measure the breaks in a track: a frozen position, a silence, and a stretch moved elsewhere."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from haulwatch.tracks.trips import Trips
 from haulwatch.trips.jumps import is_garbled
 
 FERRY_KMH = 25
-"""A slower crossing in the dark, with the odometer still, was made on board of something."""
+"""A slower crossing during a silence, with the odometer still, was made on board of something."""
 FASTEST_MS = 40
 """No truck covers more metres in a second."""
 LEAP_M = 200
@@ -22,44 +22,43 @@ SPIKE_SHARE = 0.7
 
 
 def frozen(trips: Trips) -> Signal:
-    """The minutes for which it lasted, or the km that it hid if those are fewer."""
+    """Measure each frozen position in minutes, but count at most two for each km that it hid."""
     first, last = runs_of(trips["frozen"], trips)
     first = np.maximum(first - 1, trips.offsets[trips.owner[first]])
     last = np.minimum(last + 1, trips.offsets[trips.owner[last] + 1] - 1)
     step_s = np.diff(trips["time_s"], prepend=0)
-    claimed_km = (
-        np.cumsum(np.nan_to_num(trips.reported("speed_kmh")) * step_s * trips["frozen"]) / 3600
-    )
+    reported_kmh = np.where(trips["frozen"], np.nan_to_num(trips.reported("speed_kmh")), 0)
+    claimed_km = np.cumsum(reported_kmh * step_s) / 3600
     odometer_km = trips["odometer_km"][last] - trips["odometer_km"][first]
-    km = np.fmax(
-        np.maximum(claimed_km[last] - claimed_km[first], _km(trips, first, last)), odometer_km
-    )
+    km = np.maximum(claimed_km[last] - claimed_km[first], _km(trips, first, last))
+    km = np.fmax(km, odometer_km)
     return Signal(trips, np.minimum(_minutes(trips, first, last), 2 * km), first, last, {"km": km})
 
 
 def silence_ends(trips: Trips) -> Ints:
-    """The fixes that end a silence with no fix at all, not even a faulty one."""
+    """Return the fixes that end a silence, in which there is not even a device fault."""
     return np.flatnonzero(trips["unobserved"] & ~trips.first & ~np.roll(trips["device_fault"], 1))
 
 
-def dark(trips: Trips) -> Signal:
-    """As `frozen`, for a silence."""
+def silent(trips: Trips) -> Signal:
+    """Measure each silence in minutes, but count at most one and a half for each km that it hid."""
     last = silence_ends(trips)
     km, minutes = _km(trips, last - 1, last), _minutes(trips, last - 1, last)
     counted_km = trips["odometer_km"][last] - trips["odometer_km"][last - 1]
     carried = (km / minutes * 60 < FERRY_KMH) & ~(counted_km > km / 2)
-    return Signal(trips, np.minimum(minutes, 1.5 * km) * ~carried, last - 1, last, {"km": km})
+    signal = Signal(trips, np.minimum(minutes, 1.5 * km), last - 1, last, {"km": km})
+    return signal.excusing(carried)
 
 
 def shifted(trips: Trips, step_s: float) -> Signal:
-    """A leap, real driving, and a leap back by the same way. A fault's fixes do not drive."""
+    """Measure the real driving between a leap and a leap back. Device faults do not drive."""
     fixes = trips.where(~trips["frozen"]).thinned(step_s)
-    steps = Steps(fixes.with_fixes(unobserved=np.zeros(len(fixes.owner), bool)))
+    steps = Steps.of(fixes.with_fixes(unobserved=np.zeros(len(fixes.owner), bool)))
     leap_m = _leaps_m(steps)
     leaps = np.flatnonzero(~np.isnan(leap_m[:, 0]))
     sizes_m = pd.Series(np.hypot(*leap_m[leaps].T))
     leaps = leaps[sizes_m >= sizes_m.groupby(fixes.owner[leaps]).transform("max") / 3]
-    # A fault leaps again and again.
+    # A faulty tracker leaps again and again.
     whose = fixes.owner[leaps]
     few = np.bincount(whose, minlength=len(fixes)) <= 4 + fixes.table["driving_s"].to_numpy() / 3600
     # In a sparse feed the step beside a leap seems to leap too, though only half as far.
@@ -75,22 +74,21 @@ def shifted(trips: Trips, step_s: float) -> Signal:
         total = np.cumsum(np.nan_to_num(values))
         return np.asarray(total[last - 1] - total[first])
 
-    covered_m, reported_m = (
-        between(steps.metres),
-        between(steps.speed_kmh / KMH_PER_MS * steps.seconds),
-    )
+    covered_m = between(steps.metres)
+    reported_m = between(steps.speed_kmh / KMH_PER_MS * steps.seconds)
     drives = (reported_m == 0) | ((covered_m > reported_m / 2) & (covered_m < 1.25 * reported_m))
     returns = back_m < 0.2 * out_m + SURGE_MS / 2 * (steps.seconds[first] + steps.seconds[last])
     minutes = between(steps.seconds * (steps.pace_kmh > COURSE_KMH)) / 60
-    size = np.minimum(minutes, out_m / (100 + 4 * steps.seconds[first])) * (drives & returns)
+    size = np.minimum(minutes, out_m / (100 + 4 * steps.seconds[first]))
     # The way back from one wild fix and the way out to the next enclose honest driving.
     between_spikes = np.fmax(beside_m[first], beside_m[last]) > SPIKE_SHARE * out_m
-    size *= ~(between_spikes | _garbled(fixes, first))
-    return Signal(fixes, size, first - 1, last, {"km": out_m / 1000, "driven": covered_m / 1000})
+    values = {"km": out_m / 1000, "driven": covered_m / 1000}
+    excused = ~drives | ~returns | between_spikes | _garbled(fixes, first)
+    return Signal(fixes, size, first - 1, last, values).excusing(excused)
 
 
 def _garbled(fixes: Trips, leaps: Ints) -> Bools:
-    """Whether each leap is a lost sign or swapped coordinates, which no forger would choose."""
+    """Return which leaps are a lost sign or swapped coordinates, which no forger would choose."""
     lat, lon = fixes["lat"], fixes["lon"]
     reach_m = LEAP_M + FASTEST_MS * (fixes["time_s"][leaps] - fixes["time_s"][leaps - 1])
     places = zip(lat[leaps - 1], lon[leaps - 1], lat[leaps], lon[leaps], reach_m, strict=True)
@@ -98,14 +96,13 @@ def _garbled(fixes: Trips, leaps: Ints) -> Bools:
 
 
 def _leaps_m(steps: Steps) -> Floats:
-    """What a step adds to the motion before and after it. NaN where that is nothing special."""
-    velocity = steps.east_north_m / steps.seconds[:, None]
+    """Return what each step adds to the motion before and after it, or NaN if it is no leap."""
+    velocity = steps.velocity_ms
     around = np.stack([np.roll(velocity, 1, axis=0), np.roll(velocity, -1, axis=0)])
     surge_ms = np.linalg.norm(velocity - around, axis=2).min(axis=0)
     is_leap = ((surge_ms - SURGE_MS) * steps.seconds > LEAP_M) & (steps.seconds <= 300)
-    return np.where(
-        is_leap[:, None], (velocity - around.mean(axis=0)) * steps.seconds[:, None], np.nan
-    )
+    added_m = (velocity - around.mean(axis=0)) * steps.seconds[:, None]
+    return np.where(is_leap[:, None], added_m, np.nan)
 
 
 def _km(trips: Trips, first: Ints, last: Ints) -> Floats:

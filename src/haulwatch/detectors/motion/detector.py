@@ -1,19 +1,17 @@
-"""Physical evidence in a track. It needs no history, and is more lenient where one gives reason.
+"""Find physical evidence in a track. This needs no history, but one can make it more lenient.
 
 Each check has a floor that physics or common sense sets. Its limit rises above that for a fleet
 whose honest trips reach further, and for a vehicle whose tracker always misbehaves in that way.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat
 
-from haulwatch.detectors import storage
 from haulwatch.detectors.checks import failed_checks
 from haulwatch.detectors.motion import breaks, mismatches
 from haulwatch.detectors.motion.outages import Outages, SilenceIndex
@@ -21,12 +19,13 @@ from haulwatch.detectors.motion.places import Places
 from haulwatch.detectors.motion.signals import Signal
 from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Index, Scores
 from haulwatch.detectors.steps import Steps
+from haulwatch.detectors.storage import STORED_AS
 from haulwatch.tracks.trips import TRAINING_PIECE, Trips
 
 MIN_HISTORY = 20
 MIN_OWN_TRIPS = 4
 HABITS = ("heading_off_deg", "odometer_lead", "altitude_off_m", "frozen_min", "dark_min")
-"""Checks that a faulty tracker fails on trip after trip."""
+"""A faulty tracker fails these checks on trip after trip, so its limits for them are raised."""
 
 CHECKS = {
     "speed_under": ("speed_mismatch", "finding.speed_mismatch"),
@@ -42,7 +41,7 @@ CHECKS = {
     "shifted_min": ("shifted_stretch", "finding.shifted_stretch"),
     "lone_stop_min": ("unusual_stop", "finding.unusual_stop"),
 }
-"""The kind of finding and the id of its message, by the parameter that holds a check's floor."""
+"""A check is named for the parameter of its floor. It has a kind of finding and a message's id."""
 
 
 class MotionParams(DetectorParams):
@@ -57,29 +56,30 @@ class MotionParams(DetectorParams):
     headroom: PositiveFloat = 2
     """A limit is at least this multiple of what 85% of the history's trips stay within."""
     speed_under: PositiveFloat = 0.18
-    """The log ratio of covered to reported distance, in four minutes. Tyres explain far less."""
+    """This limits the log ratio of covered to reported distance in four minutes, well above what
+    tyres explain."""
     speed_over: PositiveFloat = 0.22
-    """The reverse, which is allowed more because steps cut the corners."""
+    """This limits the reverse ratio, which is allowed more because steps cut the corners."""
     speed_off_kmh: PositiveFloat = 9
-    """The mean gap between reported and implied speed, in eight minutes."""
+    """This limits the mean gap between reported and implied speed, in eight minutes."""
     heading_off_deg: PositiveFloat = 22
-    """The mean gap between heading and course, in four minutes."""
+    """This limits the mean gap between heading and course, in four minutes."""
     odometer_lead: PositiveFloat = 0.2
-    """The share by which the odometer outruns the track, in fifteen minutes."""
+    """This limits the share by which the odometer outruns the track, in fifteen minutes."""
     altitude_off_m: PositiveFloat = 25
-    """The mean departure from an even climb, in four minutes. GPS noise is a third of it."""
+    """This limits the mean departure from an even climb in four minutes. GPS noise is a third."""
     speeding_kmh: PositiveFloat = 110
-    """Held for four minutes. It is above any speed limit for trucks in Europe or China."""
+    """This speed must last four minutes. It is above any limit for trucks in Europe or China."""
     straightness: PositiveFloat = 70
-    """Speed over its wobble, in four minutes. Cruise control on a straight road stays below it."""
+    """This limits the ratio of speed to its wobble in four minutes. Cruise control stays below."""
     frozen_min: PositiveFloat = 5
-    """Minutes of driving with a frozen position. Most tunnels take less."""
+    """This limits the minutes of driving with a frozen position. Most tunnels take less."""
     dark_min: PositiveFloat = 8
-    """Minutes of driving with no fix at all. A tunnel of 10 km takes less."""
+    """This limits the minutes of driving with no fix at all. A tunnel of 10 km takes less."""
     shifted_min: PositiveFloat = 3
-    """Minutes of driving between a leap and the leap back. A reflection lasts seconds."""
+    """This limits the minutes between a leap and the leap back. A reflection lasts seconds."""
     lone_stop_min: PositiveFloat = 60
-    """Minutes at a place where no other truck stops. A driver's break is shorter."""
+    """This limits the minutes of a stop where no other truck stops. A driver's break is shorter."""
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,8 @@ class Motion(Detector):
     places: Places
     limits: dict[str, float]
     habits: dict[str, dict[str, float]]
-    """By check, the higher limits of some vehicles."""
-    outages: Outages = field(default_factory=Outages.none)
+    """For each check, these are the raised limits of vehicles whose trackers usually fail it."""
+    outages: Outages = field(default_factory=Outages.none, metadata={STORED_AS: None})
 
     @classmethod
     def fit(cls, history: Trips, params: MotionParams, seed: int) -> Self:
@@ -103,7 +103,9 @@ class Motion(Detector):
         peaks = draft._peaks([history])
         # Speeds end at a limiter, so they need less headroom than a mismatch does.
         headroom = pd.Series(dict.fromkeys(CHECKS, params.headroom) | {"speeding_kmh": 1.15})
-        reach = (headroom * peaks.quantile(0.85)).fillna(0) * (len(history) >= MIN_HISTORY)
+        reach = (headroom * peaks.quantile(0.85)).fillna(0)
+        if len(history) < MIN_HISTORY:
+            reach[:] = 0
         limits = {check: max(floor, float(reach[check])) for check, floor in floors.items()}
         return replace(draft, limits=limits, habits=_habits(peaks, limits, params.dark_min))
 
@@ -129,20 +131,8 @@ class Motion(Detector):
             for trip, checks in enumerate(failed_checks(self._strengths(trips, signals)))
         ]
 
-    def save(self, folder: Path) -> None:
-        storage.write_state(
-            folder, {"places": asdict(self.places), "limits": self.limits, "habits": self.habits}
-        )
-
-    @classmethod
-    def load(cls, folder: Path, params: MotionParams) -> Self:
-        state = storage.read_state(folder)
-        return cls(
-            params, storage.rebuilt(Places, state["places"]), state["limits"], state["habits"]
-        )
-
     def _signals(self, trips: Trips) -> dict[str, Signal]:
-        steps = Steps(trips.trusted().thinned(self.params.min_step_s))
+        steps = Steps.of(trips.trusted().thinned(self.params.min_step_s))
         return {
             "speed_under": mismatches.speed(steps, 1),
             "speed_over": mismatches.speed(steps, -1),
@@ -151,15 +141,15 @@ class Motion(Detector):
             "odometer_lead": mismatches.odometer(steps),
             "altitude_off_m": mismatches.altitude(steps),
             "speeding_kmh": mismatches.speeding(steps),
-            "straightness": mismatches.ruler(steps),
+            "straightness": mismatches.straightness(steps),
             "frozen_min": self.places.outside_dead_zones(breaks.frozen(trips)),
-            "dark_min": self.outages.excused(self.places.outside_dead_zones(breaks.dark(trips))),
+            "dark_min": self.outages.excused(self.places.outside_dead_zones(breaks.silent(trips))),
             "shifted_min": breaks.shifted(trips, self.params.min_step_s),
             "lone_stop_min": self.places.lone_stops(trips),
         }
 
     def _peaks(self, parts: Iterable[Trips]) -> pd.DataFrame:
-        """A row for each trip, indexed by its vehicle."""
+        """Return each trip's peak in each check, in rows that are indexed by its vehicle."""
         return pd.concat(
             pd.DataFrame(
                 {check: signal.peaks() for check, signal in self._signals(piece).items()},
@@ -170,35 +160,30 @@ class Motion(Detector):
         )
 
     def _strengths(self, trips: Trips, signals: dict[str, Signal]) -> pd.DataFrame:
-        """Each check as a multiple of its limit."""
+        """Return each trip's peak in each check as a multiple of its limit."""
         vehicles = trips.table["vehicle_id"]
-        strengths = pd.DataFrame(
-            {
-                check: signal.peaks()
-                / vehicles.map(self.habits.get(check, {})).astype(float).fillna(self.limits[check])
-                for check, signal in signals.items()
-            }
-        )
-        # Half the limit is nothing for a speed, though it is something for a mismatch.
-        return strengths.assign(speeding_kmh=strengths["speeding_kmh"] ** 5)
+        strengths = {}
+        for check, signal in signals.items():
+            limits = vehicles.map(self.habits.get(check, {})).astype(float)
+            strengths[check] = signal.peaks() / limits.fillna(self.limits[check])
+        # Half of the limit is an ordinary speed, whereas half of another limit is already odd.
+        strengths["speeding_kmh"] **= 5
+        return pd.DataFrame(strengths)
 
 
 def _habits(
     peaks: pd.DataFrame, limits: dict[str, float], brief_min: float
 ) -> dict[str, dict[str, float]]:
+    """Return raised limits for the vehicles whose trackers usually come close to failing."""
     by_vehicle = peaks.groupby(level=0)
     usual = by_vehicle.median()
-    # A loose antenna does not show on every trip, but it also drops out to no purpose.
+    # A loose antenna does not show on every trip, but it also causes brief silences.
     brief = peaks["dark_min"].between(0, brief_min, inclusive="neither").groupby(level=0)
     flaky = (brief.sum() >= 3) & (brief.mean() >= 0.1)
     usual["dark_min"] = usual["dark_min"].mask(flaky, by_vehicle["dark_min"].quantile(0.85))
-    usual = usual[by_vehicle.size() >= MIN_OWN_TRIPS]
+    raised = 3 * usual[by_vehicle.size() >= MIN_OWN_TRIPS]
     return {
-        check: {
-            str(vehicle): 3 * peak
-            for vehicle, peak in usual[check].items()
-            if 3 * peak > limits[check]
-        }
+        check: {str(vehicle): own for vehicle, own in raised[check].items() if own > limits[check]}
         for check in HABITS
     }
 

@@ -1,4 +1,4 @@
-"""Driving that cannot be as reported: fields that disagree, too much speed, too little wobble."""
+"""Measure driving that cannot be as reported, such as readings that contradict the positions."""
 
 import numpy as np
 
@@ -15,15 +15,14 @@ BRISK_KMH = 15
 
 
 def speed(steps: Steps, sign: int) -> Signal:
-    """The log ratio of distance covered to distance reported or, if `sign` is -1, the reverse."""
+    """Measure the log ratio of covered to reported distance, or the reverse if `sign` is -1."""
     # A bend only ever makes the positions seem slower.
     windows = Sliding(steps, _is_steady(steps) & (_is_straight(steps) | (sign > 0)), SPAN_S, 12)
     ratio = np.log(np.maximum(steps.pace_kmh, 1) / np.maximum(steps.speed_kmh, 1))
-    # No step of a lie is very far off, but one that hides a halt is.
+    # Each step is capped. A false speed is never very far off, but a step that hides a halt is.
     size = windows.mean(np.clip(sign * ratio, -0.5, 0.5))
-    return windows.signal(
-        size, pace=windows.mean(steps.pace_kmh), reported=windows.mean(steps.speed_kmh)
-    )
+    pace, reported = windows.mean(steps.pace_kmh), windows.mean(steps.speed_kmh)
+    return windows.signal(size, pace=pace, reported=reported)
 
 
 def erratic_speed(steps: Steps) -> Signal:
@@ -42,17 +41,16 @@ def heading(steps: Steps) -> Signal:
 
 
 def odometer(steps: Steps) -> Signal:
-    """The share by which it outruns both the positions and the speed. Lagging earns nothing."""
+    """Measure the share by which it outruns both positions and speed. Lagging is no evidence."""
     driven_m = np.fmax(steps.metres, steps.speed_kmh / KMH_PER_MS * steps.seconds)
     windows = Sliding(steps, ~np.isnan(steps.odometer_m) & (steps.pace_kmh > 1), ODOMETER_SPAN_S, 6)
     counted_km, driven_km = windows.sum(steps.odometer_m) / 1000, windows.sum(driven_m) / 1000
-    return windows.signal(
-        (counted_km - 1 - driven_km) / (driven_km + 3), counted=counted_km, driven=driven_km
-    )
+    lead = (counted_km - 1 - driven_km) / (driven_km + 3)
+    return windows.signal(lead, counted=counted_km, driven=driven_km)
 
 
 def altitude(steps: Steps) -> Signal:
-    """How far each altitude is off an even climb. A road's grade changes slowly."""
+    """Measure how far each altitude is off an even climb. A road's grade changes slowly."""
     climb_m = steps.change(steps.fixes.reported("altitude_m"))
     off_m = np.abs(climb_m - steps.before(climb_m / steps.seconds) * steps.seconds) / 2
     windows = Sliding(steps, steps.moving & ~np.isnan(off_m) & (steps.seconds <= 60), SPAN_S, 12)
@@ -60,15 +58,15 @@ def altitude(steps: Steps) -> Signal:
 
 
 def speeding(steps: Steps) -> Signal:
-    """By the lower of position and reading, so that neither's fault is taken for speed."""
+    """Take the lower of the two speeds, so that a fault in either is not taken for speeding."""
     windows = Sliding(steps, steps.moving, SPAN_S, 4)
     kmh = windows.mean(np.fmin(steps.pace_kmh, steps.speed_kmh))
     return windows.signal(kmh, kmh=kmh)
 
 
-def ruler(steps: Steps) -> Signal:
-    """The distance covered over the wobble about an even, straight motion."""
-    velocity = steps.east_north_m / steps.seconds[:, None]
+def straightness(steps: Steps) -> Signal:
+    """Measure the ratio of the speed to its wobble about an even, straight motion."""
+    velocity = steps.velocity_ms
     windows = Sliding(steps, steps.moving & ~np.isnan(steps.turn_deg), SPAN_S, 8)
     east, north = (windows.mean(axis) for axis in velocity.T)
     spread = windows.mean((velocity**2).sum(axis=1)) - east**2 - north**2
@@ -85,9 +83,7 @@ def _is_straight(steps: Steps) -> Bools:
 def _is_steady(steps: Steps) -> Bools:
     """A speed of 0 is a dead sensor or a ferry. A stop inside a step makes its ends mislead."""
     reported: Floats = steps.fixes.reported("speed_kmh")
-    low, high = (
-        np.minimum(reported, steps.before(reported)),
-        np.maximum(reported, steps.before(reported)),
-    )
+    before = steps.before(reported)
+    low, high = np.minimum(reported, before), np.maximum(reported, before)
     steady = (low >= 0.6 * high) | (steps.seconds <= 20)
     return np.asarray((low >= 5) & steady)

@@ -3,28 +3,37 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
 
+from haulwatch.detectors.identities import IDENTITY, identities
 from haulwatch.detectors.motion.breaks import silence_ends
 from haulwatch.detectors.motion.signals import Signal
-from haulwatch.detectors.protocol import Index, identities
+from haulwatch.detectors.protocol import Index
 from haulwatch.runtime.arrays import Bools, Floats
+from haulwatch.schema.table import Column, Schema
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.trips import Trips
 
 _FILE = "periods.parquet"
+PERIODS = Schema(
+    "each trip that has a track, and each silence within one",
+    (
+        *IDENTITY,
+        Column("start_s", "number", "When the period began", "s"),
+        Column("end_s", "number", "When the period ended", "s"),
+        Column("is_silence", "bool", "Whether it is a silence, and not a whole trip"),
+    ),
+)
 
 
 @dataclass(frozen=True)
 class SilenceIndex(Index):
     """This index records when each truck was on the road, and when its tracker was silent."""
 
-    periods: pd.DataFrame
-    """There is a row for each trip that has a track and for each silence within one. It has the
-    columns of `identities`, and `start_s`, `end_s` and `is_silence`."""
+    periods: Annotated[pd.DataFrame, PERIODS]
 
     @classmethod
     def build(cls, trips: Trips, params: Any) -> Self:
@@ -93,4 +102,4 @@ class Outages:
         """Return the signal with a size of 0 for each silence that was an outage."""
         time_s = signal.fixes["time_s"]
         shared = self.shared(time_s[signal.first], time_s[signal.last])
-        return replace(signal, size=signal.size * ~shared)
+        return signal.excusing(shared)

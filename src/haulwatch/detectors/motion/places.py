@@ -1,7 +1,7 @@
-"""What the fleet has shown about places: where trucks pass, where they stop, where they go dark."""
+"""Learn from the history where trucks pass, where they stop, and where their tracks break."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -9,23 +9,25 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from haulwatch.detectors.motion.breaks import dark, frozen
+from haulwatch.detectors.identities import vehicle_hashes
+from haulwatch.detectors.motion.breaks import frozen, silent
 from haulwatch.detectors.motion.signals import Signal, runs_of
-from haulwatch.runtime.arrays import Array, Bools, Floats, Ints
+from haulwatch.detectors.storage import STORED_AS
+from haulwatch.runtime.arrays import Bools, Floats, Ints
 from haulwatch.tracks.geodesy import cartesian_m
 from haulwatch.tracks.trips import Trips
 
 NEAR_M = 1000
 CELL_M = 500
 PER_CELL = 6
-"""Vehicles that are remembered for one place."""
+"""At most this many vehicles are kept for one place."""
 PASSERS = 4
-"""Other trucks that must have driven past before a stop there is odd."""
+"""This many other trucks must have driven past a place before a stop there is odd."""
 
 
 @dataclass(frozen=True)
 class Visits:
-    """Places, each with the vehicle that was there."""
+    """A visit is a place, with the vehicle that was there."""
 
     points: Floats
     vehicles: Ints
@@ -39,32 +41,28 @@ class Visits:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls.of(
-            *(np.concatenate(column) for column in zip(*map(astuple, parts), strict=True))
-        )
+        points = np.concatenate([part.points for part in parts])
+        return cls.of(points, np.concatenate([part.vehicles for part in parts]))
 
     @cached_property
     def _tree(self) -> KDTree:
         return KDTree(self.points)
 
     def others_near(self, points: Floats, vehicles: Ints) -> Ints:
+        """Return how many vehicles other than its own have been near each point."""
         if not len(points):
             return np.zeros(0, int)
         near = self._tree.query_ball_point(points, NEAR_M)
-        return np.array(
-            [
-                len(set(self.vehicles[rows]) - {own})
-                for rows, own in zip(near, vehicles, strict=True)
-            ]
-        )
+        each = zip(near, vehicles, strict=True)
+        return np.array([len(set(self.vehicles[rows]) - {own}) for rows, own in each])
 
 
 @dataclass(frozen=True)
 class Places:
     passes: Visits
     stops: Visits
-    blackouts: Visits
-    """Both ends of each break in a track, as six numbers."""
+    breaks: Visits = field(metadata={STORED_AS: "blackouts"})
+    """Each point holds both ends of a break in a track, as six numbers."""
 
     @classmethod
     def fit(cls, history: Trips) -> Self:
@@ -73,13 +71,10 @@ class Places:
 
     @classmethod
     def _of(cls, history: Trips) -> Self:
-        trusted, breaks = history.trusted(), [frozen(history), dark(history)]
-        points, vehicles = cartesian_m(trusted["lat"], trusted["lon"]), vehicle_keys(trusted)
+        trusted, breaks = history.trusted(), [frozen(history), silent(history)]
+        points, vehicles = cartesian_m(trusted["lat"], trusted["lon"]), _vehicles(trusted)
         stood = trusted["stopped"] | trusted.first | np.roll(trusted.first, -1)
-        ends, whose = zip(
-            *((_ends(signal), vehicle_keys(signal.fixes)[signal.last]) for signal in breaks),
-            strict=True,
-        )
+        ends, whose = zip(*map(_ends, breaks), strict=True)
         return cls(
             Visits.of(points, vehicles),
             Visits.of(points[stood], vehicles[stood]),
@@ -88,31 +83,29 @@ class Places:
 
     def outside_dead_zones(self, signal: Signal) -> Signal:
         """A break that another truck had between the same places is a tunnel or a ferry."""
-        shared = (
-            self.blackouts.others_near(_ends(signal), vehicle_keys(signal.fixes)[signal.last]) > 0
-        )
-        return replace(signal, size=signal.size * ~shared)
+        return signal.excusing(self.breaks.others_near(*_ends(signal)) > 0)
 
     def lone_stops(self, trips: Trips) -> Signal:
-        """The minutes of each stop in mid-trip where other trucks pass but never stop."""
+        """Measure the minutes of each stop in mid-trip where other trucks pass but never stop."""
         fixes = trips.trusted()
         first, last = runs_of(fixes["stopped"], fixes)
         minutes = (fixes["time_s"][last] - fixes["time_s"][first]) / 60
         long = (minutes >= 10) & ~fixes.first[first] & ~np.roll(fixes.first, -1)[last]
         first, last = first[long], last[long]
-        where = cartesian_m(fixes["lat"][first], fixes["lon"][first]), vehicle_keys(fixes)[first]
+        where = cartesian_m(fixes["lat"][first], fixes["lon"][first]), _vehicles(fixes)[first]
         passers = self.passes.others_near(*where)
         alone: Bools = (passers >= PASSERS) & (self.stops.others_near(*where) == 0)
-        return Signal(fixes, minutes[long] * alone, first, last, {"passers": passers.astype(float)})
+        signal = Signal(fixes, minutes[long], first, last, {"passers": passers.astype(float)})
+        return signal.excusing(~alone)
 
 
-def vehicle_keys(trips: Trips) -> Array:
-    """A number for the vehicle of each fix."""
-    return np.asarray(
-        pd.util.hash_array(trips.table["vehicle_id"].to_numpy(object)).view(np.int64)[trips.owner]
-    )
+def _vehicles(trips: Trips) -> Ints:
+    """Return a number for the vehicle of each fix."""
+    return vehicle_hashes(trips)[trips.owner]
 
 
-def _ends(signal: Signal) -> Floats:
+def _ends(signal: Signal) -> tuple[Floats, Ints]:
+    """Return both ends of each element as one point, and whose it is."""
     lat, lon = signal.fixes["lat"], signal.fixes["lon"]
-    return np.hstack([cartesian_m(lat[rows], lon[rows]) for rows in (signal.first, signal.last)])
+    ends = [cartesian_m(lat[rows], lon[rows]) for rows in (signal.first, signal.last)]
+    return np.hstack(ends), _vehicles(signal.fixes)[signal.last]

@@ -1,7 +1,7 @@
-"""A physical quantity measured all along some trips."""
+"""A signal is a physical quantity that is measured all along some trips."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,28 +20,31 @@ class Signal:
     first: Ints
     last: Ints
     values: dict[str, Floats]
-    """What a reason quotes, for each element."""
+    """A reason quotes these values, of which each element has one."""
+
+    def excusing(self, elements: Bools) -> Self:
+        """Return the signal with a size of 0 at these elements."""
+        return replace(self, size=np.where(elements, 0, self.size))
 
     def peaks(self) -> Floats:
-        """For each trip. 0 where nothing was measured."""
+        """Return each trip's greatest size, or 0 if nothing was measured."""
         peaks = np.zeros(len(self.fixes))
         np.fmax.at(peaks, self.fixes.owner[self.last], self.size)
         return peaks
 
     def stretch(self, trip: int) -> tuple[Ints, dict[str, Any]]:
-        """The fixes around a trip's peak, and the values at the peak."""
+        """Return the fixes around a trip's peak, and the values at the peak."""
         own = slice(*np.searchsorted(self.last, self.fixes.offsets[[trip, trip + 1]]))
         size, first, last = np.nan_to_num(self.size[own]), self.first[own], self.last[own]
         peak = int(size.argmax())
         apart = np.cumsum(first > np.roll(last, 1))
         start, end = arrays.run_around((size >= 0.8 * size[peak]) & (apart == apart[peak]), peak)
-        return np.arange(first[start], last[end] + 1), {
-            k: v[own][peak] for k, v in self.values.items()
-        }
+        at_peak = {name: values[own][peak] for name, values in self.values.items()}
+        return np.arange(first[start], last[end] + 1), at_peak
 
 
 class Sliding:
-    """Windows of `span_s` over the usable steps of each trip. Each ends at one such step.
+    """Windows of `span_s` slide over the usable steps of each trip. Each ends at such a step.
 
     In a sparse feed they grow longer, so as to hold `min_steps`.
     """
@@ -49,10 +52,9 @@ class Sliding:
     def __init__(self, steps: Steps, usable: Bools, span_s: float, min_steps: int) -> None:
         self._fixes, self._rows = steps.fixes, np.flatnonzero(usable)
         owner = steps.fixes.owner[self._rows]
-        # Whole numbers, so that a window does not depend on the trips before it.
-        clock = np.append(
-            0, np.minimum(steps.seconds[self._rows], span_s / min_steps).round().cumsum()
-        )
+        # The clock counts whole seconds, so that a window does not depend on the trips before it.
+        counted_s = np.minimum(steps.seconds[self._rows], span_s / min_steps).round()
+        clock = np.append(0, counted_s.cumsum())
         start = np.searchsorted(clock, clock[1:] - span_s, side="right") - 1
         self._full = start >= np.searchsorted(owner, owner)
         self._start = start[self._full]
@@ -65,13 +67,12 @@ class Sliding:
         return np.asarray(self.sum(values) / (np.flatnonzero(self._full) + 1 - self._start))
 
     def signal(self, size: Floats, **values: Floats) -> Signal:
-        return Signal(
-            self._fixes, size, self._rows[self._start] - 1, self._rows[self._full], values
-        )
+        first, last = self._rows[self._start] - 1, self._rows[self._full]
+        return Signal(self._fixes, size, first, last, values)
 
 
 def runs_of(mask: Bools, fixes: Trips) -> tuple[Ints, Ints]:
-    """The first and last fix of each run of True within a trip."""
+    """Return the first and last fix of each run of True within a trip."""
     offsets = arrays.offsets_from_starts(arrays.run_starts(mask, fixes.owner))
     first, last = offsets[:-1], offsets[1:] - 1
     return first[mask[first]], last[mask[first]]

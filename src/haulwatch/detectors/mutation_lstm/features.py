@@ -1,4 +1,4 @@
-"""What `mutation_lstm` reads: a record of a few features for each fix."""
+"""`mutation_lstm` reads a record of a few features for each fix."""
 
 import numpy as np
 
@@ -25,11 +25,10 @@ ODOMETER_STEPS = 10
 
 
 def records_of(steps: Steps) -> Floats:
-    """NaN where a feature is unknown."""
+    """Return a record for each fix, with NaN where a feature is unknown."""
     lead_km = (steps.odometer_m - steps.metres) / 1000
-    recent_km = (
-        windows.rolling_mean(np.nan_to_num(lead_km), steps.pieces, ODOMETER_STEPS) * ODOMETER_STEPS
-    )
+    mean_km = windows.rolling_mean(np.nan_to_num(lead_km), steps.pieces, ODOMETER_STEPS)
+    recent_km = mean_km * ODOMETER_STEPS
     features = [
         steps.pace_kmh,
         steps.turn_deg,

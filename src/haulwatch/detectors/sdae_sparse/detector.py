@@ -1,12 +1,11 @@
-"""Trips that no mix of normal trips can rebuild (Liu, Gu and Shang, 2020).
+"""Find trips that no mix of normal trips can rebuild (Liu, Gu and Shang, 2020).
 
 Two autoencoders turn short windows into codes, k-means turns codes into words, and a trip is its
 two weighted bags of words. Departures from the paper: classes are clusters of normal trips; a
 window unlike every word counts as a word of its own; and the vocabulary shrinks for a small fleet.
 """
 
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -14,17 +13,16 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from haulwatch.algorithms import sparse
 from haulwatch.algorithms.words import Vocabulary, bags
-from haulwatch.detectors import storage, windows
+from haulwatch.detectors import thinning, windows
 from haulwatch.detectors.protocol import (
     CannotLearnError,
     Detector,
     DetectorParams,
     Evidence,
     Scores,
-    not_judged,
 )
 from haulwatch.detectors.sdae_sparse.features import Views
-from haulwatch.detectors.steps import Steps, learning_step_s
+from haulwatch.detectors.steps import Steps
 from haulwatch.runtime.arrays import Bools, Floats, Ints
 from haulwatch.schema.messages import Message
 from haulwatch.tracks.trips import Trips, sample
@@ -38,7 +36,7 @@ class SdaeSparseParams(DetectorParams):
     """A trip's whole manner of driving, against a dictionary of normal trips."""
 
     weight: PositiveFloat = 0.02
-    """Its part of the false-alarm budget. Small, so that it speaks alone only when sure."""
+    """Its part of the false-alarm budget is small, so that alone it accuses only when sure."""
     min_score: PositiveFloat = 0.5
     """A finding needs at least this much of the trip left unexplained. All of it is 1."""
     min_step_s: PositiveFloat = 10
@@ -46,48 +44,48 @@ class SdaeSparseParams(DetectorParams):
     part_steps: PositiveInt = 5
     """A window is three parts of this many steps."""
     stride: PositiveInt = 2
-    """Steps from one window to the next."""
+    """Each window starts this many steps after the one before."""
     min_windows: PositiveInt = 4
-    """A trip with fewer has no manner to judge."""
+    """A trip with fewer windows is not judged."""
     widths: tuple[PositiveInt, ...] = Field((32, 16), min_length=1)
-    """Of each autoencoder's layers, down to the bottleneck."""
+    """Each autoencoder's layers have these widths, down to the bottleneck."""
     noise: NonNegativeFloat = 0.2
-    """Added to the inputs in training, in standard deviations."""
+    """Training adds this much noise to the inputs, in standard deviations."""
     sparsity: float = Field(0.2, gt=0, lt=1)
-    """The mean activation that each unit is drawn to."""
+    """Each unit is drawn to this mean activation."""
     sparsity_weight: NonNegativeFloat = 0.1
-    """Of the KL term."""
+    """This is the weight of the KL term, which draws the units to that activation."""
     weight_decay: NonNegativeFloat = 0.00001
-    """Of the autoencoders."""
+    """This is the weight decay of the autoencoders."""
     max_epochs: PositiveInt = 15
-    """For each layer."""
+    """Each layer trains for at most this many epochs."""
     words: tuple[PositiveInt, PositiveInt] = (370, 430)
-    """The most words for appearance and for motion, as in the paper."""
+    """There are at most this many words for appearance and for motion, as in the paper."""
     windows_per_word: PositiveFloat = 3
     """The vocabulary shrinks until a typical trip has this many windows for each word."""
     classes: int = Field(4, ge=2)
-    """Clusters of normal trips, which the fusion weights should keep apart."""
+    """Normal trips form this many clusters, which the fusion weights should keep apart."""
     min_weight: float = Field(0.3, gt=0, le=0.707)
     """Neither view may weigh less."""
     atoms: int = Field(800, ge=MIN_TRIPS)
-    """The most trips in the dictionary."""
+    """The dictionary holds at most this many trips."""
     penalty: PositiveFloat = 0.1
-    """The lambda of the sparse reconstruction."""
+    """This is the lambda of the sparse reconstruction."""
     max_fixes: PositiveInt = 60_000
     """Training samples this many thinned fixes, so that it does not grow with the fleet."""
 
 
 @dataclass(frozen=True)
 class _Text:
-    """Some trips in words."""
+    """A text is some trips written in words, with one list of words and one bag for each view."""
 
     fixes: Trips
     index: Ints
-    """The fixes of each window."""
+    """These are the fixes of each window."""
     words: list[Ints]
-    """Of each window, in each view."""
     bags: list[Floats]
     counts: Ints
+    """Each trip has this many windows."""
 
 
 @dataclass(frozen=True)
@@ -103,14 +101,14 @@ class SdaeSparse(Detector):
     weights: Floats
     dictionary: Floats
     classifier: Floats
-    """Logistic weights of the fused features, then the intercept. Zero without labels."""
+    """These are logistic weights of the fused features, then the intercept, or 0 without labels."""
 
     @classmethod
     def fit(cls, history: Trips, params: SdaeSparseParams, seed: int) -> Self:
-        step_s = learning_step_s(history.trusted(), params.min_step_s)
-        normal = history.take(history.table["normal"].to_numpy()).trusted().thinned(step_s)
-        normal = sample(normal, params.max_fixes, seed)
-        views = Views.of(Steps(normal), params.part_steps, params.stride)
+        step_s = thinning.learned_step_s(history, params.min_step_s)
+        normal = history.take(history.table["normal"].to_numpy())
+        normal = thinning.training_sample(normal, step_s, params.max_fixes, seed)
+        views = Views.of(Steps.of(normal), params.part_steps, params.stride)
         counts = np.bincount(normal.owner[views.index[:, 0]], minlength=len(normal))
         usable = counts >= params.min_windows
         if usable.sum() < MIN_TRIPS:
@@ -118,20 +116,19 @@ class SdaeSparse(Detector):
         room = max(4, round(np.median(counts[usable]) / params.windows_per_word))
         vocabularies = [
             _learn_words(view, min(most, room), params, seed)
-            for view, most in zip((views.appearance, views.motion), params.words, strict=True)
+            for view, most in zip(views.both, params.words, strict=True)
         ]
         size = sum(map(len, vocabularies))
-        draft = cls(
-            params, step_s, vocabularies, np.ones(2), np.empty((0, size)), np.zeros(size + 1)
-        )
+        dictionary, classifier = np.empty((0, size)), np.zeros(size + 1)
+        draft = cls(params, step_s, vocabularies, np.ones(2), dictionary, classifier)
         return draft._with_dictionary(normal.take(usable), seed)._with_classifier(history, seed)
 
     def features(self, trips: Trips) -> Floats:
-        """The fused bags of words."""
+        """Return the fused bags of words."""
         return self._fused(self._read(trips).bags)
 
     def score(self, trips: Trips) -> Scores:
-        text, values = self._read(trips), not_judged(len(trips))
+        text, values = self._read(trips), np.full(len(trips), np.nan)
         judged = (text.counts >= self.params.min_windows) & self._is_dense_enough(trips)
         fused = self._fused(text.bags)[judged]
         odds = np.exp(fused @ self.classifier[:-1] + self.classifier[-1])
@@ -139,42 +136,24 @@ class SdaeSparse(Detector):
         return Scores.of(values, "abstained.too_short")
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
-        """Where the words lie that the reconstruction falls most short of."""
+        """Point to the stretch whose words the reconstruction falls most short of."""
         text = self._read(trips)
         left = sparse.reconstruct(self._fused(text.bags), self.dictionary, self.params.penalty)[1]
         owner = text.fixes.owner[text.index[:, 0]]
         blame = left[owner, text.words[0]] + left[owner, len(self.vocabularies[0]) + text.words[1]]
         offsets = np.searchsorted(owner, np.arange(len(trips) + 1))
-        return [
-            [
-                Evidence.over(
-                    text.fixes, np.unique(text.index[some]), "odd_driving", "finding.odd_driving"
-                )
-            ]
-            for some in windows.worst_spans(np.exp(blame), offsets, self.params.min_windows)
-        ]
-
-    def save(self, folder: Path) -> None:
-        storage.write_state(folder, {k: v for k, v in asdict(self).items() if k != "params"})
-
-    @classmethod
-    def load(cls, folder: Path, params: SdaeSparseParams) -> Self:
-        state = storage.read_state(folder)
-        state["vocabularies"] = [Vocabulary(**stored) for stored in state["vocabularies"]]
-        return cls(params, **state)
+        spans = windows.worst_spans(np.exp(blame), offsets, self.params.min_windows)
+        reason = "odd_driving", "finding.odd_driving"
+        return [[Evidence.over(text.fixes, np.unique(text.index[k]), *reason)] for k in spans]
 
     def _read(self, trips: Trips) -> _Text:
-        fixes = trips.trusted().thinned(self.step_s)
-        views = Views.of(Steps(fixes), self.params.part_steps, self.params.stride)
+        fixes = thinning.thinned(trips, self.step_s)
+        views = Views.of(Steps.of(fixes), self.params.part_steps, self.params.stride)
         owner = fixes.owner[views.index[:, 0]]
-        words = [
-            v.words(view)
-            for v, view in zip(self.vocabularies, (views.appearance, views.motion), strict=True)
-        ]
-        both = [
-            bags(w, owner, len(trips), len(v))
-            for w, v in zip(words, self.vocabularies, strict=True)
-        ]
+        words, both = [], []
+        for vocabulary, view in zip(self.vocabularies, views.both, strict=True):
+            words.append(vocabulary.words(view))
+            both.append(bags(words[-1], owner, len(trips), len(vocabulary)))
         return _Text(fixes, views.index, words, both, np.bincount(owner, minlength=len(trips)))
 
     def _fused(self, both: list[Floats]) -> Floats:
@@ -189,15 +168,10 @@ class SdaeSparse(Detector):
 
         both = [bag[: self.params.atoms] for bag in self._read(normal).bags]
         distinct = len(np.unique(np.hstack(both), axis=0))
-        classes = KMeans(min(self.params.classes, distinct), random_state=seed).fit_predict(
-            np.hstack(both)
-        )
-        weighed = replace(
-            self,
-            weights=sparse.fusion_weights(
-                both[0], both[1], classes, NEIGHBOURS, self.params.min_weight
-            ),
-        )
+        k_means = KMeans(min(self.params.classes, distinct), random_state=seed)
+        classes, least = k_means.fit_predict(np.hstack(both)), self.params.min_weight
+        weights = sparse.fusion_weights(both[0], both[1], classes, NEIGHBOURS, least)
+        weighed = replace(self, weights=weights)
         return replace(weighed, dictionary=weighed._fused(both)[np.argsort(classes, kind="stable")])
 
     def _with_classifier(self, history: Trips, seed: int) -> Self:
@@ -211,9 +185,8 @@ class SdaeSparse(Detector):
             for rows in (history.table["normal"].to_numpy(), anomalous)
         ]
         features = np.vstack([self.features(trips) for trips in classes])
-        fitted = LogisticRegression(class_weight="balanced").fit(
-            features, np.repeat([0, 1], list(map(len, classes)))
-        )
+        label = np.repeat([0, 1], list(map(len, classes)))
+        fitted = LogisticRegression(class_weight="balanced").fit(features, label)
         return replace(self, classifier=np.append(fitted.coef_, fitted.intercept_))
 
 

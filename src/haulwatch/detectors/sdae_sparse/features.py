@@ -1,4 +1,4 @@
-"""What `sdae_sparse` reads: a trip as many short windows, each seen in two ways."""
+"""`sdae_sparse` reads a trip as many short windows, and sees each in two ways."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -15,38 +15,36 @@ PARTS = 3
 @dataclass(frozen=True)
 class Views:
     index: Ints
-    """The steps of each window."""
-    appearance: Floats
-    """A window's shape, whatever its place, size and bearing."""
-    motion: Floats
-    """For each part of a window: speed, acceleration and turning, and how the readings fit them."""
+    """These are the steps of each window."""
+    both: tuple[Floats, Floats]
+    """These are the appearance and the motion of each window."""
 
     @classmethod
     def of(cls, steps: Steps, part_steps: int, stride: int) -> Self:
         width = PARTS * part_steps
         counts = np.maximum((np.diff(steps.pieces) - 1 - width) // stride + 1, 0)
-        starts = np.repeat(steps.pieces[:-1] + 1, counts) + stride * arrays.ranges(
-            0 * counts, counts
-        )
+        numbers = arrays.ranges(np.zeros_like(counts), counts)
+        starts = np.repeat(steps.pieces[:-1] + 1, counts) + stride * numbers
         index = starts[:, None] + np.arange(width)
         index = index[steps.moving[index].mean(axis=1) >= 0.5]
-        return cls(
-            index, _appearance(steps, index), _motion(steps, index.reshape(-1, PARTS, part_steps))
-        )
+        parts = index.reshape(-1, PARTS, part_steps)
+        return cls(index, (_appearance(steps, index), _motion(steps, parts)))
 
 
 def _appearance(steps: Steps, index: Ints) -> Floats:
+    """Return the shape of each window, whatever its place, size and bearing."""
     path = (steps.east_north_m @ [1, 1j])[index].cumsum(axis=1)
-    shape = (
-        path * np.exp(-1j * np.angle(path[:, -1:])) / steps.metres[index].sum(axis=1, keepdims=True)
-    )
-    # What is left once steady, straight motion is taken out. Left and right bends are alike.
+    length_m = steps.metres[index].sum(axis=1, keepdims=True)
+    shape = path * np.exp(-1j * np.angle(path[:, -1:])) / length_m
+    # Steady, straight motion is taken out, and left and right bends are treated alike.
     bend = shape - np.linspace(0, 1, index.shape[1] + 1)[1:]
     side = np.where(bend.imag.sum(axis=1, keepdims=True) < 0, -1, 1)
     return np.asarray(np.arcsinh(50 * np.hstack([bend.real, bend.imag * side])), dtype=np.float32)
 
 
 def _motion(steps: Steps, parts: Ints) -> Floats:
+    """Return the speed, acceleration and turning in each part, and how the readings fit them."""
+
     def mean(values: Floats) -> Floats:
         return np.asarray(np.nan_to_num(values).astype(np.float32)[parts].mean(axis=2))
 

@@ -1,4 +1,4 @@
-"""What `texture` reads: how unevenly a truck drives, in windows along its trips."""
+"""`texture` reads how unevenly a truck drives, in windows along its trips."""
 
 import numpy as np
 
@@ -6,17 +6,16 @@ from haulwatch.detectors.steps import Steps
 from haulwatch.runtime.arrays import Bools, Floats
 
 WIDTHS = (8, 24)
-"""Steps in the short and the long window that end at a fix."""
+"""A short and a long window end at each fix, and they have this many steps."""
 CRUISE_KMH = 65
 FEATURES = 3 + 12 * len(WIDTHS)
 
 
-def grain_of(steps: Steps) -> tuple[Bools, Floats]:
-    """Which fixes end a short window of unbroken driving, and the features there."""
+def texture_of(steps: Steps) -> tuple[Bools, Floats]:
+    """Return which fixes end a short window of unbroken driving, and the features there."""
     usable = steps.moving & ~np.isnan(steps.turn_deg)
-    depth = np.arange(len(usable)) - np.maximum.accumulate(
-        np.where(usable, 0, np.arange(len(usable)))
-    )
+    position = np.arange(len(usable))
+    depth = position - np.maximum.accumulate(np.where(usable, 0, position))
     judged = depth >= WIDTHS[0]
     last = np.flatnonzero(judged)
 
@@ -45,14 +44,13 @@ def grain_of(steps: Steps) -> tuple[Bools, Floats]:
     ]
     for width in WIDTHS:
         count = np.minimum(depth[last], width)
-        features += _summary(
-            {name: (total[last] - total[last - count]) / count for name, total in totals.items()}
-        )
+        means = {name: (sums[last] - sums[last - count]) / count for name, sums in totals.items()}
+        features += _summary(means)
     return judged, np.column_stack(features).astype(np.float32)
 
 
 def _summary(mean: dict[str, Floats]) -> list[Floats]:
-    """From a window's means, each on a scale of about 1."""
+    """Turn a window's means into features, each on a scale of about 1."""
     slowing_for_bends = (mean["pace * turn"] - mean["pace"] * mean["turn"]) / (mean["turn"] + 1)
     return [
         _log(np.sqrt((mean["pace^2"] - mean["pace"] ** 2).clip(0))),
@@ -75,12 +73,12 @@ def _log(values: Floats) -> Floats:
 
 
 def variation(features: Floats) -> Floats:
-    """Of the pace in the long window, in percent."""
+    """Return how much the pace varies in the long window, in percent."""
     return np.asarray(100 * (np.exp(features[:, -12] - 3) - 0.003).clip(0))
 
 
 def may_be_cruising(features: Floats) -> Bools:
-    """Fast, on a road with gentle bends: where real trucks hold an even pace too."""
+    """Return which windows are fast and have gentle bends. Real trucks hold an even pace there."""
     _, _, pace, _, _, _, _, turn, *_ = features[:, -12:].T
     turn_deg_per_s = np.exp(turn + 1) / (20 * np.exp(features[:, 0]))
     return np.asarray((np.exp(pace + 4) >= CRUISE_KMH) & (turn_deg_per_s < 0.6))

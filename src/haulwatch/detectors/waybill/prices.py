@@ -1,4 +1,4 @@
-"""What a haul usually costs, for its distance and weight."""
+"""Learn what a haul usually costs, for its distance and weight."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,12 +12,12 @@ MIN_WAYBILLS = 20
 SPREADS = 4
 """An amount is out of line only this many robust standard deviations above the usual one."""
 PRIOR = np.array([0, 0.8, 0.5])
-"""The powers of distance and weight where the history varies too little to show them."""
+"""Distance and weight have these powers where the history varies too little to show them."""
 
 
 @dataclass(frozen=True)
 class Prices:
-    """A power law in km and tonnes. All NaN if the history has too few waybills."""
+    """The price is a power law in km and tonnes. It is NaN if the history has too few waybills."""
 
     terms: Floats
     usual_log_t: float
@@ -25,7 +25,12 @@ class Prices:
 
     @classmethod
     def fit(cls, km: pd.Series, tonnes: pd.Series, amount: pd.Series) -> Self:
-        """By least absolute deviations, so that inflated bills do not set the price."""
+        """Fit by least absolute deviations, so that inflated waybills do not set the price.
+
+        scikit-learn's `QuantileRegressor` is not used, because it has no ridge to draw the powers
+        to `PRIOR`. Its prices differed by up to 3% on 30 waybills, it found that weight costs
+        nothing where all loads were equal, and it took 50 times as long on 2,000 waybills.
+        """
         priced = (km > 0) & (amount > 0)
         if priced.sum() < MIN_WAYBILLS:
             return cls(np.full(3, np.nan), 0, np.nan)
@@ -36,9 +41,8 @@ class Prices:
         for _ in range(30):
             weighted = design.T / np.maximum(np.abs(rest - design @ change), 0.02)
             change = np.linalg.solve(weighted @ design + np.diag([0, 1, 1]), weighted @ rest)
-        return cls(
-            PRIOR + change, usual_log_t, 1.48 * float(np.median(np.abs(rest - design @ change)))
-        )
+        spread = 1.48 * float(np.median(np.abs(rest - design @ change)))
+        return cls(PRIOR + change, usual_log_t, spread)
 
     def usual(self, km: pd.Series, tonnes: pd.Series) -> Floats:
         return np.asarray(np.exp(_design(km, tonnes, self.usual_log_t) @ self.terms))

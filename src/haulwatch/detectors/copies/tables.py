@@ -1,0 +1,52 @@
+"""These are the tables that `copies` uses on the way from an index to a score."""
+
+from typing import Annotated
+
+import pandas as pd
+
+from haulwatch.detectors.identities import IDENTITY
+from haulwatch.schema.table import Column, Schema
+
+TRACKS = Schema(
+    "indexed tracks",
+    (
+        *IDENTITY,
+        Column("start_s", "number", "The time of its first fix, or blank once forgotten", "s"),
+        Column("size", "count", "The number of its thinned fixes"),
+    ),
+)
+TrackTable = Annotated[pd.DataFrame, TRACKS]
+
+PAIR = Schema(
+    "what identifies a pair of trips",
+    (
+        Column("trip", "count", "The position of the trip that is being scored"),
+        Column("part", "count", "The position of the index that holds the other trip"),
+        Column("other", "count", "The position of the other trip in that index"),
+        Column("rate", "number", "The speed of playback at which they were compared"),
+    ),
+)
+
+HITS = Schema(
+    "moments at which two trips moved alike",
+    (
+        Column("at_s", "count", "The time into the trip", "s"),
+        Column("other_s", "count", "The time into the other trip", "s"),
+        Column("vote", "number", "How alike they moved, from 0 to 1"),
+    ),
+)
+HitTable = Annotated[pd.DataFrame, PAIR, HITS]
+
+MATCHES = Schema(
+    "aligned pairs of trips",
+    (
+        Column("first", "count", "The first fix of the trip that keeps step"),
+        Column("last", "count", "The last fix of the trip that keeps step"),
+        Column("miss_m", "number", "The mean distance between the aligned tracks", "m"),
+        Column("apart_m", "number", "The distance between the tracks as they were recorded", "m"),
+        Column("lag_s", "number", "How much later the trip drove that stretch", "s"),
+        Column("score", "number", "The eventful minutes in step, weighed by their closeness"),
+        *(Column(f"other_{c.name}", c.kind, c.meaning, c.unit) for c in TRACKS.columns),
+    ),
+)
+MatchTable = Annotated[pd.DataFrame, PAIR, MATCHES]
