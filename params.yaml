@@ -192,17 +192,17 @@ dtw_lof:
   min_score: 2.0
   # If set, a score this high makes a finding, however wild the history is.
   sure_score: null
-  # Of position (m), speed (km/h), heading (degrees) and acceleration (m/s2) in the DTW cost.
+  # The DTW cost weighs position (m), speed (km/h), heading (degrees) and acceleration (m/s2).
   weights: [1.0, 0.0, 0.0, 0.0]
   # A trip of the lane's median length is resampled to this many points.
   points: 64
-  # Closer points would compare GPS noise.
+  # Points are at least this far apart, because closer ones would compare GPS noise.
   min_spacing_m: 50.0
-  # Trips of each lane that the others are compared with. This bounds the cost for each trip.
+  # A trip is compared with at most this many trips of its lane, which bounds its cost.
   max_references: 256
   # LOF is taken at each of these k, as shares of the references. The paper uses one k.
   neighbour_shares: [0.02, 0.05, 0.15, 0.4]
-  # The least k.
+  # No k is smaller than this.
   min_neighbours: 3
   # A lane with fewer well-observed trips is not judged.
   min_references: 8
@@ -211,7 +211,7 @@ dtw_lof:
 bilstm_svdd:
   # Whether to train and use this detector.
   enabled: true
-  # Its part of the false-alarm budget. Small, so that it speaks alone only when sure.
+  # Its part of the false-alarm budget is small, so that alone it accuses only when sure.
   weight: 0.02
   # A finding needs a stretch that lies, on average, well outside the sphere. Its edge is 1.
   min_score: 1.2
@@ -219,23 +219,23 @@ bilstm_svdd:
   sure_score: null
   # Denser fixes are thinned to this step: between them there is only noise.
   min_step_s: 10.0
-  # Fixes that the network reads at once.
+  # The network reads this many fixes at once.
   window: 32
-  # The width of each LSTM.
+  # Each LSTM has this width.
   hidden: 32
-  # Before the dense layer.
+  # Dropout applies before the dense layer.
   dropout: 0.1
-  # The paper's is 0.001.
+  # This is the learning rate of Adam. The paper's is 0.001.
   learning_rate: 0.005
   # Early stopping usually ends training long before this.
   max_epochs: 256
-  # Epochs without a gain on held-out windows before training stops.
+  # Training stops after this many epochs without a gain on held-out windows.
   patience: 4
   # Training samples this many thinned fixes, so that it does not grow with the fleet.
   max_fixes: 40000
-  # Of the history's residuals, the share that the sphere leaves out.
+  # The sphere leaves out this share of the history's residuals.
   outside_share: 0.05
-  # Of the SVDD's RBF kernel. It is wide, so that scores keep rising far outside the sphere.
+  # The SVDD's RBF kernel is wide, so that scores keep rising far outside the sphere.
   gamma: 0.02
   # A trip's score is the mean over its worst run of this many moving fixes.
   stretch_fixes: 16
@@ -250,27 +250,27 @@ grid_rnn:
   min_score: 10.0
   # If set, a score this high makes a finding, however wild the history is.
   sure_score: null
-  # The paper's three. Only attention can point to a stretch by itself.
+  # These are the paper's three networks. Only attention can point to a stretch by itself.
   variant: attention
-  # The least size of a cell.
+  # A cell is at least this wide.
   cell_m: 100.0
   # On a long lane, cells grow until a typical trip crosses about this many.
   cells_per_trip: 48
-  # Of the embedding and the recurrent layers. The paper's is 64.
+  # The embedding and the recurrent layers have this width. The paper's is 64.
   width: 24
-  # The paper stacks five.
+  # The network has this many recurrent layers. The paper stacks five.
   layers: 1
-  # On the embedding, and between layers.
+  # Dropout applies to the embedding, and between layers.
   dropout: 0.5
-  # Negative samples for each anomalous route, up to one for every two normal routes.
+  # Each anomalous route adds this many negative samples, up to one for two normal routes.
   negatives: 5
-  # Networks, each of which leaves out a part of the history.
+  # This many networks are trained, and each leaves out a part of the history.
   folds: 3
-  # Of Adam.
+  # This is the learning rate of Adam.
   learning_rate: 0.005
-  # Of Adam.
+  # This is the weight decay of Adam.
   weight_decay: 0.01
-  # For each network.
+  # Each network trains for at most this many epochs.
   max_epochs: 8
   # Training samples this many normal trips, so that it does not grow with the fleet.
   max_trips: 1500
@@ -279,7 +279,7 @@ grid_rnn:
 mutation_lstm:
   # Whether to train and use this detector.
   enabled: true
-  # Its part of the false-alarm budget. Small, so that it speaks alone only when sure.
+  # Its part of the false-alarm budget is small, so that alone it accuses only when sure.
   weight: 0.02
   # A finding needs a stretch whose records are, on average, about 80% likely to be mutated.
   min_score: 1.5
@@ -289,15 +289,15 @@ mutation_lstm:
   min_step_s: 5.0
   # A prediction has seen at least this many earlier records, where there are so many.
   context: 10
-  # The width of the LSTM. The discriminator has twice as much.
+  # The LSTM has this width, and the discriminator is twice as wide.
   hidden: 32
   # False gives the paper's control, a plain LSTM.
   transform_gate: true
-  # How far mutations reach, as a share of the way to a feature's least or greatest value.
+  # Mutations reach this share of the way to a feature's least or greatest value.
   mutation_lambda: 1.0
-  # Of both networks.
+  # Both networks have this learning rate.
   learning_rate: 0.005
-  # Of both networks.
+  # Each network trains for at most this many epochs.
   max_epochs: 15
   # Training samples this many thinned fixes, so that it does not grow with the fleet.
   max_fixes: 40000
@@ -308,7 +308,7 @@ mutation_lstm:
 sdae_sparse:
   # Whether to train and use this detector.
   enabled: true
-  # Its part of the false-alarm budget. Small, so that it speaks alone only when sure.
+  # Its part of the false-alarm budget is small, so that alone it accuses only when sure.
   weight: 0.02
   # A finding needs at least this much of the trip left unexplained. All of it is 1.
   min_score: 0.5
@@ -318,33 +318,33 @@ sdae_sparse:
   min_step_s: 10.0
   # A window is three parts of this many steps.
   part_steps: 5
-  # Steps from one window to the next.
+  # Each window starts this many steps after the one before.
   stride: 2
-  # A trip with fewer has no manner to judge.
+  # A trip with fewer windows is not judged.
   min_windows: 4
-  # Of each autoencoder's layers, down to the bottleneck.
+  # Each autoencoder's layers have these widths, down to the bottleneck.
   widths: [32, 16]
-  # Added to the inputs in training, in standard deviations.
+  # Training adds this much noise to the inputs, in standard deviations.
   noise: 0.2
-  # The mean activation that each unit is drawn to.
+  # Each unit is drawn to this mean activation.
   sparsity: 0.2
-  # Of the KL term.
+  # This is the weight of the KL term, which draws the units to that activation.
   sparsity_weight: 0.1
-  # Of the autoencoders.
+  # This is the weight decay of the autoencoders.
   weight_decay: 1.0e-05
-  # For each layer.
+  # Each layer trains for at most this many epochs.
   max_epochs: 15
-  # The most words for appearance and for motion, as in the paper.
+  # There are at most this many words for appearance and for motion, as in the paper.
   words: [370, 430]
   # The vocabulary shrinks until a typical trip has this many windows for each word.
   windows_per_word: 3.0
-  # Clusters of normal trips, which the fusion weights should keep apart.
+  # Normal trips form this many clusters, which the fusion weights should keep apart.
   classes: 4
   # Neither view may weigh less.
   min_weight: 0.3
-  # The most trips in the dictionary.
+  # The dictionary holds at most this many trips.
   atoms: 800
-  # The lambda of the sparse reconstruction.
+  # This is the lambda of the sparse reconstruction.
   penalty: 0.1
   # Training samples this many thinned fixes, so that it does not grow with the fleet.
   max_fixes: 60000
@@ -363,29 +363,29 @@ motion:
   min_step_s: 10.0
   # A limit is at least this multiple of what 85% of the history's trips stay within.
   headroom: 2.0
-  # The log ratio of covered to reported distance, in four minutes. Tyres explain far less.
+  # This limits log(covered / reported distance) in four minutes. Tyres explain far less.
   speed_under: 0.18
-  # The reverse, which is allowed more because steps cut the corners.
+  # This limits the reverse ratio, which is allowed more because steps cut the corners.
   speed_over: 0.22
-  # The mean gap between reported and implied speed, in eight minutes.
+  # This limits the mean gap between reported and implied speed, in eight minutes.
   speed_off_kmh: 9.0
-  # The mean gap between heading and course, in four minutes.
+  # This limits the mean gap between heading and course, in four minutes.
   heading_off_deg: 22.0
-  # The share by which the odometer outruns the track, in fifteen minutes.
+  # This limits the share by which the odometer outruns the track, in fifteen minutes.
   odometer_lead: 0.2
-  # The mean departure from an even climb, in four minutes. GPS noise is a third of it.
+  # This limits the mean departure from an even climb in four minutes. GPS noise is a third.
   altitude_off_m: 25.0
-  # Held for four minutes. It is above any speed limit for trucks in Europe or China.
+  # This speed must last four minutes. It is above any limit for trucks in Europe or China.
   speeding_kmh: 110.0
-  # Speed over its wobble, in four minutes. Cruise control on a straight road stays below it.
+  # This limits the ratio of speed to its wobble in four minutes. Cruise control stays below.
   straightness: 70.0
-  # Minutes of driving with a frozen position. Most tunnels take less.
+  # This limits the minutes of driving with a frozen position. Most tunnels take less.
   frozen_min: 5.0
-  # Minutes of driving with no fix at all. A tunnel of 10 km takes less.
+  # This limits the minutes of driving with no fix at all. A tunnel of 10 km takes less.
   dark_min: 8.0
-  # Minutes of driving between a leap and the leap back. A reflection lasts seconds.
+  # This limits the minutes between a leap and the leap back. A reflection lasts seconds.
   shifted_min: 3.0
-  # Minutes at a place where no other truck stops. A driver's break is shorter.
+  # This limits the minutes of a stop where no other truck stops. A driver's break is shorter.
   lone_stop_min: 60.0
 
 # Stretches that a program made.
@@ -400,11 +400,11 @@ texture:
   sure_score: null
   # Denser fixes are thinned to this step.
   min_step_s: 10.0
-  # The forgeries that it learns from.
+  # It learns from these kinds of forgery.
   kinds: [straight, routed]
   # A trip's score comes from its worst stretch of this much driving, or of thrice as much.
   stretch_s: 400.0
-  # The width of the network.
+  # The network has this width.
   hidden: 48
   # Early stopping may end training sooner.
   max_epochs: 12
@@ -423,7 +423,7 @@ copies:
   sure_score: 20.0
   # Denser fixes are thinned to this step.
   min_step_s: 15.0
-  # The speeds of playback to search for. Those within 2% are found too, and -1 is backwards.
+  # It searches at these playback speeds, and finds those within 2% too. -1 is backwards.
   rates: [1.0, 0.95, 1.05, -1.0]
   # Two tracks keep step within this distance, and a little more in a sparse feed.
   within_m: 35.0
@@ -431,7 +431,7 @@ copies:
   eventful_kmh: 4.0
   # Trucks that keep step with less time between them are a convoy.
   convoy_s: 900.0
-  # Other trips that each trip is aligned with.
+  # Each trip is aligned with this many others.
   candidates: 5
 
 # Stretches that few other trips of the lane come near.
@@ -440,21 +440,21 @@ corridor:
   enabled: true
   # Its part of the false-alarm budget and, for a route detector, of the joint score.
   weight: 1.0
-  # A finding needs this many times the straying of the lane's more wayward trips.
+  # A finding needs this many times the straying that a quarter of the lane's trips exceed.
   min_score: 4.0
   # If set, a score this high makes a finding, however wild the history is.
   sure_score: null
   # A trip of the lane's median length is resampled to this many points.
   points: 96
-  # Closer points would compare GPS noise.
+  # Points are at least this far apart, because closer ones would compare GPS noise.
   min_spacing_m: 40.0
-  # Trips of each lane that make its corridor.
+  # At most this many of a lane's trips make up its corridor.
   max_references: 320
   # A lane with fewer well-observed trips is not judged.
   min_references: 8
   # A road is usual once this share of the other trips take it.
   usual_share: 0.02
-  # And it is a main road from this share. Leaving the main roads counts a little too.
+  # A road is a main road once this share take it. Leaving the main roads counts a little too.
   main_share: 0.15
   # Driving across the others' direction counts as about this many spacings away.
   direction: 3.0
@@ -479,7 +479,7 @@ waybill:
   late_s: 3600.0
   # Billed distance may exceed the track's by this share, for unseen bends and for tables.
   distance_share: 0.2
-  # And by this much more.
+  # Billed distance may exceed that by this much more.
   distance_km: 5.0
   # An amount may be this multiple of the usual one, or more where prices vary widely.
   amount_ratio: 1.6

@@ -51,7 +51,7 @@ def name(request):
 
 @pytest.fixture(scope="module")
 def prepare(model):
-    return lambda fixes: model.manifest.groundwork.apply(cut(fixes)[1]).with_table(
+    return lambda fixes: model.manifest.preprocessor.apply(cut(fixes)[1]).with_table(
         label=np.nan, normal=True
     )
 

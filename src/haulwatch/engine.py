@@ -91,6 +91,6 @@ def list_trips(cuts: Sequence[Cut], waybills: WaybillTable | None, params: Param
 
 def score(trips: Trips, context: Context, model: Model) -> Scored:
     """Give each trip its verdict. Checks on pairs compare it with the trips of the context."""
-    ensemble, preprocessor = model.ensemble.with_context(context), model.manifest.groundwork
+    ensemble, preprocessor = model.ensemble.with_context(context), model.manifest.preprocessor
     pieces = (preprocessor.apply(piece) for piece in trips.in_pieces())
     return Scored.concat([Scored(*ensemble.judge(piece)) for piece in pieces])

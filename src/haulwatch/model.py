@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from safetensors import SafetensorError
 
 from haulwatch.detectors import storage
@@ -52,12 +52,13 @@ class Manifest(BaseModel):
     """This says why each detector that was not trained is absent."""
     deviating: list[str]
     """These trips were kept out of training because of their routes."""
-    groundwork: Preprocessor
+    preprocessor: Preprocessor = Field(alias="groundwork")
+    """Its stored name must not change, because a model's id is a hash of the stored manifest."""
 
     @property
     def model_id(self) -> str:
         """Return a hash of the manifest. The same history, labels and params give the same id."""
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
+        return hashlib.sha256(self.model_dump_json(by_alias=True).encode()).hexdigest()[:12]
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,8 @@ class Model:
         folder.mkdir(parents=True, exist_ok=True)
         for name, detector in self.detectors.items():
             detector.save(folder / name)
-        (folder / MANIFEST).write_text(self.manifest.model_dump_json(indent=1), "utf-8")
+        text = self.manifest.model_dump_json(indent=1, by_alias=True)
+        (folder / MANIFEST).write_text(text, "utf-8")
 
     @classmethod
     def read(cls, folder: Path) -> Self:

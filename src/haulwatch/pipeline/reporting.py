@@ -39,7 +39,7 @@ def report(
 ) -> Results:
     """Return the results of a job. With a folder `out`, write the result files to it as well."""
     store, set_aside = prepared.store, prepared.validation.set_aside
-    fills = model.manifest.groundwork.fills if model else _own_fills(store, params)
+    fills = model.manifest.preprocessor.fills if model else _own_fills(store, params)
     table, findings = (scored.trips, scored.findings) if scored else (store.table, None)
     results = Results.of(
         table, findings, quality, set_aside, prepared.devices, labels, params, fills

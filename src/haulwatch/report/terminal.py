@@ -71,7 +71,7 @@ def of_comparison(comparison: ModelComparison) -> Iterator[str]:
 def of_model(manifest: Manifest) -> Iterator[str]:
     yield (
         f"Trained {len(manifest.fusion.thresholds)} detectors on {manifest.trips:,} trips. "
-        f"Lanes: {len(manifest.groundwork.lanes.ends):,}. "
+        f"Lanes: {len(manifest.preprocessor.lanes.ends):,}. "
         f"Deviating trips, kept out of training: {len(manifest.deviating):,}."
     )
     for name, why in manifest.absent.items():

@@ -95,7 +95,7 @@ def _models_that_know(operation: Operation, ids: set[str]) -> list[str]:
     names, damaged = operation.paths.models.glob("*"), operation.inspection.damaged_models
     sound = [folder for folder in names if folder.name not in damaged]
     knowing = [
-        f.name for f in sound if ids & {*Model.read(f).manifest.groundwork.familiar.vehicles}
+        f.name for f in sound if ids & {*Model.read(f).manifest.preprocessor.familiar.vehicles}
     ]
     return sorted([*knowing, *damaged])
 

@@ -168,7 +168,7 @@ class _Scoring:
         log.info("Writing the results")
         params, model = self.params, self.model
         # Each model numbers its lanes in its own way, and the results use the serving model's.
-        trips = state.trips.assign(lane=model.manifest.groundwork.lanes.assign(state.trips))
+        trips = state.trips.assign(lane=model.manifest.preprocessor.lanes.assign(state.trips))
         scored, quality = Scored(trips, state.findings), self._quality(trips, state)
         results = reporting.report(
             state.prepared, quality, params, None, model, scored, self.labels

@@ -56,8 +56,7 @@ class MotionParams(DetectorParams):
     headroom: PositiveFloat = 2
     """A limit is at least this multiple of what 85% of the history's trips stay within."""
     speed_under: PositiveFloat = 0.18
-    """This limits the log ratio of covered to reported distance in four minutes, well above what
-    tyres explain."""
+    """This limits log(covered / reported distance) in four minutes. Tyres explain far less."""
     speed_over: PositiveFloat = 0.22
     """This limits the reverse ratio, which is allowed more because steps cut the corners."""
     speed_off_kmh: PositiveFloat = 9

@@ -148,7 +148,7 @@ class Revision:
 
     def _replace_fixes(self, window: Window, changes: _Changes, scored: Scored) -> pd.DataFrame:
         """Rewrite the fixes that may have changed, and return the sketches worth keeping."""
-        params, fills = self.params, self.model.manifest.groundwork.fills
+        params, fills = self.params, self.model.manifest.preprocessor.fills
         moved = [trip_spans(table, params) for table in (changes.changed.table, changes.gone)]
         region = Spans.of(window.core.frame, *moved)
         most = sketches.SPARE * params.report.max_maps
