@@ -128,7 +128,7 @@ def test_a_case_shows_its_reason_rows_and_linked_map(page, out):
     expect(page.locator("#legend")).to_contain_text("Original")
 
 
-def test_marks_survive_a_reload_and_download_as_labels(page, browser, tmp_path):
+def test_decisions_survive_a_reload_and_download_as_labels(page, browser, tmp_path):
     page.click("#queue th.when button")
     page.click("#queue td:text-is('007')")
     page.keyboard.type(f"xn{FORMULA}, {MARKUP}\njc")

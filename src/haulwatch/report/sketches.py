@@ -89,7 +89,7 @@ def _thinned(fixes: dict[str, Array], moments: list[float]) -> dict[str, Array]:
     ends = rows[trusted]
 
     def totals(values: Array) -> Floats:
-        return np.diff(np.cumsum(values, dtype=float)[ends], prepend=np.nan)
+        return np.asarray(np.diff(np.cumsum(values, dtype=float)[ends], prepend=np.nan))
 
     step_kmh = (speed_kmh + np.append(speed_kmh[0], speed_kmh[:-1])) / 2
     reported_s = np.diff(time_s, prepend=time_s[0]) * ~np.isnan(step_kmh)

@@ -193,7 +193,8 @@ class _Converter:
             return
         for lat in self.wanted.names_of("latitude"):
             lon = lat.replace("lat", "lon")
-            frame[lat], frame[lon] = datums.to_wgs84(*frame[[lat, lon]].to_numpy().T, datum)
+            lats, lons = frame[lat].to_numpy(), frame[lon].to_numpy()
+            frame[lat], frame[lon] = datums.to_wgs84(lats, lons, datum)
             self.source.note("file.datum_converted", datum=datum)
 
     def _report_unreadable(self, column: Column, cells: pa.Array, frame: pd.DataFrame) -> None:
