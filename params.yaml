@@ -62,7 +62,7 @@ hauls:
 filling:
   # Up to this skewness, gaps take the mean of the values. Beyond it, the median.
   max_skewness: 0.5
-  # A vehicle with this many values gets its own fill value. Else it takes the fleet's.
+  # A vehicle with this many values gets its own fill value. Others take the fleet's.
   min_rows: 100
 
 # How trips are grouped into lanes.
@@ -119,15 +119,15 @@ report:
 
 # When a workspace reports drift, or a silent feed.
 watch:
-  # The trips of so many days are compared with those before.
+  # The trips of this many days are compared with those before.
   recent_days: 3
-  # So many days before them show what is usual.
+  # This many days before them show what is usual.
   usual_days: 28
   # A figure has drifted once it is this multiple of the usual one, or this fraction of it.
   min_ratio: 1.5
   # The feed is silent after this long with no new fixes: a nightly export has been missed.
   silent_feed_h: 36.0
-  # A vehicle is silent after this long with no fix, while others report. Weekends are less.
+  # A vehicle is silent after this long with no fix while others report. It spans a weekend.
   silent_vehicle_days: 4
 
 # When a retrained model replaces the serving one.

@@ -7,6 +7,6 @@ from prefect.artifacts import create_markdown_artifact
 
 
 def publish(key: str, lines: Iterable[str]) -> None:
-    """As a code block, in which users' text cannot turn into markup."""
+    """Publish the lines as a code block, in which users' text cannot turn into markup."""
     text = "\n".join("    " + re.sub(r"[\r\n]", " ", line) for line in lines)
     create_markdown_artifact(text, key=key)

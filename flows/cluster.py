@@ -1,4 +1,4 @@
-"""The partitions of a stage on a Dask cluster."""
+"""Run the partitions of a step on a Dask cluster."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +13,7 @@ CONNECT_S, WORKERS_S = 15, 60
 
 
 def on_cluster(scheduler: str, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-    """`map`. Dask repeats, on another worker, whatever one that died had done."""
+    """Map the work over the items. If a worker dies, Dask repeats its work on another."""
     try:
         client = PrefectDaskClient(scheduler, timeout=CONNECT_S, set_as_default=False)
         client.wait_for_workers(1, timeout=WORKERS_S)

@@ -38,7 +38,7 @@ def periodic_scoring(workspace: Path) -> None:
 
 @flow
 def quality_report(workspace: Path) -> None:
-    """After an update, so that it speaks of the inbox as it is."""
+    """Report on the data. An update runs first, so that the report covers the whole inbox."""
     from haulwatch.quality.summary import Quality
     from haulwatch.report import terminal
 
@@ -55,4 +55,4 @@ def retraining(workspace: Path) -> None:
 
 
 SCHEDULED = {"scoring": periodic_scoring, "quality": quality_report, "retraining": retraining}
-"""By the parameter that holds each one's schedule."""
+"""Each flow is listed under the parameter that holds its schedule."""

@@ -31,7 +31,7 @@ PASSWORD = RELATIVE.server / "password"
 
 @contextmanager
 def some_server(workspace: Path, port: int, keep_runs_days: int) -> Iterator[str | None]:
-    """The user's own, if Prefect is set up with one. Else ours, whose address is given.
+    """Use the user's server if Prefect is set up with one. Else start ours and yield its address.
 
     Port 0 stands for any free one.
     """
@@ -77,7 +77,7 @@ def _free(port: int) -> int:
 
 @contextmanager
 def _applied(settings: dict[str, str]) -> Iterator[None]:
-    """In this process, and in those that it starts."""
+    """Apply the settings in this process, and in those that it starts."""
     before = os.environ.copy()
     os.environ.update(settings)
     try:
@@ -90,7 +90,7 @@ def _applied(settings: dict[str, str]) -> Iterator[None]:
 
 @contextmanager
 def _running(port: int, log: Path) -> Iterator[None]:
-    """In a session of its own, so that Ctrl-C reaches it only after the runs have reported."""
+    """Run the server in its own session, so that Ctrl-C stops it only after the runs report."""
     with log.open("wb") as output:
         server = subprocess.Popen(
             [sys.executable, "-m", __name__, str(port)],
@@ -127,7 +127,7 @@ def _answers(port: int) -> bool:
 
 
 def _serve(port: int) -> None:
-    """Until standard input closes, which it also does if the parent is killed."""
+    """Serve until standard input closes, which it also does if the parent is killed."""
     import threading
 
     import uvicorn

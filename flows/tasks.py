@@ -11,14 +11,17 @@ from haulwatch.workspace.dvc import dvc
 from haulwatch.workspace.workspace import Workspace
 
 
-def _may_pass(_task: object, _run: object, state: State[Any]) -> bool:
-    """A held lock or a busy disk passes. Bad input does not."""
+def _is_worth_retrying(_task: object, _run: object, state: State[Any]) -> bool:
+    """A held lock or a busy disk may go away by itself, but bad input will not."""
     return not isinstance(state.result(raise_on_failure=False), InputError)
 
 
 # The work itself decides whether there is anything to do, so Prefect must not cache.
 retried = task(
-    cache_policy=NO_CACHE, retries=2, retry_delay_seconds=[5, 30], retry_condition_fn=_may_pass
+    cache_policy=NO_CACHE,
+    retries=2,
+    retry_delay_seconds=[5, 30],
+    retry_condition_fn=_is_worth_retrying,
 )
 
 

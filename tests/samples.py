@@ -145,3 +145,8 @@ def prefect_environment(home):
     """In which Prefect knows nothing of the developer's own servers."""
     own = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_API")}
     return own | {"PREFECT_HOME": str(home)}
+
+
+def account(results):
+    """Return `quality` without the single runs of Great Expectations, which go by partition."""
+    return results.quality.model_dump(exclude={"expectations": {"__all__": {"results"}}})

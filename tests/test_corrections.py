@@ -159,6 +159,26 @@ def test_a_model_from_a_trial_file_is_replaced_and_its_verdicts_stay_on_record(f
     assert trips(root)["model"].nunique() == 1
 
 
+def test_the_checks_forget_a_batch_of_which_no_row_stands(root):
+    update(root, good=b(speed_kmh=60))
+    before = quality(root)["expectations"]
+    update(root, bad=b(vehicle="T2", speed_kmh=[60, -1, 60, 60]))
+    assert not all(check["success"] for check in quality(root)["expectations"])
+    Workspace(root).withdraw(root / RELATIVE.gps / "bad.csv")
+    assert quality(root)["expectations"] == before
+
+
+def test_results_that_are_empty_after_a_withdrawal_do_not_count_as_damaged(root):
+    update(root, only=b())
+    assert Workspace(root).withdraw(root / RELATIVE.gps / "only.csv").update.status == "no fixes"
+    assert Workspace(root).update().status == "nothing new"
+
+
+def test_a_file_with_only_a_header_does_not_stop_an_update(root):
+    update(root, empty=b()[:0], good=b())
+    assert trips(root)["trip_id"].tolist() == [samples.B_ID]
+
+
 def test_a_refused_run_neither_trains_nor_writes(command, tmp_path, monkeypatch):
     monkeypatch.setattr("haulwatch.pipeline.training.learn", None)
     write(tmp_path / "b.csv", samples.B_CSV)

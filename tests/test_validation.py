@@ -94,6 +94,29 @@ def test_an_impossible_reading_is_blanked_and_filled_but_a_strange_one_passes():
     assert result.quality.values_filled == {"speed_kmh": 1}
 
 
+def test_each_result_is_one_that_great_expectations_gave_and_says_what_it_judged():
+    fixes = north((9, 1), speed_kmh=[60, -1, 61, -1, 60, -1, 60, 60, 60, 60])
+    outcomes = {o.plain_words: o for o in haulwatch.check(fixes).quality.expectations}
+    speed, lat = (
+        outcomes[f"{name} is within {span}"]
+        for name, span in (("speed_kmh", "0..500 km/h"), ("lat", "-90..90 deg"))
+    )
+    assert (speed.element_count, speed.unexpected_count, lat.element_count) == (10, 3, 10)
+    assert speed.expectation == "expect_column_values_to_be_between"
+    assert [
+        (
+            given.judged,
+            given.success,
+            given.result["element_count"],
+            given.result["unexpected_count"],
+        )
+        for given in (*speed.results, *lat.results)
+    ] == [
+        ("distinct values of one partition", False, 3, 1),
+        ("distinct values of the extreme rows", True, 4, 0),
+    ]
+
+
 @pytest.mark.parametrize(
     ("column", "values", "fill"),
     [

@@ -3,7 +3,9 @@
 import json
 
 import inboxes
+import numpy as np
 import pandas as pd
+from haulwatch.detectors.copies.detector import NOTABLE
 from inboxes import drop
 from samples import drive
 
@@ -37,13 +39,12 @@ def quality(root):
 
 def assert_as_if_at_once(root):
     model = root / RELATIVE.models / Register.read(Paths(root)).serving
-    results, at_once, bills = root / RELATIVE.results, root / "at-once", root / RELATIVE.waybills
-    waybills = [bills] if any(bills.glob("*.csv")) else None
+    results, at_once, folder = root / RELATIVE.results, root / "at-once", root / RELATIVE.waybills
+    waybills = folder if any(folder.glob("*.csv")) else None
     api.load(model).score(root / RELATIVE.gps, waybills=waybills, out=at_once)
-    for name in ("trips.csv", "findings.csv"):
-        ours, theirs = (inboxes.table(folder, name) for folder in (results, at_once))
-        weak = list(ours.filter(["score", "score_copies"]))
-        pd.testing.assert_frame_equal(ours.drop(columns=weak), theirs.drop(columns=weak), atol=1e-3)
+    _assert_same_trips(inboxes.table(results), inboxes.table(at_once))
+    ours, theirs = (inboxes.table(folder, "findings.csv") for folder in (results, at_once))
+    pd.testing.assert_frame_equal(ours, theirs, atol=1e-3)
     ours, theirs = (
         pd.read_parquet(folder / "fixes.parquet")
         .drop(columns=["file", "row"])
@@ -56,6 +57,19 @@ def assert_as_if_at_once(root):
     for name in ("rows_read", "rows_kept", "rows_set_aside", "device_faults"):
         assert quality(root)[name] == whole[name]
     assert len(pd.read_csv(results / "set_aside.csv")) == whole["rows_read"] - whole["rows_kept"]
+
+
+def _assert_same_trips(ours, theirs):
+    """Every column must agree, including `score`, with the one exception that the docs state.
+
+    A trip is not scored again for a late trip that it matches only weakly. Its `score_copies` is
+    then out of date, and so is its `score` unless it is suspicious for another reason.
+    """
+    copies = [pd.to_numeric(table["score_copies"]) for table in (ours, theirs)]
+    is_stale = ((copies[0] - copies[1]).abs() > 1e-3) & (np.maximum(*copies) < NOTABLE)
+    may_differ = {"score_copies": is_stale, "score": is_stale & (ours["verdict"] != "suspicious")}
+    ours = ours.assign(**{n: ours[n].mask(rows, theirs[n]) for n, rows in may_differ.items()})
+    pd.testing.assert_frame_equal(ours, theirs, atol=1e-3)
 
 
 def dark(**settings):

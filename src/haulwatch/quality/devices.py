@@ -3,6 +3,7 @@
 import pandas as pd
 
 from haulwatch.quality.duplicates import DUPLICATE
+from haulwatch.schema.fixes import DeviceDayTable, FixTable, SetAsideTable
 from haulwatch.schema.messages import Message
 
 FORMULAS = {
@@ -14,8 +15,8 @@ STUCK_AFTER_KM = 2.5
 """An odometer that counts whole kilometres has moved by then."""
 
 
-def tally_days(fixes: pd.DataFrame, zone: str) -> pd.DataFrame:
-    """Counts for each vehicle and local day, from cut fixes."""
+def tally_days(fixes: FixTable, zone: str) -> pd.DataFrame:
+    """Count the fixes and the distance of each vehicle on each local day."""
     step_km = fixes["step_m"] / 1000
     counts = pd.DataFrame(
         {
@@ -32,8 +33,8 @@ def tally_days(fixes: pd.DataFrame, zone: str) -> pd.DataFrame:
     return days.sum().drop(columns="odometer_km").assign(odometer_still=still.astype(int))
 
 
-def grade(days: pd.DataFrame, set_aside: pd.DataFrame, zone: str) -> pd.DataFrame:
-    """One row for each vehicle and day, worst first. A row with no time belongs to no day."""
+def grade(days: pd.DataFrame, set_aside: SetAsideTable, zone: str) -> DeviceDayTable:
+    """Grade each vehicle and day, the worst first. A row without a time counts for no day."""
     unusable = set_aside[set_aside["reason"] != DUPLICATE]
     lost = unusable.groupby(["vehicle_id", _local_day(unusable["time"], zone)]).size()
     days = days.join(lost.rename("rows_unusable"), how="outer").fillna(0)
@@ -54,7 +55,7 @@ def grade(days: pd.DataFrame, set_aside: pd.DataFrame, zone: str) -> pd.DataFram
     return worst_first(graded.assign(day=dates))
 
 
-def worst_first(graded: pd.DataFrame) -> pd.DataFrame:
+def worst_first(graded: DeviceDayTable) -> DeviceDayTable:
     soundness = (
         graded["valid_share"]
         * graded["completeness"].fillna(1)
@@ -66,7 +67,7 @@ def worst_first(graded: pd.DataFrame) -> pd.DataFrame:
     return ranked.drop(columns="soundness").reset_index(drop=True)
 
 
-def notes(graded: pd.DataFrame) -> list[Message]:
+def notes(graded: DeviceDayTable) -> list[Message]:
     stuck = graded[graded["stuck_odometer"]].groupby("vehicle_id")["day"].agg(["size", "min"])
     return [
         Message("warning.stuck_odometer", vehicle=vehicle, days=days, first=first)

@@ -1,4 +1,4 @@
-"""Several rows for one vehicle at one instant: keep one."""
+"""Keep one row wherever a vehicle has several for the same instant."""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +6,7 @@ import pandas as pd
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Bools, Floats, Ints
 from haulwatch.schema.columns import READINGS
+from haulwatch.schema.fixes import RowTable
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import distance_m
 
@@ -14,11 +15,12 @@ CONFLICT = "another position at the same time"
 
 
 def surplus_rows(
-    fixes: pd.DataFrame, unusable: pd.Index, same_place_m: float
+    fixes: RowTable, unusable: pd.Index, same_place_m: float
 ) -> tuple[Ints, pd.Series]:
-    """The positions of the rows to keep, in order, and the reason to drop each surplus one.
+    """Return the positions of the rows to keep, in order, and the reason to drop each other one.
 
-    The row kept is the one that fits the track, then the fullest, whatever the order of the files.
+    The row that fits the track best is kept and, among equals, the one with the fewest blanks. The
+    order of the files does not matter.
     """
     vehicle, trip = (pd.factorize(fixes[name], sort=True)[0] for name in ("vehicle_id", "trip_id"))
     track, time_s = vehicle * (trip.max(initial=0) + 2) + trip, seconds(fixes["time"])
@@ -45,7 +47,7 @@ def surplus_rows(
 
 
 def _detour_m(track: Ints, lat: Floats, lon: Floats, opens: Bools, shared: Bools) -> Floats:
-    """How far each rival is from the undisputed fixes on either side of it."""
+    """Return how far each row that shares its instant is from the undisputed fixes around it."""
     elsewhere = (lat != arrays.previous(lat, opens)) | (lon != arrays.previous(lon, opens))
     instant = np.cumsum(opens) - 1
     undisputed = np.flatnonzero(np.bincount(instant, elsewhere)[instant] == 0)

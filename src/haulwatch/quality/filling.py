@@ -1,7 +1,7 @@
 """Fill a column's gaps by its mean or median (Han, NFP-ATTD).
 
 The paper takes the mean where values are evenly distributed. We decide that by skewness, for each
-vehicle that has enough rows, and use the circular mean for headings. What is filled is marked.
+vehicle that has enough rows, and use the circular mean for headings. What is filled is flagged.
 """
 
 from typing import Self
@@ -22,7 +22,7 @@ class FillingParams(Section):
     max_skewness: NonNegativeFloat = 0.5
     """Up to this skewness, gaps take the mean of the values. Beyond it, the median."""
     min_rows: PositiveInt = 100
-    """A vehicle with this many values gets its own fill value. Else it takes the fleet's."""
+    """A vehicle with this many values gets its own fill value. Others take the fleet's."""
 
 
 class Fill(BaseModel):
@@ -50,7 +50,7 @@ class Fills(BaseModel):
         return cls(columns=columns)
 
     def apply(self, trips: Trips) -> Trips:
-        """Fill and mark. A column that a trip lacks altogether stays empty."""
+        """Fill the gaps and flag them. A column that a trip lacks altogether stays empty."""
         fixes = {"filled": trips["filled"]}
         for name, fill in self.columns.items():
             has_blanks = trips.table[f"blank_{name}"].to_numpy() > 0
@@ -60,7 +60,7 @@ class Fills(BaseModel):
                     trips.table["vehicle_id"].map(fill.vehicles).astype(float).fillna(fill.fleet)
                 )
                 fixes[name] = np.where(gap, values.to_numpy()[trips.owner], trips[name])
-                fixes["filled"] = fixes["filled"] | gap * np.uint8(bit(name))
+                fixes["filled"] = np.where(gap, fixes["filled"] | bit(name), fixes["filled"])
         return trips.with_fixes(**fixes)
 
 

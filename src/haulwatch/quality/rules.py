@@ -7,6 +7,7 @@ import pandas as pd
 
 from haulwatch.runtime.arrays import Array, run_starts
 from haulwatch.schema.columns import FIXES
+from haulwatch.schema.fixes import RowTable
 
 NO_FIX = "no fix"
 ROLLOVER = "GPS week rollover"
@@ -18,9 +19,9 @@ class Rule:
     column: str
     plain_words: str
     reason: str | None
-    """Why a row that breaks the rule is set aside. With none, only the value is left blank."""
+    """Why a row that breaks the rule is set aside. If this is None, only the value is blanked."""
     limits: tuple[float, float] | None = None
-    """With none, the rule is that the value is present."""
+    """If this is None, the rule is that the value is present."""
 
 
 def _declared_rules() -> list[Rule]:
@@ -47,20 +48,23 @@ RULES = (
 )
 
 
-def days_of(fixes: pd.DataFrame) -> Array:
+def days_of(fixes: RowTable) -> Array:
     return fixes["time"].to_numpy(dtype="datetime64[us]").astype("datetime64[D]")
 
 
 def rolled_over_days(days: Array) -> Array:
-    """The days, among all that have fixes, that lie 1024 weeks before a month that has some."""
+    """Return those of the days that lie 1024 weeks, give or take a month, before another one."""
     real = days[days <= np.datetime64("today") + 1]
     near = (real[:, None] + np.arange(-31, 32)).ravel()
     early: Array = days[np.isin(days + ROLLOVER_DAYS, near)]
     return early
 
 
-def extreme_rows(fixes: pd.DataFrame) -> pd.DataFrame:
-    """A few rows that break every rule that any row breaks: extremes, blanks, and each day."""
+def extreme_rows(fixes: RowTable) -> RowTable:
+    """Return a few rows that together break every rule that any row breaks.
+
+    They are the least and greatest value or the first blank of each column, and a row of each day.
+    """
     if fixes.empty:
         return fixes
     checked, days = with_checked_columns(fixes, np.array([])), days_of(fixes).view(np.int64)
@@ -77,7 +81,7 @@ def extreme_rows(fixes: pd.DataFrame) -> pd.DataFrame:
     return fixes.iloc[np.unique(rows)]
 
 
-def with_checked_columns(fixes: pd.DataFrame, early_days: Array) -> pd.DataFrame:
+def with_checked_columns(fixes: RowTable, early_days: Array) -> pd.DataFrame:
     """Add the columns that rules check but that no file holds."""
     rolled_over = np.isin(days_of(fixes), early_days) if len(early_days) else False
     at_zero = (fixes["lat"] == 0) & (fixes["lon"] == 0)

@@ -1,4 +1,4 @@
-"""Has the feed changed, or gone silent? The latest days are compared with the weeks before."""
+"""Notice that a feed has changed or gone silent, from its latest days and the weeks before."""
 
 from datetime import datetime, timedelta
 from typing import Self
@@ -8,7 +8,9 @@ import pandas as pd
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
 from haulwatch.runtime.section import Section
+from haulwatch.schema.fixes import DeviceDayTable
 from haulwatch.schema.messages import Message, Text
+from haulwatch.schema.trips import ScoredTripTable
 
 MIN_TRIPS = 20
 SURE_ERRORS = 3.5
@@ -19,15 +21,15 @@ class WatchParams(Section):
     """When a workspace reports drift, or a silent feed."""
 
     recent_days: PositiveInt = 3
-    """The trips of so many days are compared with those before."""
+    """The trips of this many days are compared with those before."""
     usual_days: PositiveInt = 28
-    """So many days before them show what is usual."""
+    """This many days before them show what is usual."""
     min_ratio: float = Field(1.5, gt=1)
     """A figure has drifted once it is this multiple of the usual one, or this fraction of it."""
     silent_feed_h: PositiveFloat = 36
     """The feed is silent after this long with no new fixes: a nightly export has been missed."""
     silent_vehicle_days: PositiveInt = 4
-    """A vehicle is silent after this long with no fix, while others report. Weekends are less."""
+    """A vehicle is silent after this long with no fix while others report. It spans a weekend."""
 
 
 class Trend(BaseModel):
@@ -64,8 +66,8 @@ class Watch(BaseModel):
     @classmethod
     def of(
         cls,
-        trips: pd.DataFrame,
-        devices: pd.DataFrame,
+        trips: ScoredTripTable,
+        devices: DeviceDayTable,
         last_arrival: datetime,
         now: datetime,
         params: WatchParams,
@@ -82,7 +84,7 @@ class Watch(BaseModel):
         )
 
 
-def _trends(trips: pd.DataFrame, params: WatchParams) -> list[Trend]:
+def _trends(trips: ScoredTripTable, params: WatchParams) -> list[Trend]:
     age_days = (trips["end"].max() - trips["end"]).dt.days
     recent = age_days < params.recent_days
     usual = ~recent & (age_days < params.recent_days + params.usual_days)
@@ -117,8 +119,8 @@ def _trend(measure: str, usual: pd.Series, recent: pd.Series, min_ratio: float) 
     )
 
 
-def _silent_vehicles(devices: pd.DataFrame, tomorrow: str, params: WatchParams) -> dict[str, str]:
-    """After `usual_days` more, a vehicle has left the fleet."""
+def _silent_vehicles(devices: DeviceDayTable, tomorrow: str, params: WatchParams) -> dict[str, str]:
+    """Return each silent vehicle's last day. After `usual_days` more, it counts as having left."""
     heard = devices[(devices["rows_kept"] > 0) & (devices["day"] <= tomorrow)]
     last = heard.groupby("vehicle_id")["day"].max().sort_values()
     days = pd.to_datetime(last, errors="coerce")

@@ -19,13 +19,13 @@ _PLOTS = {
 
 
 def graph_text(code: Path, has_store: bool = False) -> str:
-    """`code` is what every stage depends on, beside its data.
+    """Return `dvc.yaml`. Every stage depends on `code` as well as on its data.
 
     Once there is a store, DVC versions that. Caching what stages make of it would add three copies
-    of the history at each retraining.
+    of its rows at each retraining.
     """
     # DVC looks for the command on PATH, which lacks the environment unless it was activated.
-    path = f'PATH="{RELATIVE.launcher.parent}:.venv/bin:$PATH" ' * (os.name == "posix")
+    path = f'PATH="{RELATIVE.launcher.parent}:.venv/bin:$PATH" ' if os.name == "posix" else ""
     stages = {
         name: {
             "cmd": f"{path}haulwatch stage {name}",
@@ -53,7 +53,7 @@ def graph_text(code: Path, has_store: bool = False) -> str:
 
 
 def deployments_text() -> str:
-    """Its build step reads the workspace's path and schedules when it is deployed."""
+    """Return `prefect.yaml`, whose build step reads the path and the schedules at deployment."""
     deployments = [
         {
             "name": f"haulwatch-{key}",
@@ -87,7 +87,7 @@ def deployments_text() -> str:
 
 
 def params_text(params: Params) -> str:
-    """Every setting, under its description."""
+    """Return `params.yaml`, with every setting under its description."""
     sections = []
     for name, section in params:
         lines = [f"# {type(section).__doc__}", f"{name}:"]
@@ -101,6 +101,6 @@ def params_text(params: Params) -> str:
 
 
 def _inline(value: object) -> str:
-    return yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=1000).strip()[
-        1:-1
-    ]
+    """Write a value on one line. It is dumped inside a list, since a bare one gets an end mark."""
+    as_list = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=1000)
+    return as_list.strip()[1:-1]

@@ -19,7 +19,7 @@ from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store.changes import changing_store
 from haulwatch.workspace.store.erased import ErasedVehicles, vehicle_digest
 from haulwatch.workspace.store.erasing import (
-    BatchEraser,
+    erase_from_batches,
     erase_from_journal,
     mistyped_ids,
     spellings,
@@ -41,7 +41,7 @@ def erase(operation: Operation, vehicle: str) -> Erasure:
         raise InputError(f"vehicle {vehicle!r} is not in the store. Use an id from devices.csv.")
     mistyped = mistyped_ids(store, ids)
     models = _models_that_know(operation, ids | mistyped)
-    ids |= mistyped - standing_ids(store)  # These never were anything but this vehicle.
+    ids |= mistyped - standing_ids(store)  # No real vehicle has these ids.
     erased = register.erased | dict.fromkeys(map(vehicle_digest, ids), datetime.now(UTC))
     served = [name for name in register.served if name not in models]
     if register.serving in models:
@@ -49,9 +49,7 @@ def erase(operation: Operation, vehicle: str) -> Erasure:
 
     _remove_derived_files(paths)
     with changing_store(paths, models) as staged:
-        eraser = BatchEraser(store, ids, staged)
-        for number in range(len(store)):
-            eraser.erase_from(number + 1)
+        counts = erase_from_batches(store, ids, staged)
         verdicts = erase_from_journal(paths, ids, staged)
         if paths.stored_labels.exists():
             shutil.copyfile(paths.stored_labels, staged.stored_labels)
@@ -71,7 +69,7 @@ def erase(operation: Operation, vehicle: str) -> Erasure:
     holders = {
         file.sha256
         for file in store.readings
-        if any((file.kind, source) in eraser.counts for source in file.sources)
+        if any((file.kind, source) in counts for source in file.sources)
     }
     own_files = [n for n, stat in inbox.stats.items() if stat and inbox.digest(n) in holders]
     if paths.labels.exists() and paths.labels.read_bytes() != _bytes(paths.stored_labels):
@@ -79,8 +77,8 @@ def erase(operation: Operation, vehicle: str) -> Erasure:
     inspection = replace(operation.inspection, damaged_models={}, damaged_results=[])
     return Erasure(
         vehicle=vehicle,
-        fixes=sum(count for (kind, _), count in eraser.counts.items() if kind == "gps"),
-        waybills=sum(count for (kind, _), count in eraser.counts.items() if kind != "gps"),
+        fixes=sum(count for (kind, _), count in counts.items() if kind == "gps"),
+        waybills=sum(count for (kind, _), count in counts.items() if kind != "gps"),
         verdicts=verdicts,
         models=models,
         inbox_files=own_files,
@@ -91,7 +89,7 @@ def erase(operation: Operation, vehicle: str) -> Erasure:
 
 
 def _models_that_know(operation: Operation, ids: set[str]) -> list[str]:
-    """A damaged model cannot be asked, so it counts as one that does."""
+    """Return the models that were trained on the vehicle. A damaged model counts as one of them."""
     names, damaged = operation.paths.models.glob("*"), operation.inspection.damaged_models
     sound = [folder for folder in names if folder.name not in damaged]
     knowing = [

@@ -96,7 +96,7 @@ def reclaim_results(paths: Paths) -> None:
 
     if paths.results.is_dir() and not _ledger(paths.results, "results"):
         ours = (*RESULT_FILES, ".state")
-        names = [name for name in atomic.names(paths.results) if name.split("/")[0] in ours]
+        names = [name for name in _result_files(paths) if name.split("/")[0] in ours]
         atomic.write_text(paths.results / ledger_name("results"), json.dumps(names))
 
 
@@ -132,8 +132,12 @@ def _store_checksums(paths: Paths) -> dict[str, str]:
 def _damaged_results(paths: Paths, since_ns: int, suspects: set[str]) -> list[str]:
     if checksums := _ledger(paths.results, "results"):
         return list(_damaged(paths.results, checksums, since_ns, suspects))
-    has_files = paths.results.is_dir() and atomic.names(paths.results)
-    return [f".state/{ledger_name('results')}"] if has_files else []
+    return [f".state/{ledger_name('results')}"] if _result_files(paths) else []
+
+
+def _result_files(paths: Paths) -> list[str]:
+    """Return the files among the results, apart from the ledger and the lock."""
+    return [name for name in atomic.names(paths.results) if not name.startswith(".haulwatch")]
 
 
 def _damaged(

@@ -1,4 +1,4 @@
-"""What every operation that changes a workspace starts from."""
+"""What every operation that changes a workspace needs: its paths, parameters and condition."""
 
 import hashlib
 import shutil
@@ -70,7 +70,10 @@ def read_model(paths: Paths, inspection: Inspection, name: str, remedy: str) -> 
 
 
 def serving_params(model: Model, own: Params) -> Params:
-    """Trips are cut as for the model, so that a verdict follows from its model and its batch."""
+    """Return the model's parameters with the workspace's own for reading and reporting.
+
+    Trips are thus cut as they were for the model, and a verdict follows from its model and batch.
+    """
     unlearned = {"input", "report", "watch", "cluster"}
     trained = {k: v for k, v in model.manifest.params.items() if k not in unlearned}
     return resolve(trained, own.model_dump(mode="json", include=unlearned))

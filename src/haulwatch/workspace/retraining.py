@@ -1,4 +1,4 @@
-"""Train on the stored history through DVC, and let the new model serve if it is no worse."""
+"""Train on the store through DVC, and let the new model serve if it is no worse."""
 
 import logging
 from dataclasses import replace

@@ -31,7 +31,7 @@ _DATA_IGNORED = (
 
 
 def create(paths: Paths, git: bool | None) -> None:
-    """With `git` None, git is used if the folder already lies in a repository."""
+    """Write the files of a workspace. By default it uses git if it lies in a repository."""
     if paths.root.exists() and not paths.root.is_dir():
         raise InputError(f"{paths.root}: is a file. Name a folder for the workspace.")
     heading = documents.GRAPH_HEADING
@@ -74,7 +74,7 @@ def mend(paths: Paths) -> None:
 
 
 def _write_params(path: Path) -> None:
-    """An existing file is rewritten only if it lacks a setting, which DVC would refuse."""
+    """Write `params.yaml`, unless it already has every setting, as DVC demands."""
     settings = from_file(path) if path.exists() else {}
     params = resolve(settings)
     if any(key not in settings.get(name, {}) for name, section in params for key, _ in section):

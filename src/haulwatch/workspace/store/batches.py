@@ -18,6 +18,7 @@ import pyarrow.dataset as ds
 from haulwatch.quality.outcomes import added_up
 from haulwatch.quality.summary import Quality
 from haulwatch.runtime.arrays import Array, Bools, Ints, offsets_from_sizes
+from haulwatch.schema.columns import WaybillTable
 from haulwatch.schema.messages import Message
 from haulwatch.sources.source import Source
 from haulwatch.workspace.paths import Paths
@@ -74,19 +75,24 @@ class Store:
 
     def standing_rows(self, last_batch: int | None = None) -> int:
         """Count the fixes that stand, in all batches or in those up to `last_batch`."""
-        count = sum(len(batch.sources["gps"]) for batch in self.batches[:last_batch])
+        count = self.first_sources[len(self.batches[:last_batch])]
         return sum(source.rows for source in self._sources["gps"][:count])
 
     def quality(self) -> Quality:
         """Return the account of what was read. It does not say yet what became of the rows."""
         latest = {(reading.kind, reading.name): reading for reading in self.readings}.values()
         accepted = {reading.sha256 for reading in self.readings if reading.is_accepted}
+        # Outcomes are kept by batch, so they lapse only when none of a batch's rows stands.
+        standing = [number for number, source in enumerate(self._sources["gps"]) if source.rows]
+        judged = [
+            self.batches[number - 1] for number in np.unique(self.batch_of(np.array(standing)))
+        ]
         return Quality(
             rows_read=self.standing_rows(),
             refused_files=[r.refusal for r in latest if r.refusal and r.sha256 not in accepted],
             sources=self.sources("gps"),
             waybill_sources=self.sources("waybills"),
-            expectations=added_up(o for batch in self.batches for o in batch.expectations),
+            expectations=added_up(outcome for batch in judged for outcome in batch.expectations),
         )
 
     def is_withdrawn(self, kind: Kind, source: Array, row: Array) -> Bools:
@@ -100,8 +106,12 @@ class Store:
 
     def batch_of(self, sources: Array) -> Ints:
         """Return the number of the batch that holds each of these sources of fixes."""
-        counts = np.array([len(batch.sources["gps"]) for batch in self.batches])
-        return np.searchsorted(offsets_from_sizes(counts), sources, "right")
+        return np.searchsorted(self.first_sources, sources, "right")
+
+    @cached_property
+    def first_sources(self) -> Ints:
+        """The number of each batch's first source of fixes, followed by the count of them all."""
+        return offsets_from_sizes(np.array([len(batch.sources["gps"]) for batch in self.batches]))
 
     def fix_files(self, number: int) -> list[Path]:
         return sorted((self.folders[number - 1] / FIXES).glob("*.parquet"))
@@ -128,14 +138,14 @@ class Store:
         files = (folder / name for folder in self.folders[after:])
         return [pd.read_parquet(file) for file in files if file.exists()]
 
-    def current_waybills(self, rows: Iterable[pd.DataFrame]) -> pd.DataFrame | None:
+    def current_waybills(self, rows: Iterable[pd.DataFrame]) -> WaybillTable | None:
         """Return the waybills that stand. A later row for one id corrects the earlier one."""
         if not (frames := [frame for frame in rows if len(frame)]):
             return None
-        bills = pd.concat(frames)
-        bills = bills[self._from_row["waybills"][bills["source"].to_numpy()] > 0]
-        bills = bills.drop_duplicates("waybill_id", keep="last").drop(columns="source")
-        return bills.reset_index(drop=True) if len(bills) else None
+        waybills = pd.concat(frames)
+        waybills = waybills[self._from_row["waybills"][waybills["source"].to_numpy()] > 0]
+        waybills = waybills.drop_duplicates("waybill_id", keep="last").drop(columns="source")
+        return waybills.reset_index(drop=True) if len(waybills) else None
 
     @cached_property
     def corrections(self) -> pd.DataFrame:
@@ -155,7 +165,7 @@ class Store:
 
     @cached_property
     def _from_row(self) -> dict[Kind, Ints]:
-        """For each source, the first row that is withdrawn."""
+        """The first withdrawn row of each source."""
         counts = {kind: sum(len(batch.sources[kind]) for batch in self.batches) for kind in KINDS}
         first = {kind: np.full(count, _NEVER) for kind, count in counts.items()}
         for lost in (withdrawal for batch in self.batches for withdrawal in batch.withdrawals):

@@ -1,4 +1,4 @@
-"""Which vehicle's days lie in which batch, and so how far new rows reach into the history."""
+"""Know which batches hold each vehicle's days, and so how far new rows reach into the store."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -17,7 +17,7 @@ from haulwatch.workspace.store import batches
 from haulwatch.workspace.store.batches import Store
 
 CONTEXT_ROWS = 50
-"""However long a tracker slept, so many fixes on each side are cut together with new ones."""
+"""However long a tracker slept, this many fixes on each side are cut together with new ones."""
 _COUNTED = ["source", "row", "vehicle_id", "time"]
 
 
@@ -44,8 +44,8 @@ class Catalog:
 
     def extended(self, store: Store) -> Self:
         """Return the catalog of the whole store, reading only what has changed since this one."""
-        bills = [self.waybill_rows] if len(self.waybill_rows) else []
-        bills += store.frames(batches.WAYBILLS, self.number)
+        waybills = [self.waybill_rows] if len(self.waybill_rows) else []
+        waybills += store.frames(batches.WAYBILLS, self.number)
         days = pd.concat([self.days, *store.frames(batches.DAYS, self.number)])
         amended = self._amended_batches(store)
         recounted = [
@@ -56,7 +56,7 @@ class Catalog:
         return type(self)(
             len(store),
             pd.concat([days[~days["batch"].isin(amended)], *recounted], ignore_index=True),
-            pd.concat(bills, ignore_index=True) if bills else self.waybill_rows,
+            pd.concat(waybills, ignore_index=True) if waybills else self.waybill_rows,
         )
 
     def _amended_batches(self, store: Store) -> list[int]:
@@ -72,9 +72,9 @@ class Catalog:
         return np.asarray((self.days["start_s"].unique() // DAY_S).astype("datetime64[D]"))
 
     def waybills(self, store: Store) -> pd.DataFrame | None:
-        bills = store.up_to(self.number).current_waybills([self.waybill_rows])
+        waybills = store.up_to(self.number).current_waybills([self.waybill_rows])
         plates = self.days["vehicle_id"].drop_duplicates()
-        return None if bills is None else with_plates(bills, plates[plates != ""])
+        return None if waybills is None else with_plates(waybills, plates[plates != ""])
 
     def changed_days(self, earlier: "Catalog") -> pd.DataFrame:
         """Return the days that have gained or lost rows, or now seem to be 1024 weeks early."""
@@ -90,6 +90,8 @@ class Catalog:
         )
         margin_s, frame = np.ceil(reach_s / DAY_S) * DAY_S, spans.frame
         start_s, end_s = frame["start_s"] // DAY_S * DAY_S, -(-frame["end_s"] // DAY_S) * DAY_S
+
+        # Put the vehicles' days in order on one line, with a running count of their fixes.
         own = self.days[self.days["vehicle_id"].isin(spans.vehicles)]
         places = on_line(
             spans.vehicles.get_indexer(pd.Index(own["vehicle_id"])), own["start_s"].to_numpy()
@@ -98,6 +100,7 @@ class Catalog:
         places, counts = places[order], offsets_from_sizes(own["rows"].to_numpy()[order])
         day_s = np.append(places.imag, np.nan)
 
+        # From each end of a span, go on to the day that completes CONTEXT_ROWS of its vehicle.
         first, after = (
             np.searchsorted(places, on_line(codes, s.to_numpy())) for s in (start_s, end_s)
         )

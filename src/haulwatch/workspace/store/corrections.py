@@ -4,6 +4,7 @@ A nightly `export.csv` brings a new day each time, so the earlier rows at its pa
 file that is exported again after a mistake must win over the wrong one.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -26,28 +27,32 @@ _VALUES = ("trip_id", "lat", "lon", *READINGS)
 _COLUMNS = ["source", "row", "vehicle_id", "time", "valid", "reason", *_VALUES]
 
 
-def find_corrections(store: Store, file: Reading, params: TripParams) -> Iterator[pd.DataFrame]:
-    """Yield the corrections that a file of the store's last batch makes, a day at a time."""
-    versions = {other.sha256 for other in store.readings if other.name == file.name}
-    earlier = [
-        other
-        for other in store.up_to(len(store) - 1).readings
-        if other.sha256 in versions
-        and other.kind == "gps"
-        and (other.path_label == file.path_label or not other.vehicle_from_path)
-        and store.has_rows_of(other)
-        and _overlap(other, file)
-    ]
-    sources = np.setdiff1d([source for other in earlier for source in other.sources], file.sources)
-    if not len(sources):
-        return
-    for day_s in store.frames(DAYS, len(store) - 1)[0]["start_s"].unique():
-        old = _load(store, sources.astype(int), day_s, day_s + DAY_S)
-        if len(old):
-            new = _load(
-                store, np.array(file.sources), day_s - NEIGHBOUR_S, day_s + DAY_S + NEIGHBOUR_S
-            )
-            yield contradicted(old, new, params)[list(CORRECTION_COLUMNS)]
+def find_corrections(store: Store, params: TripParams) -> Iterator[pd.DataFrame]:
+    """Yield the corrections that the files of the store's last batch make, a day at a time."""
+    contents_at_path, readings_of = defaultdict(set), defaultdict(list)
+    for reading in store.up_to(len(store) - 1).readings:
+        contents_at_path[reading.name].add(reading.sha256)
+        if reading.kind == "gps" and store.has_rows_of(reading):
+            readings_of[reading.sha256].append(reading)
+    days_s = store.frames(DAYS, len(store) - 1)[0]["start_s"].unique()
+
+    for file in store.batches[-1].files:
+        if file.kind != "gps" or not file.is_accepted or file.name not in contents_at_path:
+            continue
+        earlier = [
+            source
+            for content in contents_at_path[file.name] | {file.sha256}
+            for other in readings_of[content]
+            if _may_correct(file, other)
+            for source in other.sources
+        ]
+        old_sources = np.setdiff1d(earlier, file.sources).astype(int)
+        for day_s in days_s if len(old_sources) else ():
+            old = _load(store, old_sources, day_s, day_s + DAY_S)
+            if len(old):
+                around_s = day_s - NEIGHBOUR_S, day_s + DAY_S + NEIGHBOUR_S
+                new = _load(store, np.array(file.sources), *around_s)
+                yield contradicted(old, new, params)[list(CORRECTION_COLUMNS)]
 
 
 def contradicted(old: pd.DataFrame, new: pd.DataFrame, params: TripParams) -> pd.DataFrame:
@@ -114,7 +119,7 @@ def _off_the_new_track(old: pd.DataFrame, new: pd.DataFrame, params: TripParams)
 
 
 def _load(store: Store, sources: np.ndarray, start_s: float, end_s: float) -> pd.DataFrame:
-    """Rows that were replaced already are included, in case their correction is withdrawn."""
+    """Load rows, including replaced ones, because their correction may yet be withdrawn."""
     start, end = from_seconds(np.array([start_s, end_s]))
     where = (
         pc.field("source").isin(sources) & (pc.field("time") >= start) & (pc.field("time") < end)
@@ -124,7 +129,10 @@ def _load(store: Store, sources: np.ndarray, start_s: float, end_s: float) -> pd
     return partitions.as_frame(pa.concat_tables(tables)) if tables else pd.DataFrame()
 
 
-def _overlap(earlier: Reading, file: Reading) -> bool:
+def _may_correct(file: Reading, earlier: Reading) -> bool:
+    """Return whether the two overlap in time, unless their paths name different vehicles."""
+    if earlier.vehicle_from_path and earlier.path_label != file.path_label:
+        return False
     if not file.span_s or not earlier.span_s:
         return bool(file.span_s)
     return earlier.span_s[0] <= file.span_s[1] and file.span_s[0] <= earlier.span_s[1]

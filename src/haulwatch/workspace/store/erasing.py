@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +19,7 @@ from haulwatch.workspace.store.batches import Store, row_keys
 from haulwatch.workspace.store.catalog import Catalog, count_days
 from haulwatch.workspace.store.erased import as_words, without_names
 from haulwatch.workspace.store.intake import write_fixes, write_record
-from haulwatch.workspace.store.records import Kind
+from haulwatch.workspace.store.records import Batch, Kind
 
 _NAMES_AN_ERASED_TRIP = "The reason was erased, since it named a trip of an erased vehicle."
 
@@ -31,9 +30,7 @@ def spellings(store: Store, vehicle: str) -> set[str]:
     for number in range(len(store)):
         for rows in store.stored_rows(number + 1, columns=["vehicle_id"]):
             tracked.update(rows["vehicle_id"].unique().to_pylist())
-    billed = {
-        id_ for bills in store.frames(batches.WAYBILLS) for id_ in bills["vehicle_id"].dropna()
-    }
+    billed = {id_ for rows in store.frames(batches.WAYBILLS) for id_ in rows["vehicle_id"].dropna()}
     alike = {id_ for id_ in billed - tracked if squash(id_) == squash(vehicle)}
     if others := [id_ for id_ in tracked - {None} if squash(id_) == squash(vehicle)]:
         if vehicle not in others:
@@ -49,83 +46,79 @@ def standing_ids(store: Store) -> set[str]:
 def mistyped_ids(store: Store, ids: set[str]) -> set[str]:
     """Return the ids under which a wrong file had this vehicle's positions."""
     corrections = store.corrections[store.corrections["by_vehicle_id"].isin(ids)]
-    keys, found = _keys(corrections), set[str]()
+    keys, found = pd.Index(_keys(corrections)), set[str]()
     for number in np.unique(store.batch_of(corrections["source"].to_numpy())).tolist():
         for table in store.stored_rows(number, columns=["source", "row", "vehicle_id"]):
             rows = partitions.as_frame(table)
-            found.update(rows["vehicle_id"][np.isin(_keys(rows), keys)])
+            found.update(rows["vehicle_id"][_is_among(rows, keys)])
     return found
 
 
-@dataclass
-class BatchEraser:
-    """Writes to `staged` a new version of each file of a batch that holds the vehicle."""
+def erase_from_batches(store: Store, ids: set[str], staged: Paths) -> Counter[tuple[Kind, int]]:
+    """Write to `staged` a new version of each file that holds the vehicle.
 
-    store: Store
-    ids: set[str]
-    staged: Paths
-    counts: Counter[tuple[Kind, int]] = field(default_factory=Counter)
-    """How many rows were erased from each source."""
+    Return how many rows were erased from each source.
+    """
+    # A row that the vehicle's own rows corrected has its position under another plate.
+    corrections = pd.concat([store.corrections, *store.frames(batches.CORRECTIONS)])
+    mistyped = pd.Index(_keys(corrections[corrections["by_vehicle_id"].isin(ids)])).unique()
+    targets = [staged.batches / folder.name for folder in store.folders]
+    fixes = [_erase_fixes(store, k + 1, ids, mistyped, target) for k, target in enumerate(targets)]
+    erased_keys = mistyped.append([pd.Index(_keys(erased)) for erased in fixes]).unique()
 
-    def __post_init__(self) -> None:
-        # A row that the vehicle's own rows corrected has its position under another plate.
-        corrections = pd.concat([self.store.corrections, *self.store.frames(batches.CORRECTIONS)])
-        self.mistyped = _keys(corrections[corrections["by_vehicle_id"].isin(self.ids)])
-        self.erased_keys = [self.mistyped]
-        self.first_source = 0
-
-    def erase_from(self, number: int) -> None:
-        """Take the batches in order, because a correction names a row of an earlier one."""
-        folder, batch = self.store.folders[number - 1], self.store.batches[number - 1]
-        target, batch = self.staged.batches / folder.name, batch.model_copy(deep=True)
-        sources = dict(enumerate(batch.sources["gps"], self.first_source))
-        self.first_source += len(sources)
-
-        erased, days = self._erase_fixes(number, target)
-        self.counts.update(("gps", source) for source in erased["source"].tolist())
-        # The store already takes one row off the count of a file that has grown: its last one.
-        source, row = erased.to_numpy().T
-        is_last_row = self.store.is_withdrawn("gps", source, row)
-        is_last_row &= ~self.store.is_withdrawn("gps", source, 0 * row)
-        for own, count in Counter(source[~is_last_row].tolist()).items():
-            sources[own].rows -= count
-        if len(erased):
-            pd.concat(days).assign(batch=number).to_parquet(target / batches.DAYS, index=False)
-            gone = {(sources[source].name, row) for source, row in erased.to_numpy().tolist()}
-            for outcome in batch.expectations:
-                outcome.samples = [s for s in outcome.samples if (s.file, s.row) not in gone]
-
+    counts = Counter[tuple[Kind, int]]()
+    for k, (folder, target, erased) in enumerate(zip(store.folders, targets, fixes, strict=True)):
+        counts.update(("gps", source) for source in erased["source"].tolist())
         if (folder / batches.CORRECTIONS).exists():
             rows = pd.read_parquet(folder / batches.CORRECTIONS)
-            is_erased = np.isin(_keys(rows), np.concatenate(self.erased_keys))
-            _write_rest(rows, is_erased, target / batches.CORRECTIONS)
+            _write_rest(rows, _is_among(rows, erased_keys), target / batches.CORRECTIONS)
         if (folder / batches.WAYBILLS).exists():
             rows = pd.read_parquet(folder / batches.WAYBILLS)
-            is_erased = rows["vehicle_id"].isin(self.ids).to_numpy()
-            self.counts.update(("waybills", source) for source in rows["source"][is_erased])
+            is_erased = rows["vehicle_id"].isin(ids).to_numpy()
+            counts.update(("waybills", source) for source in rows["source"][is_erased])
             _write_rest(rows, is_erased, target / batches.WAYBILLS)
-        if (batch := without_names(batch, self.ids)) != self.store.batches[number - 1]:
-            write_record(batch, target)
+        record = without_names(_without_fixes(store, k + 1, erased), ids)
+        if record != store.batches[k]:
+            write_record(record, target)
+    return counts
 
-    def _erase_fixes(self, number: int, target: Path) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
-        """Return the source and row of each erased fix, and the day counts of the others."""
-        erased, days = [pd.DataFrame({"source": [], "row": []}, dtype=int)], []
-        for file in self.store.fix_files(number):
-            rows = partitions.read([file], ["source", "row", "vehicle_id", "time", "detail"])
-            is_erased = rows["vehicle_id"].isin(self.ids) | np.isin(_keys(rows), self.mistyped)
-            # A row that could not be split into cells is kept as text.
-            texts = rows["detail"][rows["vehicle_id"].isna()].dropna()
-            if self.ids:
-                is_erased |= rows.index.isin(texts.index[_mention(texts, self.ids)])
-            if is_erased.any():
-                rest = pq.read_table(file).filter(~is_erased.to_numpy())
-                write_fixes(rest, target / batches.FIXES / file.name)
-                erased.append(rows.loc[is_erased, ["source", "row"]])
-                self.erased_keys.append(_keys(erased[-1]))
-            days.append(
-                count_days(rows["vehicle_id"][~is_erased], seconds(rows["time"][~is_erased]))
-            )
-        return pd.concat(erased), days
+
+def _erase_fixes(
+    store: Store, number: int, ids: set[str], mistyped: pd.Index, target: Path
+) -> pd.DataFrame:
+    """Rewrite a batch's fixes and day counts. Return the source and row of each erased fix."""
+    erased, days = [pd.DataFrame({"source": [], "row": []}, dtype=int)], []
+    for file in store.fix_files(number):
+        rows = partitions.read([file], ["source", "row", "vehicle_id", "time", "detail"])
+        is_erased = rows["vehicle_id"].isin(ids) | _is_among(rows, mistyped)
+        # A row that could not be split into cells is kept as text.
+        texts = rows["detail"][rows["vehicle_id"].isna()].dropna()
+        if ids:
+            is_erased |= rows.index.isin(texts.index[_mention(texts, ids)])
+        if is_erased.any():
+            rest = pq.read_table(file).filter(~is_erased.to_numpy())
+            write_fixes(rest, target / batches.FIXES / file.name)
+            erased.append(rows.loc[is_erased, ["source", "row"]])
+        days.append(count_days(rows["vehicle_id"][~is_erased], seconds(rows["time"][~is_erased])))
+    if any(map(len, erased)):
+        pd.concat(days).assign(batch=number).to_parquet(target / batches.DAYS, index=False)
+    return pd.concat(erased)
+
+
+def _without_fixes(store: Store, number: int, erased: pd.DataFrame) -> Batch:
+    """Return a batch's record, whose counts and samples no longer include the erased fixes."""
+    batch = store.batches[number - 1].model_copy(deep=True)
+    sources = dict(enumerate(batch.sources["gps"], int(store.first_sources[number - 1])))
+    # The store already takes one row off the count of a file that has grown: its last one.
+    source, row = erased.to_numpy().T
+    is_last_row = store.is_withdrawn("gps", source, row)
+    is_last_row &= ~store.is_withdrawn("gps", source, np.zeros_like(row))
+    for own, count in Counter(source[~is_last_row].tolist()).items():
+        sources[own].rows -= count
+    gone = {(sources[source].name, row) for source, row in erased.to_numpy().tolist()}
+    for outcome in batch.expectations:
+        outcome.samples = [s for s in outcome.samples if (s.file, s.row) not in gone]
+    return batch
 
 
 def erase_from_journal(paths: Paths, ids: set[str], staged: Paths) -> int:
@@ -153,6 +146,11 @@ def _write_rest(rows: pd.DataFrame, is_erased: np.ndarray, file: Path) -> None:
     if is_erased.any():
         file.parent.mkdir(parents=True, exist_ok=True)
         rows[~is_erased].to_parquet(file, index=False)
+
+
+def _is_among(rows: pd.DataFrame, keys: pd.Index) -> np.ndarray:
+    """Look the rows up in an index, which unlike `isin` builds its hash table only once."""
+    return keys.get_indexer(pd.Index(_keys(rows))) >= 0
 
 
 def _keys(rows: pd.DataFrame) -> np.ndarray:

@@ -129,14 +129,8 @@ class _Attempt:
         if self.waybills:
             pd.concat(self.waybills).to_parquet(folder / batches.WAYBILLS, index=False)
 
-        store, names = self.store.plus(folder), {file.name for file in self.store.readings}
-        corrections = [
-            found
-            for file in self.batch.files
-            if file.kind == "gps" and file.is_accepted and file.name in names
-            for found in find_corrections(store, file, self.params.trips)
-            if len(found)
-        ]
+        found = find_corrections(self.store.plus(folder), self.params.trips)
+        corrections = [rows for rows in found if len(rows)]
         if corrections:
             rows = pd.concat(corrections).astype(batches.CORRECTION_COLUMNS)
             rows.to_parquet(folder / batches.CORRECTIONS, index=False)

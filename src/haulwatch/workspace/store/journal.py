@@ -4,25 +4,15 @@ import numpy as np
 import pandas as pd
 
 from haulwatch.report import tables
-from haulwatch.schema import findings
-from haulwatch.schema.table import TIME
+from haulwatch.schema.findings import FINDINGS, FindingTable
+from haulwatch.schema.trips import VERDICTS, ScoredTripTable
 from haulwatch.scoring.findings import finding_id
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.ids import among
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store.changes import changing_store
 
-VERDICTS, FINDINGS = "trips.csv", "findings.csv"
-_VERDICT = {
-    "trip_id": "str",
-    "vehicle_id": "str",
-    "start": TIME,
-    "end": TIME,
-    "verdict": "str",
-    "score": "float64",
-    "model": "str",
-    "batch": "int64",
-}
+_VERDICTS_FILE, _FINDINGS_FILE = "trips.csv", "findings.csv"
 _FINDING = ["finding_id", "trip_id", "vehicle_id", "kind", "start", "end"]
 SAME_SCORE = 1e-3
 """Two scores of one trip that are this close count as the same verdict."""
@@ -32,21 +22,21 @@ def last_revision(paths: Paths) -> int:
     return max((int(folder.name) for folder in paths.journal.glob("[0-9]*")), default=0)
 
 
-def record(paths: Paths, revision: int, trips: pd.DataFrame, new_findings: pd.DataFrame) -> None:
+def record(paths: Paths, revision: int, trips: ScoredTripTable, new_findings: pd.DataFrame) -> None:
     with changing_store(paths) as staged:
         (folder := staged.journal / f"{revision:06d}").mkdir(parents=True)
-        tables.write_csv(trips[list(_VERDICT)].round({"score": 5}), folder / VERDICTS)
-        tables.write_csv(new_findings[[*_FINDING, "reason"]], folder / FINDINGS)
+        tables.write_csv(trips[VERDICTS.names].round({"score": 5}), folder / _VERDICTS_FILE)
+        tables.write_csv(new_findings[[*_FINDING, "reason"]], folder / _FINDINGS_FILE)
 
 
 def verdicts(paths: Paths) -> pd.DataFrame:
     """Return every verdict that was ever given, the oldest first."""
-    return _read(paths, VERDICTS, _VERDICT)
+    return _read(paths, _VERDICTS_FILE, VERDICTS.dtypes)
 
 
 def announced(paths: Paths) -> pd.DataFrame:
     """Return every finding that was ever announced, the oldest first."""
-    return _read(paths, FINDINGS, {name: findings.FINDINGS.dtypes[name] for name in _FINDING})
+    return _read(paths, _FINDINGS_FILE, {name: FINDINGS.dtypes[name] for name in _FINDING})
 
 
 def _read(paths: Paths, name: str, types: dict[str, str]) -> pd.DataFrame:
@@ -59,8 +49,8 @@ def _read(paths: Paths, name: str, types: dict[str, str]) -> pd.DataFrame:
 
 
 def identified(
-    found: pd.DataFrame, trips: pd.DataFrame, announced: pd.DataFrame, taken: pd.Series
-) -> pd.DataFrame:
+    found: FindingTable, trips: ScoredTripTable, announced: pd.DataFrame, taken: pd.Series
+) -> FindingTable:
     """Return the findings, each with the id of the announced one that it continues, or a new id.
 
     Late fixes can move a trip's start, and with it the trip's id. So a finding also continues one
@@ -77,6 +67,7 @@ def identified(
     pairs["fit"] = np.where(pairs["trip_id"] == pairs["trip_id_was"], np.inf, overlap_s)
     pairs = pairs[pairs["fit"] >= 0].sort_values("fit", ascending=False, kind="stable")
 
+    # The best fits choose first. The other findings keep their own ids, made unique if need be.
     ids: dict[int, str] = {}
     used: set[str] = set()
     for row, known in zip(pairs["index"], pairs["finding_id"], strict=True):
@@ -91,6 +82,6 @@ def identified(
     return found.assign(finding_id=pd.Series(ids, found.index, "str"))
 
 
-def with_new(announced: pd.DataFrame, found: pd.DataFrame, revision: int) -> pd.DataFrame:
+def with_new(announced: pd.DataFrame, found: FindingTable, revision: int) -> pd.DataFrame:
     new = found[~among(found["finding_id"], announced["finding_id"])]
     return pd.concat([announced, new[_FINDING].assign(revision=revision)], ignore_index=True)
