@@ -6,7 +6,6 @@ from pathlib import Path
 from prefect import flow
 
 from haulwatch.model import MANIFEST, Manifest
-from haulwatch.pipeline.folders import Folders
 from haulwatch.quality.summary import Quality
 from haulwatch.report import terminal
 from haulwatch.workspace.graph import STAGES
@@ -25,7 +24,7 @@ def ingestion(workspace: Path) -> None:
 @flow
 def validation(workspace: Path) -> None:
     reproduce(workspace, "validate")
-    publish("data-quality", terminal.of_quality(Quality.read(_folders(workspace).validated)))
+    publish("data-quality", terminal.of_quality(Quality.read(Paths(workspace).stages.validated)))
     reproduce(workspace, "cut")
 
 
@@ -40,7 +39,7 @@ def training(workspace: Path) -> None:
         if stage.startswith("train_"):
             reproduce(workspace, stage)
     reproduce(workspace, "assemble")
-    manifest = Manifest.model_validate_json((_folders(workspace).model / MANIFEST).read_bytes())
+    manifest = Manifest.model_validate_json((Paths(workspace).stages.model / MANIFEST).read_bytes())
     publish("model", terminal.of_model(manifest))
 
 
@@ -52,10 +51,6 @@ def scoring(workspace: Path) -> None:
     publish(
         "scores", [f"{figures['suspicious']:,} suspicious trips.", *terminal.of_evaluation(figures)]
     )
-
-
-def _folders(workspace: Path) -> Folders:
-    return Folders(Paths(workspace).data)
 
 
 _STEPS = (ingestion, validation, deviation_filtering, training, scoring)

@@ -5,11 +5,11 @@ import json
 import inboxes
 import numpy as np
 import pandas as pd
-from haulwatch.detectors.copies.detector import NOTABLE
 from inboxes import drop
 from samples import drive
 
 from haulwatch import api
+from haulwatch.detectors.copies.detector import NOTABLE
 from haulwatch.report import terminal
 from haulwatch.workspace.paths import RELATIVE, Paths
 from haulwatch.workspace.store.register import Register

@@ -190,12 +190,8 @@ def init(
 ) -> None:
     """Make a workspace, or bring one up to this version. Your settings and data are kept."""
     Workspace(folder).initialize(git)
-    _say(
-        [
-            f"Workspace: {folder}",
-            "Put GPS files in its data/inbox/gps/, then run `haulwatch update` in it.",
-        ]
-    )
+    advice = "Put GPS files in its data/inbox/gps/, then run `haulwatch update` in it."
+    _say([f"Workspace: {folder}", advice])
 
 
 @app.command()

@@ -2,37 +2,21 @@
 
 import shutil
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 
 from haulwatch.runtime.scratch import scratch
 
 
-@dataclass(frozen=True)
 class Folders:
     """The folder of each step, under a workspace's `data/` or under a scratch folder."""
 
-    root: Path
-
-    @property
-    def ingested(self) -> Path:
-        return self.root / "ingested"
-
-    @property
-    def validated(self) -> Path:
-        return self.root / "validated"
-
-    @property
-    def trips(self) -> Path:
-        return self.root / "trips"
-
-    @property
-    def deviations(self) -> Path:
-        return self.root / "deviations"
-
-    @property
-    def model(self) -> Path:
-        return self.root / "model"
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.ingested = root / "ingested"
+        self.validated = root / "validated"
+        self.trips = root / "trips"
+        self.deviations = root / "deviations"
+        self.model = root / "model"
 
     def detector(self, name: str) -> Path:
         return self.root / "detectors" / name

@@ -21,7 +21,7 @@ from haulwatch.pipeline import (
     stages,
     training,
 )
-from haulwatch.pipeline.folders import Folders, Storage
+from haulwatch.pipeline.folders import Storage
 from haulwatch.runtime.errors import InputError
 from haulwatch.runtime.folders import walk
 from haulwatch.runtime.section import unknown_name
@@ -72,40 +72,34 @@ def _ingest(paths: Paths, params: Params) -> None:
             f"{RELATIVE.gps}: holds no files. Put GPS exports there or, to try the simulated "
             f"fleet, set simulation.when_inbox_is_empty to true in {RELATIVE.params}."
         )
-    stages.write_ingested(*read, Folders(paths.data))
+    stages.write_ingested(*read, paths.stages)
 
 
 def _validate(paths: Paths, params: Params) -> None:
-    validation, quality = stages.validate(Folders(paths.data), params)
+    validation, quality = stages.validate(paths.stages, params)
     if not paths.has_store():  # Each file of a store was checked when it came.
         preparing.require_sound_feeds(validation.set_aside, quality, params)
 
 
 def _cut(paths: Paths, params: Params) -> None:
-    stages.cut(Folders(paths.data), params)
+    stages.cut(paths.stages, params)
 
 
 def _analyst_labels(paths: Paths, params: Params) -> LabelTable | None:
     return None if (paths.simulated / "gps").exists() else current_labels(paths, params)
 
 
-def _filter_deviations(paths: Paths, params: Params) -> None:
-    folders, labels = Folders(paths.data), _analyst_labels(paths, params)
-    training.filter_deviations(stages.read_store(folders), labels, folders, params)
-
-
-def _train(name: str, paths: Paths, params: Params) -> None:
-    folders, labels = Folders(paths.data), _analyst_labels(paths, params)
-    training.train_detector(name, stages.read_store(folders), labels, folders, params)
+def _train(step: Callable[..., None], paths: Paths, params: Params) -> None:
+    step(stages.read_store(paths.stages), _analyst_labels(paths, params), paths.stages, params)
 
 
 def _assemble(paths: Paths, params: Params) -> None:
-    training.assemble(Folders(paths.data), params)
+    training.assemble(paths.stages, params)
 
 
 def _score(paths: Paths, params: Params) -> None:
-    folders, labels = Folders(paths.data), _analyst_labels(paths, params)
-    (prepared, quality), model = stages.read_prepared(folders), Model.read(folders.model)
+    prepared, quality = stages.read_prepared(paths.stages)
+    model, labels = Model.read(paths.stages.model), _analyst_labels(paths, params)
     with Storage(paths.data) as storage:
         scored = scoring.score_all(prepared.store, model, storage, params)
     paths.scored.mkdir(parents=True)
@@ -120,7 +114,7 @@ def _evaluate(paths: Paths, params: Params) -> None:
 
 
 # The labels are optional, so the stages that read them depend on the whole inbox.
-_DATA = Folders(RELATIVE.data)
+_DATA = RELATIVE.stages
 STAGES = {
     "simulate": Stage(
         _simulate, [RELATIVE.gps, RELATIVE.batch_count], ["simulation"], [RELATIVE.simulated]
@@ -134,14 +128,14 @@ STAGES = {
     "validate": Stage(_validate, [_DATA.ingested], ["validation"], [_DATA.validated]),
     "cut": Stage(_cut, [_DATA.validated], ["trips", "hauls", "input.timezone"], [_DATA.trips]),
     "filter_deviations": Stage(
-        _filter_deviations,
+        partial(_train, training.filter_deviations),
         [_DATA.trips, RELATIVE.inbox],
         ["filling", "lanes", "training", FILTER],
         [_DATA.deviations, _DATA.detector(FILTER)],
     ),
     **{
         f"train_{name}": Stage(
-            partial(_train, name),
+            partial(_train, partial(training.train_detector, name)),
             [_DATA.trips, _DATA.deviations, RELATIVE.inbox],
             ["training", name],
             [_DATA.detector(name)],

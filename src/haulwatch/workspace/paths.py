@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from haulwatch.pipeline.folders import Folders
+
 
 class Paths:
     def __init__(self, root: Path, store: Path | None = None) -> None:
@@ -20,6 +22,7 @@ class Paths:
         self.server = root / ".prefect"
 
         self.data = root / "data"
+        self.stages = Folders(self.data)
         self.inbox = self.data / "inbox"
         self.gps = self.inbox / "gps"
         self.waybills = self.inbox / "waybills"

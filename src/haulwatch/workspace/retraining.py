@@ -8,7 +8,7 @@ import pandas as pd
 from haulwatch.model import Model
 from haulwatch.params import Params, resolve
 from haulwatch.pipeline import preparing, scoring, stages, training
-from haulwatch.pipeline.folders import Folders, Storage
+from haulwatch.pipeline.folders import Storage
 from haulwatch.pipeline.store import TripStore
 from haulwatch.report.language import in_english
 from haulwatch.runtime.errors import InputError
@@ -41,7 +41,7 @@ def retrain(operation: Operation) -> Retraining:
     scaffold.mend(paths)
     log.info("Running the DVC pipeline")
     dvc(paths.root, "repro", "assemble")
-    register, new = Register.read(paths), Model.read(Folders(paths.data).model)
+    register, new = Register.read(paths), Model.read(paths.stages.model)
     outcome = Retraining(new.manifest, "promoted", new.manifest.model_id, warnings=unused)
     name, serving, damaged = outcome.serving, register.serving, operation.inspection.damaged_models
 
@@ -91,7 +91,7 @@ def _replace(
 
 def _compare(paths: Paths, serving: Model, new: Model, params: Params) -> ModelComparison:
     """Score held-out trips, and forgeries made from them, with both models."""
-    store, labels = stages.read_store(Folders(paths.data)), stored_labels(paths, params)
+    store, labels = stages.read_store(paths.stages), stored_labels(paths, params)
     table = store.table.assign(
         label=float("nan") if labels is None else attach(store.table, labels)["label"]
     )
