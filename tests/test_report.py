@@ -34,7 +34,7 @@ def scored(folder, settings, labels=None):
     ]
     pd.concat(fixes).to_csv(folder / "gps.csv", index=False)
     off = {name: {"enabled": False} for name in samples.QUICK}
-    api.run([folder / "gps.csv"], None, folder / "out", labels, off | ZONE | settings)
+    api.run([folder / "gps.csv"], None, labels, folder / "out", off | ZONE | settings)
     return folder / "out"
 
 
@@ -128,7 +128,7 @@ def test_a_case_shows_its_reason_rows_and_linked_map(page, out):
     expect(page.locator("#legend")).to_contain_text("Original")
 
 
-def test_marks_survive_a_reload_and_download_as_labels(page, browser, tmp_path):
+def test_decisions_survive_a_reload_and_download_as_labels(page, browser, tmp_path):
     page.click("#queue th.when button")
     page.click("#queue td:text-is('007')")
     page.keyboard.type(f"xn{FORMULA}, {MARKUP}\njc")
@@ -196,7 +196,7 @@ def test_the_workbook_keeps_ids_as_text(out):
 def test_an_id_that_looks_like_the_workbook_s_own_markup_stays_text(tmp_path):
     drive(vehicle="<r><t>x</t></r>").drop(range(90, 150)).to_csv(tmp_path / "gps.csv")
     off = {name: {"enabled": False} for name in samples.QUICK}
-    api.run([tmp_path / "gps.csv"], None, tmp_path / "out", None, off)
+    api.run([tmp_path / "gps.csv"], None, None, tmp_path / "out", off)
     queue = pd.read_excel(tmp_path / "out" / "review.xlsx", engine="calamine")
     assert queue["Vehicle"].tolist() == ["<r><t>x</t></r>"]
 

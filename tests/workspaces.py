@@ -3,6 +3,7 @@
 import json
 
 import inboxes
+import numpy as np
 import pandas as pd
 from inboxes import drop
 from samples import drive
@@ -37,13 +38,12 @@ def quality(root):
 
 def assert_as_if_at_once(root):
     model = root / RELATIVE.models / Register.read(Paths(root)).serving
-    results, at_once, bills = root / RELATIVE.results, root / "at-once", root / RELATIVE.waybills
-    waybills = [bills] if any(bills.glob("*.csv")) else None
+    results, at_once, folder = root / RELATIVE.results, root / "at-once", root / RELATIVE.waybills
+    waybills = folder if any(folder.glob("*.csv")) else None
     api.load(model).score(root / RELATIVE.gps, waybills=waybills, out=at_once)
-    for name in ("trips.csv", "findings.csv"):
-        ours, theirs = (inboxes.table(folder, name) for folder in (results, at_once))
-        weak = list(ours.filter(["score", "score_copies"]))
-        pd.testing.assert_frame_equal(ours.drop(columns=weak), theirs.drop(columns=weak), atol=1e-3)
+    _assert_same_trips(inboxes.table(results), inboxes.table(at_once))
+    ours, theirs = (inboxes.table(folder, "findings.csv") for folder in (results, at_once))
+    pd.testing.assert_frame_equal(ours, theirs, atol=1e-3)
     ours, theirs = (
         pd.read_parquet(folder / "fixes.parquet")
         .drop(columns=["file", "row"])
@@ -56,6 +56,22 @@ def assert_as_if_at_once(root):
     for name in ("rows_read", "rows_kept", "rows_set_aside", "device_faults"):
         assert quality(root)[name] == whole[name]
     assert len(pd.read_csv(results / "set_aside.csv")) == whole["rows_read"] - whole["rows_kept"]
+
+
+def _assert_same_trips(ours, theirs):
+    """Every column must agree, including `score`, with the one exception that the docs state.
+
+    A trip is not scored again for a late trip that it matches only by chance. Its `score_copies` is
+    then out of date, and its `score` may be too, as long as both scores are far below 0.5.
+    """
+    both = [table[["score", "score_copies"]].apply(pd.to_numeric) for table in (ours, theirs)]
+    is_stale = (both[0] - both[1])["score_copies"].abs() > 1e-3
+    is_low = np.maximum(*both)["score"] < 0.2
+    ours = ours.assign(
+        score_copies=theirs["score_copies"],
+        score=ours["score"].mask(is_stale & is_low, theirs["score"]),
+    )
+    pd.testing.assert_frame_equal(ours, theirs, atol=1e-3)
 
 
 def dark(**settings):
