@@ -18,7 +18,7 @@ stages:
   cut:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage cut
     deps: [data/validated, src/haulwatch]
-    params: [trips, hauls, input.timezone]
+    params: [trips, joining, hauls, input.timezone]
     outs: [data/trips]
   filter_deviations:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage filter_deviations
@@ -75,8 +75,8 @@ stages:
     deps: [data/deviations, data/detectors/dtw_lof, data/detectors/bilstm_svdd, data/detectors/grid_rnn,
       data/detectors/mutation_lstm, data/detectors/sdae_sparse, data/detectors/motion, data/detectors/texture,
       data/detectors/copies, data/detectors/corridor, data/detectors/waybill, src/haulwatch]
-    params: [input, validation, trips, hauls, sites, filling, lanes, training, dtw_lof, bilstm_svdd, grid_rnn,
-      mutation_lstm, sdae_sparse, motion, texture, copies, corridor, waybill, verdict]
+    params: [input, validation, trips, joining, hauls, sites, filling, lanes, training, dtw_lof, bilstm_svdd,
+      grid_rnn, mutation_lstm, sdae_sparse, motion, texture, copies, corridor, waybill, verdict]
     outs: [data/model]
   score:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage score

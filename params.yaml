@@ -26,7 +26,7 @@ validation:
   # Two rows for one instant are duplicates within this distance, and conflict beyond it.
   same_place_m: 25.0
 
-# How fixes are marked and cut into trips.
+# How fixes are flagged and cut into legs.
 trips:
   # No road vehicle moves faster. A faster step is a jump.
   max_speed_kmh: 200.0
@@ -40,16 +40,41 @@ trips:
   stop_radius_m: 100.0
   # The shortest stop: longer than a red light.
   min_stop_s: 180.0
-  # A stop this long ends a trip. Fuelling and short breaks stay inside it.
+  # A stop this long ends a leg, and may end a haul. Fuelling and short breaks do neither.
   long_stop_s: 1800.0
   # A longer wait for a trusted fix is a silence, unless the feed is that sparse throughout.
   silence_s: 180.0
   # The straight-line pace assumed in a silence. The rest of its time counts as standing.
   unseen_speed_kmh: 40.0
-  # A move within this distance is shunting in a yard, not a trip.
+  # A move within this distance is shunting in a yard, and no leg.
   min_trip_m: 500.0
   # A given trip_id that returns after this long is a new trip, as with a daily route number.
   reuse_gap_s: 72000.0
+
+# How legs are joined into hauls, and how sites are learned.
+joining:
+  # Whether to join them. Otherwise each leg between two long stops is a trip.
+  enabled: true
+  # A leg that stays within this distance of its start is a shuffle, and no haul by itself.
+  yard_m: 1000.0
+  # Turning back is judged over this distance, an hour's drive, so a side trip is no turn.
+  turn_m: 50000.0
+  # A shorter errand during a rest, or a shorter unseen move, is no haul by itself.
+  errand_m: 10000.0
+  # A longer stay ends a haul wherever it is. A day off with the nights around it does not.
+  longest_rest_s: 129600.0
+  # A delivery round is back at its start within this time.
+  round_s: 57600.0
+  # It has at least this many long stops. With fewer, it is a haul out and a haul back.
+  round_stops: 3
+  # The radius of a learned site, which must hold a plant's gate, queue and docks.
+  site_m: 2000.0
+  # A stay this long, more than any night's rest, counts towards a site as turning back does.
+  site_stay_s: 72000.0
+  # A place becomes a site once this many visits have counted towards it.
+  site_ends: 2
+  # They must also be this share of the visits that are as long, or else it is a rest stop.
+  site_share: 0.5
 
 # How a waybill is matched to its track.
 hauls:

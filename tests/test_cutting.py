@@ -61,8 +61,12 @@ def test_motion_is_derived_where_the_feed_lacks_it():
     assert np.isnan(trips.reported("speed_kmh")).all()
 
 
-def test_a_long_stop_ends_a_trip_and_a_short_one_does_not():
-    assert distances(north((10, 1), (20, 0), (10, 1), (40, 0), (5, 1))) == [20, 5]
+def legs_km(fixes):
+    return trips_of(fixes, joining={"enabled": False})["distance_km"].tolist()
+
+
+def test_a_long_stop_ends_a_leg_and_a_short_one_does_not():
+    assert legs_km(north((10, 1), (20, 0), (10, 1), (40, 0), (5, 1))) == [20, 5]
 
 
 @pytest.mark.parametrize("walks", [False, True])
@@ -94,11 +98,11 @@ def test_a_frozen_position_is_not_a_rest(readings):
 
 def test_a_parked_tracker_that_repeats_its_last_speed_is_resting():
     fixes = north((10, 1), (50, 0), (10, 1), speed_kmh=60.0)
-    assert distances(fixes.assign(odometer_km=(fixes["lat"] - 30) * 111.2)) == [10, 10]
+    assert legs_km(fixes.assign(odometer_km=(fixes["lat"] - 30) * 111.2)) == [10, 10]
 
 
 def test_a_nine_hour_silence():
-    assert distances(pd.concat([b(), track([30.03, 30.04], start=at(543))])) == [B_KM, 1.112]
+    assert legs_km(pd.concat([b(), track([30.03, 30.04], start=at(543))])) == [B_KM, 1.112]
     (trip,) = trips_of(pd.concat([b(), track([34.03, 34.04], start=at(543))])).itertuples()
     assert (round(trip.unobserved_km), round(trip.driving_h * 60)) == (445, 4)
 

@@ -94,7 +94,9 @@ def faults(fixes):
 
 
 def trips_km(fixes):
-    return describe(fixes.assign(altitude_m=np.nan, load_t=np.nan))["distance_km"].tolist()
+    return describe(fixes.assign(trip=fixes["leg"], altitude_m=np.nan, load_t=np.nan))[
+        "distance_km"
+    ].tolist()
 
 
 STEPS_S = (1, 10, 30, 120)
@@ -167,12 +169,12 @@ def test_a_faulty_tracker_is_not_accused(naive, kind):
     assert result.findings.empty
 
 
-@pytest.mark.parametrize(("minutes", "trips"), [(20, 1), (120, 2)])
-def test_a_speed_that_is_held_while_parked_is_a_stop(naive, minutes, trips):
+@pytest.mark.parametrize("minutes", [20, 120])
+def test_a_speed_that_is_held_while_parked_is_a_stop(naive, minutes):
     cases = list(itertools.product(STEPS_S, (0, 3e-5)))
     tracks = [parked_with_last_speed(step_s, minutes, drift) for step_s, drift in cases]
     result = scored_apart(naive, tracks).trips
-    assert result["verdict"].tolist() == ["clear"] * trips * len(cases)
+    assert result["verdict"].tolist() == ["clear"] * len(cases)
     assert result["device_faults"].sum() == 0
     whole_km = [trips_km(marked(drive(step_s=step_s)))[0] for step_s, _ in cases]
     found_km = result.groupby("vehicle_id")["distance_km"].sum()

@@ -8,7 +8,7 @@ from haulwatch import InputError
 from haulwatch.pipeline import ingesting
 from haulwatch.sources.waybills import read_waybills
 from haulwatch.tracks.geodesy import METRES_PER_DEGREE
-from haulwatch.trips.hauls import PLACES
+from haulwatch.trips.waybills import PLACES
 
 
 def lat_at(km):

@@ -26,6 +26,7 @@ from haulwatch.schema.columns import LabelTable
 from haulwatch.sources.labels import read_labels
 from haulwatch.sources.read import Data
 from haulwatch.tracks.labels import attach
+from haulwatch.trips.sites import Sites
 
 Place = str | PathLike[str]
 Input = pd.DataFrame | Place | Iterable[Place]
@@ -48,7 +49,7 @@ class Model(model.Model):
         if out:
             refuse_to_overwrite(Path(out), "results", RESULT_FILES)
         with _staging(out) as staging, _storage(resolved) as storage:
-            prepared, quality = _prepare(fixes, waybills, storage, resolved)
+            prepared, quality = _prepare(fixes, waybills, storage, resolved, self.manifest.sites)
             scored = scoring.score_all(prepared.store, self, storage, resolved)
             return reporting.report(prepared, quality, resolved, staging, self, scored)
 
@@ -159,12 +160,13 @@ def _prepare(
     waybills: Input | None,
     storage: Storage,
     params: Params,
+    sites: Sites | None = None,
     labels: Data | None = None,
 ) -> tuple[Prepared, Quality]:
     given = None if waybills is None else _data(waybills)
     # The files of waybills and labels may lie in the same folder as the fixes.
     leave = [path for data in (labels, given) if isinstance(data, list) for path in data]
-    return preparing.prepare_files(_data(fixes), given, storage, params, leave)
+    return preparing.prepare_files(_data(fixes), given, storage, params, sites, leave)
 
 
 def _train(
@@ -173,7 +175,7 @@ def _train(
     given = None if labels is None else _data(labels)
     table = None if given is None else read_labels(given, params.input)
     folders = storage.use_disk()  # The processes that train share the fixes through files.
-    prepared, quality = _prepare(fixes, waybills, storage, params, given)
+    prepared, quality = _prepare(fixes, waybills, storage, params, labels=given)
     if table is not None:
         _require_a_match(table, int(attach(prepared.store.table, table)["label"].count()))
     learned = training.learn(prepared.store, table, folders, params)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from haulwatch.detectors.context import Context
@@ -17,12 +18,15 @@ from haulwatch.quality import devices
 from haulwatch.quality.validation import Validation, Validator
 from haulwatch.schema.columns import WaybillTable
 from haulwatch.schema.findings import FindingTable
-from haulwatch.schema.fixes import FixTable, RowTable, ValidFixTable
+from haulwatch.schema.fixes import FixTable, RowTable
 from haulwatch.schema.trips import ScoredTripTable, TripTable
 from haulwatch.tracks.trips import Trips
-from haulwatch.trips import cut as cutting
-from haulwatch.trips import hauls, table
-from haulwatch.trips.sites import Haul
+from haulwatch.trips import table
+from haulwatch.trips import waybills as waybill_trips
+from haulwatch.trips.cut import cut
+from haulwatch.trips.hauls import join_legs
+from haulwatch.trips.matching import Haul
+from haulwatch.trips.sites import Sites
 
 
 @dataclass(frozen=True)
@@ -49,32 +53,32 @@ class Scored:
         return cls(pd.concat(part.trips for part in parts), findings)
 
 
-def prepare(
-    fixes: RowTable,
-    validator: Validator,
+def prepare(fixes: RowTable, validator: Validator, params: Params) -> tuple[FixTable, Validation]:
+    """Set the unusable rows aside, flag the other fixes, and cut them into legs."""
+    # Reusing the name frees the rows as they were read before cutting needs the memory.
+    fixes, validation = validator.split(fixes)
+    return cut(fixes, params.trips), validation
+
+
+def make_trips(
+    fixes: FixTable,
+    sites: Sites,
     waybills: WaybillTable | None,
     params: Params,
     partition: int = 0,
-) -> tuple[FixTable, Validation, Cut]:
-    """Set the unusable rows aside, and cut the others into trips."""
-    # Reusing the name frees the rows as they were read before cutting needs the memory.
-    fixes, validation = validator.split(fixes)
-    fixes, found = cut(fixes, waybills, params, partition)
-    return fixes, validation, found
-
-
-def cut(
-    fixes: ValidFixTable, waybills: WaybillTable | None, params: Params, partition: int = 0
 ) -> tuple[FixTable, Cut]:
-    """Flag the fixes, and give each one to a trip."""
+    """Join the legs into hauls between the sites, and give each waybill its haul."""
+    trip = fixes["leg"].to_numpy()
+    if params.joining.enabled:
+        trip = join_legs(fixes, sites, params.sites.given, params.joining)
     # Waybills take the first trip numbers, and each partition has a range of its own after them.
-    fixes = cutting.cut(fixes, params.trips, first_number=(partition + 1) << 32)
+    fixes = fixes.assign(trip=np.where(trip < 0, -1, trip + ((partition + 1) << 32)))
     days = devices.tally_days(fixes, params.input.zone)
     found: dict[int, Haul] = {}
     if waybills is not None:
-        fixes, found = hauls.assign(fixes, waybills, params.hauls)
+        fixes, found = waybill_trips.assign(fixes, waybills, params.hauls)
     trips = table.describe(fixes).assign(partition=partition)
-    return fixes.drop(columns=["trip_id", "jump"]), Cut(trips, days, found)
+    return fixes.drop(columns=["trip_id", "jump", "opens_series"]), Cut(trips, days, found)
 
 
 def list_trips(cuts: Sequence[Cut], waybills: WaybillTable | None, params: Params) -> TripTable:
@@ -85,7 +89,7 @@ def list_trips(cuts: Sequence[Cut], waybills: WaybillTable | None, params: Param
     trips = pd.concat(part.trips for part in cuts)
     if waybills is not None:
         found = {number: haul for part in cuts for number, haul in part.hauls.items()}
-        trips = hauls.with_waybills(trips, waybills, found, params.hauls)
+        trips = waybill_trips.with_waybills(trips, waybills, found, params.hauls)
     return table.name(trips.rename(columns={"trip_id": "given_id"}))
 
 

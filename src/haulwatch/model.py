@@ -23,8 +23,9 @@ from haulwatch.scoring.familiarity import Familiar
 from haulwatch.scoring.fusion import Fusion
 from haulwatch.tracks.trips import Trips
 from haulwatch.trips.lanes import Lanes
+from haulwatch.trips.sites import Sites
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 
 
@@ -54,6 +55,13 @@ class Manifest(BaseModel):
     """These trips were kept out of training because of their routes."""
     preprocessor: Preprocessor = Field(alias="groundwork")
     """Its stored name must not change, because a model's id is a hash of the stored manifest."""
+    sites: Sites = Field(Sites(), exclude_if=lambda sites: sites == Sites())
+    """A model of format 1 has none, and its id must stay the hash of what it stored."""
+
+    @property
+    def settings(self) -> Settings:
+        """Return the parameters of training. A model of format 1 learned from legs, not hauls."""
+        return {"joining": {"enabled": self.format_version > 1}} | self.params
 
     @property
     def model_id(self) -> str:
@@ -68,7 +76,7 @@ class Model:
 
     @property
     def ensemble(self) -> Ensemble:
-        params = resolve(self.manifest.params)
+        params = resolve(self.manifest.settings)
         names = sorted(self.detectors, key=lambda name: -params.of_detector(name).weight)
         return Ensemble(
             {name: self.detectors[name] for name in names}, self.manifest.fusion, params.verdict
@@ -77,7 +85,7 @@ class Model:
     @property
     def detector_params(self) -> dict[str, DetectorParams]:
         """Return the params of every detector, whether it was trained or not."""
-        params = resolve(self.manifest.params)
+        params = resolve(self.manifest.settings)
         return {name: params.of_detector(name) for name in DETECTORS}
 
     def usual_routes(self, lane: int) -> list[Floats]:
@@ -86,7 +94,7 @@ class Model:
 
     def scoring_params(self, settings: Settings) -> Params:
         """Return the params of training, with the user's changes to those that scoring applies."""
-        trained, params = resolve(self.manifest.params), resolve(self.manifest.params, settings)
+        trained, params = resolve(self.manifest.settings), resolve(self.manifest.settings, settings)
         for section in LEARNED:
             for key, value in getattr(params, section):
                 if value != (was := getattr(getattr(trained, section), key)):
@@ -111,7 +119,7 @@ class Model:
             stored = json.loads(text)
             require_known_format(folder, "model", stored["format_version"], FORMAT_VERSION)
             manifest = Manifest.model_validate(stored)
-            params = resolve(manifest.params)
+            params = resolve(manifest.settings)
             detectors = {
                 name: DETECTORS[name].load(folder / name, params.of_detector(name))
                 for name in manifest.fusion.thresholds

@@ -21,8 +21,8 @@ from haulwatch.scoring.thresholds import VerdictParams
 from haulwatch.simulation.settings import SimulationParams
 from haulwatch.sources.settings import InputParams, SourceParams, Zone
 from haulwatch.trips.lanes import LaneParams
-from haulwatch.trips.settings import TripParams
-from haulwatch.trips.sites import HaulParams
+from haulwatch.trips.matching import HaulParams
+from haulwatch.trips.settings import JoiningParams, TripParams
 
 Settings = Mapping[str, Any]
 """Some of the params, nested as in `params.yaml`."""
@@ -88,6 +88,7 @@ class _FixedParams(Section):
     input: InputParams = InputParams()
     validation: ValidationParams = ValidationParams()
     trips: TripParams = TripParams()
+    joining: JoiningParams = JoiningParams()
     hauls: HaulParams = HaulParams()
     sites: SiteParams = SiteParams()
     filling: FillingParams = FillingParams()
@@ -113,7 +114,7 @@ else:
 
 LEARNED = ("filling", "lanes", "training", *DETECTORS, "verdict")
 """The sections that only training can apply."""
-IN_MODEL = ("input", "validation", "trips", "hauls", "sites", *LEARNED)
+IN_MODEL = ("input", "validation", "trips", "joining", "hauls", "sites", *LEARNED)
 
 
 def resolve(*layers: Settings) -> Params:

@@ -28,7 +28,7 @@ from haulwatch.sources.canonical import no_rows
 from haulwatch.sources.read import Data, Reader
 from haulwatch.sources.source import check_zones
 from haulwatch.sources.waybills import read_waybills
-from haulwatch.trips.hauls import with_plates
+from haulwatch.trips.waybills import with_plates
 
 log = logging.getLogger(__name__)
 

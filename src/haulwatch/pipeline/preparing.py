@@ -1,7 +1,7 @@
 """Validate the ingested rows and cut them into trips, one partition at a time."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,11 +23,19 @@ from haulwatch.quality.validation import Validation, Validator, broken_feeds
 from haulwatch.runtime.arrays import Array
 from haulwatch.runtime.errors import InputError
 from haulwatch.schema.columns import WaybillTable
-from haulwatch.schema.fixes import DeviceDayTable, SetAsideTable
+from haulwatch.schema.fixes import DeviceDayTable, FixTable, SetAsideTable, StayTable
 from haulwatch.sources.read import Data
 from haulwatch.sources.source import Source
+from haulwatch.trips.cut import cut as cut_legs
+from haulwatch.trips.sites import Sites
+from haulwatch.trips.stays import find_stays
 
 NO_DAYS = np.array([], "datetime64[D]")
+_LEGS = "trips/legs"
+"""The first pass keeps its fixes inside the folder that a DVC stage cleans up."""
+_Legs = tuple[FixTable, Validation | None]
+"""The fixes of a partition with their legs, and its validation if that was done on the way."""
+_LegsOf = Callable[[list[Piece]], _Legs]
 
 log = logging.getLogger(__name__)
 
@@ -42,11 +50,16 @@ class Prepared:
 
 
 def prepare_files(
-    gps: Data, waybills: Data | None, storage: Storage, params: Params, leave: Sequence[Path] = ()
+    gps: Data,
+    waybills: Data | None,
+    storage: Storage,
+    params: Params,
+    sites: Sites | None = None,
+    leave: Sequence[Path] = (),
 ) -> tuple[Prepared, Quality]:
     """Read, validate and cut. Raise an error if most rows of any file are unusable."""
     ingested, quality = ingesting.ingest(gps, waybills, storage, params, leave)
-    prepared = prepare(ingested, quality.sources, storage, params)
+    prepared = prepare(ingested, quality.sources, storage, params, sites)
     require_sound_feeds(prepared.validation.set_aside, quality, params)
     return prepared, quality.after(prepared.validation)
 
@@ -56,19 +69,20 @@ def prepare(
     sources: Sequence[Source],
     storage: Storage,
     params: Params,
+    sites: Sites | None = None,
     other_days: Array = NO_DAYS,
 ) -> Prepared:
-    """Validate and cut in one pass, and then delete the ingested rows.
+    """Validate and cut, and then delete the ingested rows.
 
+    Without the `sites` of a model, they are learned from these rows, which takes a second pass.
     If the fleet has more rows than these, `other_days` are the days on which those lie.
     """
     log.info("Validating and cutting trips")
     validator = Validator.of(ingested.extreme_rows, other_days, sources, params.validation)
-    work = partial(_prepare, validator, ingested.waybills, params, storage.fixes("trips"))
-    results = spread(params, work, enumerate(ingested.partitions))
-    pieces, validations, cuts = zip(*results, strict=True)
+    legs_of = partial(_prepare, validator, params)
+    prepared = _cut(legs_of, ingested.partitions, sites, ingested.waybills, storage, params)
     storage.remove("ingested")
-    return _joined(pieces, cuts, Validation.concat(validations), ingested.waybills, params)
+    return prepared
 
 
 def validate(
@@ -85,14 +99,13 @@ def cut(
     valid: Sequence[Piece],
     validation: Validation,
     waybills: WaybillTable | None,
-    folder: Path,
+    storage: Storage,
     params: Params,
 ) -> Prepared:
-    """Only cut the usable rows that `validate` wrote, and write the fixes to `folder`."""
+    """Only cut the usable rows that `validate` wrote."""
     log.info("Cutting trips")
-    results = spread(params, partial(_cut, waybills, params, folder), enumerate(valid))
-    pieces, cuts = zip(*results, strict=True)
-    return _joined(pieces, cuts, validation, waybills, params)
+    pieces = [[piece] for piece in valid]
+    return _cut(partial(_cut_valid, params), pieces, None, waybills, storage, params, validation)
 
 
 def require_sound_feeds(set_aside: SetAsideTable, quality: Quality, params: Params) -> None:
@@ -100,20 +113,6 @@ def require_sound_feeds(set_aside: SetAsideTable, quality: Quality, params: Para
         raise InputError(complaint)
     if len(set_aside) == quality.rows_read:
         raise InputError(f"{quality.sources[0].name}: no row is usable. Export it again.")
-
-
-def _prepare(
-    validator: Validator,
-    waybills: WaybillTable | None,
-    params: Params,
-    folder: Path | None,
-    partition: tuple[int, list[Piece]],
-) -> tuple[Piece, Validation, engine.Cut]:
-    number, pieces = partition
-    fixes, validation, found = engine.prepare(
-        partitions.read(pieces), validator, waybills, params, number
-    )
-    return partitions.keep(partitions.as_table(fixes), folder, number), validation, found
 
 
 def _validate(
@@ -127,20 +126,63 @@ def _validate(
 
 
 def _cut(
-    waybills: WaybillTable | None, params: Params, folder: Path, partition: tuple[int, Piece]
-) -> tuple[Piece, engine.Cut]:
-    number, piece = partition
-    fixes, found = engine.cut(partitions.read([piece]), waybills, params, number)
-    return partitions.keep(partitions.as_table(fixes), folder, number), found
-
-
-def _joined(
-    pieces: Sequence[Piece],
-    cuts: Sequence[engine.Cut],
-    validation: Validation,
+    legs_of: _LegsOf,
+    rows: Sequence[list[Piece]],
+    sites: Sites | None,
     waybills: WaybillTable | None,
+    storage: Storage,
     params: Params,
+    validation: Validation | None = None,
 ) -> Prepared:
-    store = TripStore(engine.list_trips(cuts, waybills, params), list(pieces))
+    """Cut each partition into legs and join those into trips, learning the sites if need be."""
+    learns_sites, validations = sites is None and params.joining.enabled, ()
+    if learns_sites:
+        work = partial(_keep_legs, legs_of, params, storage.fixes(_LEGS))
+        kept, validations, stays = zip(*spread(params, work, enumerate(rows)), strict=True)
+        sites = Sites.fit(stays, params.joining)
+        legs_of, rows = _read_legs, [[piece] for piece in kept]
+    sites = sites or Sites()
+    joining = partial(_keep_trips, legs_of, sites, waybills, params, storage.fixes("trips"))
+    pieces, checked, cuts = zip(*spread(params, joining, enumerate(rows)), strict=True)
+    if learns_sites:
+        storage.remove(_LEGS)
+
+    validation = validation or Validation.concat(validations or checked)
+    store = TripStore(engine.list_trips(cuts, waybills, params), list(pieces), sites)
     days = pd.concat(part.days for part in cuts)
     return Prepared(store, validation, devices.grade(days, validation.set_aside, params.input.zone))
+
+
+def _prepare(validator: Validator, params: Params, pieces: list[Piece]) -> _Legs:
+    return engine.prepare(partitions.read(pieces), validator, params)
+
+
+def _cut_valid(params: Params, pieces: list[Piece]) -> _Legs:
+    return cut_legs(partitions.read(pieces), params.trips), None
+
+
+def _read_legs(pieces: list[Piece]) -> _Legs:
+    return partitions.read(pieces), None
+
+
+def _keep_legs(
+    legs_of: _LegsOf, params: Params, folder: Path | None, partition: tuple[int, list[Piece]]
+) -> tuple[Piece, Validation | None, StayTable]:
+    number, pieces = partition
+    fixes, validation = legs_of(pieces)
+    stays = find_stays(fixes, params.joining)
+    return partitions.keep(partitions.as_table(fixes), folder, number), validation, stays
+
+
+def _keep_trips(
+    legs_of: _LegsOf,
+    sites: Sites,
+    waybills: WaybillTable | None,
+    params: Params,
+    folder: Path | None,
+    partition: tuple[int, list[Piece]],
+) -> tuple[Piece, Validation | None, engine.Cut]:
+    number, pieces = partition
+    fixes, validation = legs_of(pieces)
+    fixes, found = engine.make_trips(fixes, sites, waybills, params, number)
+    return partitions.keep(partitions.as_table(fixes), folder, number), validation, found

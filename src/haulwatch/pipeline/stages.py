@@ -6,18 +6,20 @@ import pandas as pd
 
 from haulwatch.params import Params
 from haulwatch.pipeline import partitions, preparing
-from haulwatch.pipeline.folders import Folders
+from haulwatch.pipeline.folders import Folders, Storage
 from haulwatch.pipeline.ingesting import Ingested
 from haulwatch.pipeline.preparing import Prepared
 from haulwatch.pipeline.store import TripStore
 from haulwatch.quality.summary import Quality
 from haulwatch.quality.validation import Validation
 from haulwatch.schema.columns import WaybillTable
+from haulwatch.trips.sites import Sites
 
 _EXTREME_ROWS = "extreme_rows.parquet"
 _WAYBILLS = "waybills.parquet"
 _SET_ASIDE = "set_aside.parquet"
 _TRIPS = "trips.parquet"
+_SITES = "sites.json"
 _DEVICES = "devices.parquet"
 
 
@@ -43,13 +45,17 @@ def validate(folders: Folders, params: Params) -> tuple[Validation, Quality]:
 def cut(folders: Folders, params: Params) -> None:
     valid, waybills = _files(folders.validated / "fixes"), _read_waybills(folders.validated)
     validation = _read_validation(folders)
-    prepared = preparing.cut(valid, validation, waybills, folders.trips / "fixes", params)
+    prepared = preparing.cut(valid, validation, waybills, Storage(root=folders.root), params)
+    (folders.trips / _SITES).write_text(prepared.store.sites.model_dump_json(), "utf-8")
     prepared.store.table.to_parquet(folders.trips / _TRIPS)
     prepared.devices.to_parquet(folders.trips / _DEVICES)
 
 
 def read_store(folders: Folders) -> TripStore:
-    return TripStore(pd.read_parquet(folders.trips / _TRIPS), _files(folders.trips / "fixes"))
+    sites = Sites.model_validate_json((folders.trips / _SITES).read_bytes())
+    return TripStore(
+        pd.read_parquet(folders.trips / _TRIPS), _files(folders.trips / "fixes"), sites
+    )
 
 
 def read_prepared(folders: Folders) -> tuple[Prepared, Quality]:

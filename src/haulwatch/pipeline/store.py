@@ -1,6 +1,6 @@
 """A fleet's trips after cutting: one table of trips, and the fixes of each partition."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +15,7 @@ from haulwatch.runtime import arrays
 from haulwatch.schema.fixes import FixTable
 from haulwatch.schema.trips import TripTable
 from haulwatch.tracks.trips import Trips, hash_fraction
+from haulwatch.trips.sites import Sites
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class TripStore:
     table: TripTable
     """Its `partition` column says which of the `pieces` has the fixes of each trip."""
     pieces: list[Piece]
+    sites: Sites = field(default_factory=Sites)
+    """The learned sites between which the trips were cut."""
 
     def only(self, which: pd.Series | pd.Index) -> Self:
         return replace(self, table=self.table.loc[which])

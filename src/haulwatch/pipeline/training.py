@@ -32,6 +32,7 @@ from haulwatch.scoring.familiarity import Familiar
 from haulwatch.scoring.fusion import Fusion
 from haulwatch.tracks.labels import attach
 from haulwatch.tracks.trips import TRAINING_PIECE, Trips, hash_fraction
+from haulwatch.trips.sites import Sites
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,7 @@ class _History(BaseModel):
     """The part of the manifest that the deviation filter finds."""
 
     groundwork: Preprocessor
+    sites: Sites
     data_hash: str
     trips: int
     deviating: list[str]
@@ -88,6 +90,7 @@ def filter_deviations(
     deviating = history.table["trip_id"][scores > params.training.deviation_score]
     record = _History(
         groundwork=preprocessor,
+        sites=store.sites,
         data_hash=data_hash,
         trips=len(history),
         deviating=sorted(deviating),

@@ -5,7 +5,7 @@ from typing import Annotated
 import pandas as pd
 
 from haulwatch.schema.columns import FIXES, READINGS
-from haulwatch.schema.table import Column, Schema
+from haulwatch.schema.table import Column, Schema, position
 
 _ORIGIN = (
     Column("source", "count", "The number of the file, or of the sheet, that it came from"),
@@ -33,7 +33,9 @@ CUT_FIXES = Schema(
     "cut fixes",
     (
         *VALID_FIXES.columns,
-        Column("trip", "count", "The number of its trip, or -1 during a long stop"),
+        Column("opens_series", "bool", "Whether it is the first of a vehicle or of a given trip"),
+        Column("leg", "count", "The number of its leg, or -1 during a long stop"),
+        Column("trip", "count", "The number of its trip, or -1 between trips"),
         Column("device_fault", "bool", "Whether the position is ruled out. Others are trusted"),
         Column("frozen", "bool", "Whether it repeats a position while the truck drove on"),
         Column("stopped", "bool", "Whether it lies inside a stop"),
@@ -48,6 +50,23 @@ CUT_FIXES = Schema(
 )
 FixTable = Annotated[pd.DataFrame, CUT_FIXES]
 """The valid fixes in order, each with its flags, its motion and its trip."""
+
+STAYS = Schema(
+    "stays",
+    (
+        Column("series", "count", "The number of the vehicle's run of fixes that it lies in"),
+        Column("first_fix", "count", "The position of its first fix among those of the partition"),
+        Column("last_fix", "count", "The position of its last fix"),
+        Column("next_fix", "count", "The position of the trusted fix after it, if there is one"),
+        Column("arrive_s", "number", "When it began", "s"),
+        Column("leave_s", "number", "When it ended", "s"),
+        *position("", "its first fix"),
+        Column("turns_back", "bool", "Whether the truck then went back the way that it came"),
+        Column("round", "count", "1 at the ends of a delivery round, -1 at its stops, else 0"),
+    ),
+)
+StayTable = Annotated[pd.DataFrame, STAYS]
+"""The times for which a vehicle stayed in one place, or in one yard, between its legs."""
 
 DEVICE_DAYS = Schema(
     "device days",

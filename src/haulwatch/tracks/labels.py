@@ -7,16 +7,24 @@ from haulwatch.schema.columns import LabelTable
 from haulwatch.schema.trips import TripTable
 from haulwatch.tracks.clock import seconds
 
+DERIVED_ID = r"(?:^|@)([^@]*)-(\d{8}T\d{6}Z)$"
+"""This finds the vehicle and the start in the id that Haulwatch gave a trip."""
+
 
 def attach(table: TripTable, labels: LabelTable) -> pd.DataFrame:
     """Return each trip's `label` and `kind`, and the id that it was `labelled_as`.
 
     A label finds its trip by id. Failing that, it goes to the trip of its vehicle that it overlaps
-    most, because late fixes can move a trip's start, and with it the id.
+    most, because late fixes can move a trip's start, and with it the id. A label that has only an
+    id of Haulwatch's own making goes to the trip that holds the start which that id states.
     """
     trips = pd.Series(np.arange(len(table)), table["trip_id"])
     position = labels["trip_id"].map(trips)
-    lost = labels[position.isna()].dropna(subset=["vehicle_id", "start", "end"])
+    lost = labels[position.isna()]
+    stated = lost["trip_id"].str.extract(DERIVED_ID)
+    start = pd.to_datetime(stated[1], format="%Y%m%dT%H%M%SZ", utc=True, errors="coerce")
+    from_id = {"vehicle_id": stated[0], "start": start, "end": start + pd.Timedelta(minutes=10)}
+    lost = lost.fillna(from_id).dropna(subset=["vehicle_id", "start", "end"])
     if len(lost):
         position = position.fillna(_most_overlapped(table, lost))
     # Where two trips have become one, an anomaly in either counts.

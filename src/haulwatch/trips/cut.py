@@ -1,4 +1,4 @@
-"""Flag each fix and give it to a trip. Only the parameters and the vehicle's own fixes matter."""
+"""Flag each fix and give it to a leg. Only the parameters and the vehicle's own fixes matter."""
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from haulwatch.trips.settings import TripParams
 from haulwatch.trips.stops import resting_steps, standing_steps
 
 
-def cut(fixes: ValidFixTable, params: TripParams, first_number: int = 0) -> FixTable:
-    """Return the fixes in order with their flags. Trips are numbered from `first_number`."""
+def cut(fixes: ValidFixTable, params: TripParams) -> FixTable:
+    """Return the fixes in order, with their flags, their motion and their legs."""
     fixes, series, tracks = arrange(fixes, params.reuse_gap_s)
     misdated, ends_hole = doubts.misdated(series, tracks, params)
     unmeasured = doubts.without_velocity(series, fixes["heading_deg"].to_numpy(), params)
@@ -29,12 +29,17 @@ def cut(fixes: ValidFixTable, params: TripParams, first_number: int = 0) -> FixT
     stopped = standing | np.roll(standing, -1)
     opens = series.first | (resting_steps(series, standing, fault, params) & ~given)
     pieces = arrays.offsets_from_starts(opens)
-    is_trip = given[opens] | _goes_somewhere(series, pieces, fault, stopped, params)
-    is_trip &= arrays.run_sums(~misdated, pieces) > 0
-    trip = np.where(is_trip, np.cumsum(is_trip) - 1 + first_number, -1)[arrays.run_numbers(pieces)]
+    is_leg = given[opens] | _goes_somewhere(series, pieces, fault, stopped, params)
+    is_leg &= arrays.run_sums(~misdated, pieces) > 0
+    leg = np.where(is_leg, np.cumsum(is_leg) - 1, -1)[arrays.run_numbers(pieces)]
 
     fixes = fixes.assign(
-        trip=trip, device_fault=fault, frozen=frozen, stopped=stopped, jump=is_jump(series, params)
+        opens_series=series.first,
+        leg=leg,
+        device_fault=fault,
+        frozen=frozen,
+        stopped=stopped,
+        jump=is_jump(series, params),
     )
     return fixes.assign(**motion_columns(fixes, trusted, standing, ends_hole, params))
 
@@ -55,7 +60,7 @@ def _find_faults(series: Series, known: Bools, params: TripParams) -> tuple[Bool
 def _goes_somewhere(
     series: Series, pieces: Ints, fault: Bools, stopped: Bools, params: TripParams
 ) -> Bools:
-    """Return whether each piece between rests is a trip. One too brief to show a stop counts."""
+    """Return whether each piece between rests is a leg. One too brief to show a stop counts."""
     piece = arrays.run_numbers(pieces)
     trusted = np.flatnonzero(~fault)
     opens = arrays.run_starts(piece[trusted])

@@ -1,139 +1,109 @@
-"""With waybills, each waybill is a trip. It replaces the trips that it covers."""
+"""Join legs into hauls, each from one site to the next, with the rests and silences inside.
 
-from itertools import permutations
+A haul ends at a stay in a site, at a stay where the truck turns back, and at one that is too long
+for a rest. That depends only on the sites, and on the vehicle's own fixes within a few days.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
-from haulwatch.runtime.arrays import Array, Ints
-from haulwatch.schema.columns import WAYBILLS, WaybillTable
-from haulwatch.schema.fixes import FixTable
-from haulwatch.schema.trips import ENDS, TRIP_WAYBILLS, TripTable
-from haulwatch.sources.vocabulary import squash
-from haulwatch.tracks.clock import seconds
-from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
-from haulwatch.tracks.ids import among
-from haulwatch.trips.sites import Haul, HaulParams, VehicleTrack
-
-FAST_KMH = 90
-"""No truck averages more than this in a straight line between the sites of two waybills."""
-PLACES = ["origin_place", "origin_county", "dest_place", "dest_county"]
-_MISSES = ["origin_miss_km", "dest_miss_km"]
+from haulwatch.places.given import GivenSite, locate
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Bools, Floats, Ints
+from haulwatch.schema.fixes import FixTable, StayTable
+from haulwatch.tracks.geodesy import distance_m
+from haulwatch.trips.settings import JoiningParams
+from haulwatch.trips.sites import NO_SITE, Sites
+from haulwatch.trips.stays import find_stays, trusted_rows
 
 
-def with_plates(waybills: WaybillTable, vehicles: pd.Series) -> WaybillTable:
-    """Spell each plate as the fixes do, where only case, spaces or dashes differ.
+def join_legs(
+    fixes: FixTable,
+    learned: Sites,
+    given: Sequence[GivenSite],
+    params: JoiningParams,
+) -> Ints:
+    """Return the trip of each fix, or -1. Trips are numbered from 0, in the order of the fixes."""
+    lat, lon = (fixes[axis].to_numpy()[trusted_rows(fixes)] for axis in ("lat", "lon"))
+    ends = _haul_ends(find_stays(fixes, params), lat, lon, learned, given, params)
+    follows = np.diff(ends["series"]) == 0
+    first, last = ends["last_fix"].to_numpy()[:-1], ends["first_fix"].to_numpy()[1:]
+    first, last = first[follows & (first < last)], last[follows & (first < last)]
+    leaves = _leaves_its_site(lat, lon, fixes["frozen"].to_numpy(), first, last, learned, given)
+    first, last = first[leaves], last[leaves]
 
-    This also adds the signed times in seconds, as `depart_s` and `arrive_s`.
-    """
-    known = pd.Series(vehicles.to_numpy(), vehicles.map(squash))
-    known = known[~known.index.duplicated(keep=False)]
-    plates = waybills["vehicle_id"].fillna("")
-    spelled = {plate: known.get(squash(plate), plate) for plate in plates.unique()}
-    times = {
-        "depart_s": seconds(waybills["depart_time"]),
-        "arrive_s": seconds(waybills["arrive_time"]),
-    }
-    return waybills.assign(vehicle_id=plates.map(spelled).astype("str"), **times)
-
-
-def assign(
-    fixes: FixTable, waybills: WaybillTable, params: HaulParams
-) -> tuple[FixTable, dict[int, Haul]]:
-    """Make each waybill's fixes a trip, numbered as the waybill is. Return them and the hauls.
-
-    Part loads share their fixes, so a fix that another trip has is repeated as `borrowed`.
-    """
-    time_s, given = seconds(fixes["time"]), fixes["trip_id"].to_numpy(object)
-    of_vehicle = fixes.groupby("vehicle_id").indices
-    hauls: dict[int, Haul] = {}
-    members: dict[int, Ints] = {}
-    usable = waybills[
-        waybills["vehicle_id"].isin(of_vehicle) & (waybills["depart_s"] <= waybills["arrive_s"])
-    ]
-    for vehicle, own in usable.groupby("vehicle_id"):
-        rows = np.asarray(of_vehicle[vehicle])
-        rows = rows[np.unique(time_s[rows], return_index=True)[1]]
-        track, times_s, ids = VehicleTrack.of(fixes.iloc[rows]), time_s[rows], given[rows]
-        named = set(ids)
-        for number, waybill in zip(own.index, own.itertuples(), strict=True):
-            haul = hauls[number] = track.haul(waybill, params)
-            window = slice(
-                np.searchsorted(times_s, haul.start_s),
-                np.searchsorted(times_s, haul.end_s, "right"),
-            )
-            members[number] = (
-                rows[ids == waybill.waybill_id] if waybill.waybill_id in named else rows[window]
-            )
-    return _regrouped(fixes, members, waybills["waybill_id"]), hauls
-
-
-def with_waybills(
-    table: TripTable, waybills: WaybillTable, hauls: dict[int, Haul], params: HaulParams
-) -> TripTable:
-    """Return the table with the columns of `TRIP_WAYBILLS`, and with a row for every waybill."""
-    found = pd.DataFrame([*map(vars, hauls.values())], list(hauls), list(vars(Haul(0, 0))), float)
-    facts = WAYBILLS.complete(waybills).join(found)
-    has_position = facts[["origin_lat", "dest_lat"]].notna().to_numpy()
-    has_name = facts[PLACES].notna().to_numpy().reshape(-1, 2, 2).any(axis=2)
-    facts = facts.assign(
-        created_s=seconds(facts["created_time"]),
-        site_unseen=(has_position & facts[_MISSES].isna()).any(axis=1),
-        site_only_named=(has_name & ~has_position).any(axis=1),
-        confirmed=(facts[[*_MISSES, "wrong_order"]] == 0).all(axis=1),
+    # A given trip stays as it is. So does a series that is too brief to show any stop.
+    series = arrays.offsets_from_starts(fixes["opens_series"].to_numpy())
+    leg, is_whole = (
+        fixes["leg"].to_numpy(),
+        ~np.isin(series[:-1], series[np.searchsorted(series, first, "right") - 1]),
     )
-    facts["rival"] = _rivals(facts, params).mask(facts["confirmed"])
+    is_whole &= (leg[series[:-1]] >= 0) & (leg[series[:-1]] == leg[series[1:] - 1])
+    first = np.concatenate([first, series[:-1][is_whole]])
+    last = np.concatenate([last, series[1:][is_whole] - 1])
 
-    trackless = facts[~facts.index.isin(table.index)]
-    if len(trackless):
-        names = {"waybill_id": "trip_id", "depart_time": "start", "arrive_time": "end"}
-        zeros = dict.fromkeys(table.select_dtypes("number").columns.difference(ENDS), 0)
-        stubs = trackless[["vehicle_id", *names]].rename(columns=names).assign(**zeros)
-        table = pd.concat([table, stubs])
-    facts = facts.rename(columns={"waybill_id": "id"}).add_prefix("waybill_")
-    return table.join(facts[TRIP_WAYBILLS.names].astype(TRIP_WAYBILLS.dtypes))
+    order, trip = np.argsort(first), np.full(len(fixes), -1)
+    sizes = (last + 1 - first)[order]
+    trip[arrays.ranges(first[order], sizes)] = np.repeat(np.arange(len(sizes)), sizes)
+    return trip
 
 
-def _regrouped(fixes: FixTable, members: dict[int, Ints], ids: pd.Series) -> FixTable:
-    rows = np.concatenate([np.empty(0, int), *members.values()])
-    numbers = np.repeat(np.array(list(members), int), [len(some) for some in members.values()])
-    covered = np.zeros(len(fixes), bool)
-    covered[rows] = True
-    # A given trip keeps its row unless it is the waybill's own.
-    mostly = pd.Series(covered).groupby(fixes["trip"]).transform("mean") >= 0.5
-    trip = fixes["trip"].mask(mostly & (fixes["trip_id"].isna() | among(fixes["trip_id"], ids)), -1)
-    own = (trip.to_numpy()[rows] < 0) & ~pd.Index(rows).duplicated()
-    hauled = fixes.iloc[rows].assign(trip=numbers, trip_id=ids.loc[numbers].array, borrowed=~own)
-    rest = fixes.assign(trip=trip, borrowed=False)[~(covered & (trip < 0))]
-    return pd.concat([rest, hauled], ignore_index=True)
+def _haul_ends(
+    stays: StayTable,
+    lat: Floats,
+    lon: Floats,
+    learned: Sites,
+    given: Sequence[GivenSite],
+    params: JoiningParams,
+) -> StayTable:
+    """Return the stays at which one haul ends and the next one begins."""
+    first, last = stays["first_fix"].to_numpy(), stays["last_fix"].to_numpy()
+    opens = arrays.run_starts(stays["series"].to_numpy())
+    closes = np.roll(opens, -1)
+    following = stays["next_fix"].to_numpy()
+    into_m = distance_m(lat[first - 1], lon[first - 1], lat[first], lon[first])
+    out_m = distance_m(lat[last], lon[last], lat[following], lon[following])
 
+    is_long = (stays["leave_s"] - stays["arrive_s"]).to_numpy() >= params.longest_rest_s
+    # If the truck turns up far away after such a time, it may as well have stood there.
+    is_long |= np.roll(is_long & (out_m >= params.errand_m), 1) & (first == np.roll(following, 1))
+    in_round = stays["round"].to_numpy()
+    is_end = stays["turns_back"].to_numpy() | learned.are_visited(stays)
+    is_end = np.where(in_round == 0, is_end, in_round > 0)
+    is_end |= is_long | (locate(given, lat[first], lon[first]) >= 0)
 
-def _rivals(waybills: WaybillTable, params: HaulParams) -> pd.Series:
-    """Return, for each waybill, another one that its truck cannot also have done in that time."""
-    placed = waybills.dropna(subset=[*ENDS, "depart_s", "arrive_s"]).sort_values(
-        ["vehicle_id", "depart_s"]
+    # A stay of one fix can belong to only one haul, so the other haul loses its step to that fix.
+    # The shorter step is given up, and only if it is short.
+    is_lone = (first == last) & ~opens & ~closes
+    is_end &= ~is_lone | (np.minimum(into_m, out_m) < params.yard_m)
+    ends = stays.assign(
+        first_fix=np.where(is_lone & (into_m < out_m), first - 1, first),
+        last_fix=np.where(is_lone & (into_m >= out_m), following, last),
     )
-    placed = placed[placed["vehicle_id"] != ""]
-    sites, vehicle = placed[ENDS].to_numpy(), placed["vehicle_id"].to_numpy(object)
-    depart_s, arrive_s = placed[["depart_s", "arrive_s"]].to_numpy().T
-    rivals = pd.Series(index=waybills.index, dtype="str")
-    for a in range(len(placed)):
-        b = a + 1
-        while b < len(placed) and vehicle[b] == vehicle[a] and depart_s[b] < arrive_s[a]:
-            allowed_s = max(arrive_s[a], arrive_s[b]) - depart_s[a] + params.sign_off_s / 3
-            if _shortest_tour_m(sites[a], sites[b]) * KMH_PER_MS / FAST_KMH > allowed_s:
-                rivals[placed.index[[a, b]]] = placed["waybill_id"].iloc[[b, a]].to_numpy()
-            b += 1
-    return rivals
+    return ends[is_end | opens | closes]
 
 
-def _shortest_tour_m(one: Array, other: Array) -> float:
-    """Return the shortest way through two waybills' sites, each origin before its destination."""
-    lat, lon = np.append(one, other).reshape(4, 2).T
-    apart_m = distance_m(lat[:, None], lon[:, None], lat, lon)
-    return float(apart_m[_TOURS[:, :-1], _TOURS[:, 1:]].sum(axis=1).min())
+def _leaves_its_site(
+    lat: Floats,
+    lon: Floats,
+    frozen: Bools,
+    first: Ints,
+    last: Ints,
+    learned: Sites,
+    given: Sequence[GivenSite],
+) -> Bools:
+    """Return which hauls are more than a move within one site, such as from its gate to a dock."""
 
+    def site_of(rows: Ints) -> Ints:
+        own, other = locate(given, lat[rows], lon[rows]), learned.locate(lat[rows], lon[rows])
+        return np.where(own >= 0, own + len(learned.centres), other)
 
-_TOURS = np.array(
-    [t for t in permutations(range(4)) if t.index(0) < t.index(1) and t.index(2) < t.index(3)]
-)
+    site = site_of(first)
+    doubtful = np.flatnonzero((site != NO_SITE) & (site == site_of(last)))
+    sizes = (last + 1 - first)[doubtful]
+    rows = arrays.ranges(first[doubtful], sizes)
+    is_outside = (site_of(rows) != np.repeat(site[doubtful], sizes)) | frozen[rows]
+    leaves = np.ones(len(first), bool)
+    leaves[doubtful] = arrays.run_sums(is_outside, arrays.offsets_from_sizes(sizes)) > 0
+    return leaves

@@ -13,7 +13,7 @@ from haulwatch.trips.series import Series
 from haulwatch.trips.settings import MOVING_KMH, TripParams
 
 SPARSE_STEPS = 4
-"""In a sparse feed, a silence lasts at least this many of the trip's usual steps."""
+"""In a sparse feed, a silence lasts at least this many of the leg's usual steps."""
 
 
 def motion_columns(
@@ -24,11 +24,11 @@ def motion_columns(
     `ends_hole` marks the steps in which the tracker did report, but under the wrong date.
     """
     keep = ~fixes["device_fault"].to_numpy()
-    trip = fixes["trip"].to_numpy()
+    leg = fixes["leg"].to_numpy()
     moves_so_far = np.cumsum(~standing)[keep]
     stood = ~trusted.first & (moves_so_far == trusted.before(moves_so_far))
     step_m = _without_jitter(trusted, stood)
-    silent = _is_silence(trusted, trip[keep], params) & ~ends_hole[keep]
+    silent = _is_silence(trusted, leg[keep], params) & ~ends_hole[keep]
     unobserved = ~stood & (silent | is_jump(trusted, params))
 
     def spread(values: Array, elsewhere: float) -> Array:
@@ -48,7 +48,7 @@ def motion_columns(
     columns = {"step_m": spread(step_m, 0), "unobserved": spread(unobserved, False)}
     columns["filled"], columns["derived"] = np.zeros((2, len(fixes)), dtype=np.uint8)
     for name in ("speed_kmh", "heading_deg"):
-        lacking = _lacking(fixes[name].to_numpy(), trip)
+        lacking = _lacking(fixes[name].to_numpy(), leg)
         if name == "speed_kmh":
             lacking |= spread(held, False)
         if lacking.any():
@@ -83,13 +83,13 @@ def _without_jitter(trusted: Series, stood: Bools) -> Floats:
     return step_m
 
 
-def _is_silence(trusted: Series, trip: Ints, params: TripParams) -> Bools:
-    opens = arrays.run_starts(trip)
+def _is_silence(trusted: Series, leg: Ints, params: TripParams) -> Bools:
+    opens = arrays.run_starts(leg)
     long = trusted.step_s > min(params.silence_s, params.long_stop_s)
-    rows = np.flatnonzero(np.isin(trip, trip[long & ~opens & (trip >= 0)]))
+    rows = np.flatnonzero(np.isin(leg, leg[long & ~opens & (leg >= 0)]))
     inside_s = pd.Series(np.where(opens[rows], np.nan, trusted.step_s[rows]))
-    usual_s = np.zeros(len(trip))
-    usual_s[rows] = inside_s.groupby(trip[rows]).transform("median")
+    usual_s = np.zeros(len(leg))
+    usual_s[rows] = inside_s.groupby(leg[rows]).transform("median")
     return np.asarray(
         trusted.step_s > np.clip(SPARSE_STEPS * usual_s, params.silence_s, params.long_stop_s)
     )
@@ -100,8 +100,8 @@ def _at_fixes(per_step: Floats, usable: Bools) -> Floats:
     return np.where(usable, per_step, np.roll(per_step, -1))
 
 
-def _lacking(values: Floats, trip: Ints) -> Bools:
-    """Return the fixes of the trips in which the feed never gives this reading."""
-    runs = arrays.offsets_from_starts(arrays.run_starts(trip))
+def _lacking(values: Floats, leg: Ints) -> Bools:
+    """Return the fixes of the legs in which the feed never gives this reading."""
+    runs = arrays.offsets_from_starts(arrays.run_starts(leg))
     lacking: Bools = (arrays.run_sums(~np.isnan(values), runs) == 0)[arrays.run_numbers(runs)]
-    return lacking & (trip >= 0)
+    return lacking & (leg >= 0)

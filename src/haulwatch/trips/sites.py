@@ -1,141 +1,83 @@
-"""Find a waybill's haul in the track: a stop at the origin, then one at the destination."""
+"""Learn a fleet's sites: the places where its hauls end.
 
-from dataclasses import dataclass
-from typing import Any, Self
+Many trucks also spend the night at one truck stop, so a long stay does not make a site. What does
+is that trucks turn back there, or stay for longer than any night's rest.
+"""
+
+from collections.abc import Iterable
+from typing import Self
 
 import numpy as np
-from pydantic import PositiveFloat
+import pandas as pd
+from pydantic import BaseModel
+from scipy.spatial import KDTree
 
-from haulwatch.runtime import arrays
-from haulwatch.runtime.arrays import Bools, Floats, Ints
-from haulwatch.runtime.section import Section
-from haulwatch.schema.fixes import FixTable
-from haulwatch.tracks.clock import seconds
-from haulwatch.tracks.geodesy import distance_m
+from haulwatch.runtime.arrays import Bools, Floats, Ints, run_starts
+from haulwatch.schema.fixes import StayTable
+from haulwatch.tracks.geodesy import cartesian_m, steps_m
+from haulwatch.trips.settings import JoiningParams
 
-DETOUR = 1.2
-"""A site may have been visited unseen if it lies within this multiple of a silence's distance."""
-
-
-class HaulParams(Section):
-    """How a waybill is matched to its track."""
-
-    sign_off_s: PositiveFloat = 21600
-    """The truck may have left or arrived this long outside the signed times."""
-    site_radius_m: PositiveFloat = 2000
-    """A stop this near counts as at the site, whose coordinates are often just an address."""
+NO_SITE = -1
+CELL_DEG = 0.0025
+"""Visits are counted in cells of about 250 m, so that a busy depot costs no more than any place."""
 
 
-@dataclass(frozen=True)
-class Haul:
-    start_s: float
-    end_s: float
-    origin_miss_km: float = np.nan
-    """This is 0 if the truck stopped there, else how near it stopped, or NaN if that is unknown."""
-    dest_miss_km: float = np.nan
-    wrong_order: bool = False
-
-
-@dataclass(frozen=True)
-class VehicleTrack:
-    """One vehicle's trusted fixes, in time order."""
-
-    time_s: Floats
-    lat: Floats
-    lon: Floats
-    stopped: Bools
-    unobserved: Bools
-    trip: Ints
+class Sites(BaseModel):
+    centres: list[tuple[float, float]] = []
+    least_stay_s: list[float] = []
+    """For each site, the shortest visit in which a truck is taken to have loaded or unloaded."""
+    radius_m: float = 0
 
     @classmethod
-    def of(cls, fixes: FixTable) -> Self:
-        trusted = fixes[~fixes["device_fault"]]
-        columns = (
-            trusted[name].to_numpy() for name in ("lat", "lon", "stopped", "unobserved", "trip")
-        )
-        return cls(seconds(trusted["time"]), *columns)
+    def fit(cls, stays: Iterable[StayTable], params: JoiningParams) -> Self:
+        """Learn from the stays of each partition of a fleet."""
+        visits = pd.concat((_visits(some, params) for some in stays), ignore_index=True)
+        places = cls(centres=_centres(visits[visits["ends"]], params), radius_m=params.site_m)
+        visits["site"] = places.locate(visits["lat"].to_numpy(), visits["lon"].to_numpy())
+        visits = visits[visits["site"] != NO_SITE]
+        # A site may lie on a main road, where most trucks only take a break.
+        least_s = visits[visits["ends"]].groupby("site")["stay_s"].quantile(0.25) / 2
+        lasting = visits[visits["stay_s"] >= visits["site"].map(least_s)]
+        share = lasting.groupby("site")["ends"].mean()
+        sites = share.index[share >= params.site_share]
+        centres, least = [places.centres[site] for site in sites], least_s[sites].round().tolist()
+        return cls(centres=centres, least_stay_s=least, radius_m=params.site_m)
 
-    def between(self, start_s: float, end_s: float) -> Self:
-        """Return that period, and one more fix on each side in case the tracker was asleep."""
-        first, last = np.searchsorted(self.time_s, [start_s, end_s])
-        return type(self)(*(values[max(first - 1, 0) : last + 1] for values in vars(self).values()))
+    def locate(self, lat: Floats, lon: Floats) -> Ints:
+        """Return the number of the site that holds each place, or `NO_SITE`."""
+        tree = KDTree(cartesian_m(*np.reshape(self.centres, (-1, 2)).T))
+        apart_m, nearest = tree.query(cartesian_m(lat, lon))
+        return np.where(apart_m <= self.radius_m, nearest, NO_SITE)
 
-    def haul(self, waybill: Any, params: HaulParams) -> Haul:
-        """Find a waybill's haul. It is a row of the waybills, with `depart_s` and `arrive_s`."""
-        near = self.between(
-            waybill.depart_s - params.sign_off_s, waybill.arrive_s + params.sign_off_s
-        )
-        start_s, end_s = near._whole_legs(waybill.depart_s, waybill.arrive_s)
-        has_fixes = np.any((near.time_s >= start_s) & (near.time_s <= end_s))
-        if not has_fixes and not near._sleeps_through(start_s):
-            return Haul(start_s, end_s)
-        origin, dest = (
-            (waybill.origin_lat, waybill.origin_lon),
-            (waybill.dest_lat, waybill.dest_lon),
-        )
-        radius_m = float(np.fmin(params.site_radius_m, max(distance_m(*origin, *dest) / 3, 300)))
-        from_origin_m, from_dest_m = (
-            distance_m(near.lat, near.lon, *site) for site in (origin, dest)
-        )
-        left_s = near._visits_s(from_origin_m <= radius_m)[1]
-        reached_s = near._visits_s(from_dest_m <= radius_m)[0]
+    def are_visited(self, stays: StayTable) -> Bools:
+        """Return which stays belong to a visit to a site that is long enough to end a haul."""
+        site = self.locate(stays["lat"].to_numpy(), stays["lon"].to_numpy())
+        visits = stays.groupby(np.cumsum(run_starts(site, stays["series"].to_numpy())))
+        stay_s = visits["leave_s"].transform("max") - visits["arrive_s"].transform("min")
+        return np.asarray(stay_s >= np.append(self.least_stay_s, np.inf)[site])
 
-        def misfit_s(haul: tuple[float, float]) -> float:
-            """A late sign-off at the end is commoner than a wrong one at the start."""
-            return float(abs(haul[0] - waybill.depart_s) + abs(haul[1] - waybill.arrive_s) / 4)
 
-        hauls = [(s, reached_s[reached_s > s][0]) for s in left_s if np.any(reached_s > s)]
-        if hauls:
-            return Haul(*min(hauls, key=misfit_s), origin_miss_km=0, dest_miss_km=0)
-        origin_seen = near._would_have_seen(from_origin_m, radius_m, 0, waybill.depart_s)
-        dest_seen = near._would_have_seen(from_dest_m, radius_m, -1, waybill.arrive_s)
-        origin_miss_km = 0 if len(left_s) else near._nearest_halt_km(from_origin_m, origin_seen)
-        dest_miss_km = 0 if len(reached_s) else near._nearest_halt_km(from_dest_m, dest_seen)
-        wrong_order = bool(len(left_s) and len(reached_s) and origin_seen and dest_seen)
-        return Haul(start_s, end_s, origin_miss_km, dest_miss_km, wrong_order)
+def _visits(stays: StayTable, params: JoiningParams) -> pd.DataFrame:
+    """Return each run of nearby stays with its place, its length, and whether it `ends` a haul."""
+    lat, lon = stays["lat"].to_numpy(copy=True), stays["lon"].to_numpy(copy=True)
+    opens = run_starts(stays["series"].to_numpy()) | (steps_m(lat, lon) > params.site_m)
+    turns = np.where(stays["round"] == 0, stays["turns_back"], stays["round"] > 0)
+    visits = stays.assign(turns=turns).groupby(np.cumsum(opens))
+    stay_s = visits["leave_s"].max() - visits["arrive_s"].min()
+    ends = visits["turns"].any() | (stay_s >= params.site_stay_s)
+    return visits[["lat", "lon"]].last().assign(stay_s=stay_s, ends=ends)
 
-    def _nearest_halt_km(self, apart_m: Floats, would_have_seen: bool) -> float:
-        return float(np.min(apart_m[self._halts]) / 1000) if would_have_seen else np.nan
 
-    @property
-    def _halts(self) -> Bools:
-        """The fixes at which the truck stood, or may have: at the ends of legs and of silences."""
-        edges = self.unobserved | arrays.run_starts(self.trip)
-        return np.asarray(self.stopped | edges | np.roll(edges, -1))
-
-    def _visits_s(self, at_site: Bools) -> tuple[Floats, Floats]:
-        """Return the times of the first and the last halt in each visit to a site."""
-        visit = np.cumsum(arrays.run_starts(at_site))[at_site & self._halts]
-        halts_s = self.time_s[at_site & self._halts]
-        opens = arrays.run_starts(visit)
-        return halts_s[opens], halts_s[np.roll(opens, -1)]
-
-    def _whole_legs(self, depart_s: float, arrive_s: float) -> tuple[float, float]:
-        """Return the signed times, moved out to the ends of the legs that lie mostly within."""
-        inside = (self.time_s >= depart_s) & (self.time_s <= arrive_s)
-        for trip in np.unique(self.trip[inside & (self.trip >= 0)]):
-            leg = self.trip == trip
-            if inside[leg].mean() >= 0.5:
-                depart_s = min(depart_s, self.time_s[leg][0])
-                arrive_s = max(arrive_s, self.time_s[leg][-1])
-        return depart_s, arrive_s
-
-    def _sleeps_through(self, time_s: float) -> bool:
-        """Return whether the tracker was silent then, with the truck in one place throughout."""
-        after = int(np.searchsorted(self.time_s, time_s))
-        return (
-            0 < after < len(self.time_s)
-            and not self.unobserved[after]
-            and bool(self.stopped[after])
-        )
-
-    def _would_have_seen(
-        self, apart_m: Floats, radius_m: float, edge: int, signed_s: float
-    ) -> bool:
-        """Return whether the track rules out a visit. `edge` is its end that is nearer in time."""
-        beyond_s = (self.time_s[edge] - signed_s) * (1 if edge else -1)
-        reaches = beyond_s > 3600 or (beyond_s > -3600 and (self.stopped[edge] or beyond_s >= 0))
-        last = np.flatnonzero(self.unobserved[1:]) + 1
-        jump_m = distance_m(self.lat[last - 1], self.lon[last - 1], self.lat[last], self.lon[last])
-        unseen = apart_m[last - 1] + apart_m[last] <= DETOUR * jump_m + 2 * radius_m
-        return bool(reaches and not unseen.any() and not np.isnan(apart_m[0]))
+def _centres(ends: pd.DataFrame, params: JoiningParams) -> list[tuple[float, float]]:
+    """Take the place with the most ends of hauls around it, then the best beyond it, and so on."""
+    cells = ((ends[["lat", "lon"]] / CELL_DEG).round() * CELL_DEG).round(5).value_counts(sort=False)
+    cells = cells.sort_index()
+    tree = KDTree(cartesian_m(*np.reshape(cells.index.tolist(), (-1, 2)).T))
+    near, counts = tree.query_ball_tree(tree, params.site_m), cells.to_numpy()
+    around = np.array([counts[rows].sum() for rows in near])
+    is_free, centres = around >= params.site_ends, []
+    for cell in np.lexsort((-counts, -around)):
+        if is_free[cell]:
+            centres.append(cells.index[cell])
+            is_free[near[cell]] = False
+    return centres

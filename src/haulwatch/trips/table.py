@@ -30,10 +30,10 @@ def describe(fixes: FixTable) -> TripTable:
         pd.Index(trip[first], name="trip"),
     )
     for name in FILLABLE:
-        blanks = arrays.run_counts(np.isnan(fixes[name].to_numpy()), runs)
-        derived = arrays.run_counts(fixes["derived"].to_numpy() & bit(name) > 0, runs)
-        reported = (blanks < sizes) & (derived < sizes)
-        table[f"blank_{name}"] = np.where(reported, blanks, 0)
+        is_blank = np.isnan(fixes[name].to_numpy())
+        is_reported = ~is_blank & (fixes["derived"].to_numpy() & bit(name) == 0)
+        has_reading = arrays.run_counts(is_reported, runs) > 0
+        table[f"blank_{name}"] = np.where(has_reading, arrays.run_counts(is_blank, runs), 0)
     return table[table.index >= 0]
 
 

@@ -126,7 +126,9 @@ STAGES = {
         [_DATA.ingested],
     ),
     "validate": Stage(_validate, [_DATA.ingested], ["validation"], [_DATA.validated]),
-    "cut": Stage(_cut, [_DATA.validated], ["trips", "hauls", "input.timezone"], [_DATA.trips]),
+    "cut": Stage(
+        _cut, [_DATA.validated], ["trips", "joining", "hauls", "input.timezone"], [_DATA.trips]
+    ),
     "filter_deviations": Stage(
         partial(_train, training.filter_deviations),
         [_DATA.trips, RELATIVE.inbox],

@@ -75,11 +75,11 @@ def serving_params(model: Model, own: Params) -> Params:
     Trips are thus cut as they were for the model, and a verdict follows from its model and batch.
     """
     unlearned = {"input", "report", "watch", "cluster"}
-    trained = {k: v for k, v in model.manifest.params.items() if k not in unlearned}
+    trained = {k: v for k, v in model.manifest.settings.items() if k not in unlearned}
     return resolve(trained, own.model_dump(mode="json", include=unlearned))
 
 
 def cutting_digest(params: Params) -> str:
     """Return a digest of the parameters that decide where trips begin and end."""
-    sections = params.model_dump_json(include={"validation", "trips", "hauls"})
+    sections = params.model_dump_json(include={"validation", "trips", "joining", "hauls", "sites"})
     return hashlib.sha256(f"{sections}{params.input.zone}".encode()).hexdigest()[:12]

@@ -41,7 +41,7 @@ def reproduce(
     params = serving_params(model, read_params(paths))
     store = Store.open(paths).up_to(int(recorded["batch"]))
     with publishing(out, "results") as staging, Storage(paths.data) as storage:
-        prepared = prepare_all(store, storage, params)
+        prepared = prepare_all(store, storage, params, model.manifest.sites)
         trips, quality = prepared.store, store.quality().after(prepared.validation)
         context = scoring.context_of(trips, model, storage, params, holds_history=True)
         wanted = trips.only(trips.table["trip_id"] == trip_id)

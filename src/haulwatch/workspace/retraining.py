@@ -45,11 +45,7 @@ def retrain(operation: Operation) -> Retraining:
     outcome = Retraining(new.manifest, "promoted", new.manifest.model_id, warnings=unused)
     name, serving, damaged = outcome.serving, register.serving, operation.inspection.damaged_models
 
-    if (
-        serving
-        and serving != name
-        and (serving in damaged or operation.is_provisional(register, store))
-    ):
+    if serving and serving != name and _must_be_replaced(operation, register, store):
         return _replace(operation, register.superseding(serving), len(store), new, outcome)
     if name == serving:
         outcome = replace(outcome, decision="mended" if name in damaged else "unchanged")
@@ -74,10 +70,21 @@ def roll_back(operation: Operation) -> Rollback:
     return Rollback(register.served[-1], track_store(paths))
 
 
+def _must_be_replaced(operation: Operation, register: Register, store: Store) -> bool:
+    """Return whether the serving model cannot be compared fairly with a new one."""
+    name = register.served[-1]
+    if name in operation.inspection.damaged_models or operation.is_provisional(register, store):
+        return True
+    joins_legs = resolve(
+        Model.read(operation.paths.models / name).manifest.settings
+    ).joining.enabled
+    return joins_legs != operation.params.joining.enabled
+
+
 def _replace(
     operation: Operation, register: Register, batch: int, new: Model, outcome: Retraining
 ) -> Retraining:
-    """Replace a provisional or damaged model without a comparison, and score its trips again."""
+    """Replace the serving model without a comparison, and score its trips again."""
     damaged = dict(operation.inspection.damaged_models)
     lost = register.served[-1:] if damaged.pop(register.served[-1], None) else []
     register = register.model_copy(update={"served": [n for n in register.served if n not in lost]})

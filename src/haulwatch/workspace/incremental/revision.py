@@ -64,7 +64,9 @@ class Revision:
     def run(self, scratch_parent: Path) -> State:
         state = self.state
         catalog = state.catalog.extended(self.store)
-        recutting = Recutting(self.store, state.catalog, catalog, state.trips, self.params)
+        recutting = Recutting(
+            self.store, state.catalog, catalog, state.trips, self.model.manifest.sites, self.params
+        )
         with recutting.window(set(state.progress.to_rescore), scratch_parent) as window:
             return replace(self._revise(window), catalog=catalog)
 

@@ -7,7 +7,7 @@ from haulwatch.pipeline.store import Partition
 from haulwatch.runtime.arrays import Ints
 from haulwatch.schema.trips import TRIP_WAYBILLS
 
-_BOOKKEEPING = ("trip", "place", "source", "row", "borrowed")
+_BOOKKEEPING = ("trip", "leg", "place", "source", "row", "borrowed")
 """These columns say where a fix came from or where it is kept, which no score depends on."""
 
 

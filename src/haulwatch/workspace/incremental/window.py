@@ -24,6 +24,7 @@ from haulwatch.schema.columns import WaybillTable
 from haulwatch.schema.trips import TRIP_WAYBILLS, TripTable
 from haulwatch.tracks.clock import from_seconds, seconds
 from haulwatch.tracks.spans import Spans, from_times
+from haulwatch.trips.sites import Sites
 from haulwatch.trips.table import name
 from haulwatch.workspace.store.batches import Store
 from haulwatch.workspace.store.catalog import Catalog
@@ -48,17 +49,18 @@ class Recutting:
     catalog: Catalog
     earlier: TripTable
     """The trips of the last revision."""
+    sites: Sites
     params: Params
 
     @contextmanager
     def window(self, again: set[str], scratch_parent: Path) -> Iterator[Window]:
         """Cut around the changes, and around the earlier trips whose ids are in `again`.
 
-        The window grows, and is cut once more, if a trip of the core reaches too near to its edge
-        or makes a trip outside of the core change its id.
+        The window grows, and is cut once more, if a trip of the core reaches too near to its edge,
+        makes a trip outside of the core change its id, or no longer ends where it did.
         """
         earlier_spans = trip_spans(self.earlier, self.params)
-        changes = self.catalog.changed_days(self.last), self._signed_spans(self._amended)
+        changes = [self.catalog.changed_days(self.last), self._signed_spans(self._amended)]
         needed: list[pd.DataFrame] = []
         while True:
             is_asked = self.earlier["trip_id"].isin(again).to_numpy()
@@ -68,10 +70,17 @@ class Recutting:
             with Storage(scratch_parent) as storage:
                 prepared = self._prepare(loaded, storage)
                 table = prepared.store.table.copy()
-                inside = table[self._touches(table, core)]
+                touches = self._touches(table, core)
+                inside = table[touches]
                 table.loc[inside.index, "trip_id"], renamed = _named(inside, self.earlier[outside])
                 needed.append(trip_spans(inside, self.params))
-                if not renamed and loaded.cover(self._widened(needed[-1])):
+                # A haul that has grown takes in other trips, and one that was split leaves a part.
+                overlapped = _overlapping(self.earlier[outside], inside)
+                left_over = _overlapping(table[~touches], self.earlier[~outside])
+                stale = _not_among(overlapped, table), _not_among(left_over, self.earlier)
+                changes += [_own_spans(trips) for trips in stale if len(trips)]
+                is_settled = not renamed and not any(map(len, stale))
+                if is_settled and loaded.cover(self._widened(needed[-1])):
                     store = replace(prepared.store, table=table)
                     yield Window(replace(prepared, store=store), core, inside.index, outside)
                     return
@@ -113,7 +122,9 @@ class Recutting:
             waybills = waybills[is_loaded | is_amended].reset_index(drop=True)
         rows = ingesting.partition(self._rows(loaded), storage, self.params).with_waybills(waybills)
         sources = self.store.sources("gps")
-        return preparing.prepare(rows, sources, storage, self.params, self.catalog.dates)
+        return preparing.prepare(
+            rows, sources, storage, self.params, self.sites, self.catalog.dates
+        )
 
     def _rows(self, loaded: Spans) -> Iterator[pa.Table]:
         """Yield all rows of the new batches, and the earlier ones that lie in the spans."""
@@ -138,6 +149,22 @@ def trip_spans(table: TripTable, params: Params) -> pd.DataFrame:
         *(signed + slack_s),
     ]
     return from_times(table["vehicle_id"], np.fmin.reduce(times), np.fmax.reduce(times) + 1)
+
+
+def _own_spans(table: TripTable) -> pd.DataFrame:
+    return from_times(table["vehicle_id"], seconds(table["start"]), seconds(table["end"]) + 1e-3)
+
+
+def _overlapping(table: TripTable, others: TripTable) -> TripTable:
+    return table[Spans.of(_own_spans(others)).meet(_own_spans(table))]
+
+
+def _not_among(table: TripTable, others: TripTable) -> TripTable:
+    """Return the trips for which none of the others has the same vehicle, start and end."""
+    ours, theirs = (
+        pd.MultiIndex.from_frame(t[["vehicle_id", "start", "end"]]) for t in (table, others)
+    )
+    return table[~ours.isin(theirs)]
 
 
 def _named(new: TripTable, kept: TripTable) -> tuple[Array, set[str]]:

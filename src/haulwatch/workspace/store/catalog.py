@@ -12,7 +12,7 @@ from haulwatch.quality.rules import rolled_over_days
 from haulwatch.runtime.arrays import Array, Floats, offsets_from_sizes
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.spans import DAY_S, Spans, from_times, on_line
-from haulwatch.trips.hauls import with_plates
+from haulwatch.trips.waybills import with_plates
 from haulwatch.workspace.store import batches
 from haulwatch.workspace.store.batches import Store
 
@@ -86,7 +86,10 @@ class Catalog:
     def widened(self, spans: Spans, params: Params) -> Spans:
         """Widen spans to whole days, and as far beyond as one fix can affect how another is cut."""
         reach_s = max(
-            params.trips.reuse_gap_s, 2 * params.trips.believe_after_s, params.trips.long_stop_s
+            params.trips.reuse_gap_s,
+            2 * params.trips.believe_after_s,
+            params.trips.long_stop_s,
+            params.joining.longest_rest_s if params.joining.enabled else 0,
         )
         margin_s, frame = np.ceil(reach_s / DAY_S) * DAY_S, spans.frame
         start_s, end_s = frame["start_s"] // DAY_S * DAY_S, -(-frame["end_s"] // DAY_S) * DAY_S

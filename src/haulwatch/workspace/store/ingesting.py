@@ -14,6 +14,7 @@ from haulwatch.runtime.atomic import write_text
 from haulwatch.runtime.errors import InputError
 from haulwatch.runtime.scratch import scratch
 from haulwatch.schema.messages import Message, Text
+from haulwatch.trips.sites import Sites
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store.arrivals import arrivals, describe
 from haulwatch.workspace.store.batches import WAYBILLS, Store
@@ -67,9 +68,12 @@ def ingest_with_inbox(paths: Paths, storage: Storage, params: Params) -> tuple[I
         return _ingest(store, storage, params), store.quality()
 
 
-def prepare_all(store: Store, storage: Storage, params: Params) -> Prepared:
+def prepare_all(
+    store: Store, storage: Storage, params: Params, sites: Sites | None = None
+) -> Prepared:
     """Validate and cut all rows that stand."""
-    return preparing.prepare(_ingest(store, storage, params), store.sources("gps"), storage, params)
+    rows = _ingest(store, storage, params)
+    return preparing.prepare(rows, store.sources("gps"), storage, params, sites)
 
 
 def _ingest(store: Store, storage: Storage, params: Params) -> Ingested:

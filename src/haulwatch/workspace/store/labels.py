@@ -10,13 +10,11 @@ from haulwatch.runtime.errors import InputError
 from haulwatch.schema.columns import LABELS
 from haulwatch.sources.labels import read_labels
 from haulwatch.sources.read import read_whole
+from haulwatch.tracks.labels import DERIVED_ID
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store.changes import changing_store
 from haulwatch.workspace.store.erased import ErasedVehicles
 from haulwatch.workspace.store.register import Register
-
-_DERIVED_ID = r"(?:^|@)([^@]*)-\d{8}T\d{6}Z"
-"""The vehicle in a trip id that Haulwatch made."""
 
 
 def stored_labels(paths: Paths, params: Params) -> pd.DataFrame | None:
@@ -54,7 +52,7 @@ def store_labels(paths: Paths, params: Params) -> list[str]:
 def drop_erased(file: Path, erased: ErasedVehicles, params: Params) -> None:
     """Write a file of labels again without the erased vehicles, if it has any of them."""
     rows = read_whole([file], LABELS, params.input.model_copy(update={"header": []}))[0]
-    vehicles = rows["vehicle_id"].fillna(rows["trip_id"].str.extract(_DERIVED_ID)[0])
+    vehicles = rows["vehicle_id"].fillna(rows["trip_id"].str.extract(DERIVED_ID)[0])
     if (is_erased := erased.covers(vehicles, rows["start"])).any():
         write_csv(rows.loc[~is_erased, [column.name for column in LABELS.columns]], file)
 
