@@ -13,6 +13,7 @@ from haulwatch.report import sketches as sketching
 from haulwatch.report.language import Language
 from haulwatch.report.results import Results
 from haulwatch.report.tables import with_iso_times
+from haulwatch.schema.parties import PARTIES
 from haulwatch.schema.trips import ENDS
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.ids import among
@@ -25,6 +26,7 @@ _TRIP = [
     *("unobserved_km", "verdict", "score", "lane", "amount", "decision", "labelled_as"),
     *("model", "batch", "note", "waybill_distance_km", "waybill_depart_s", "waybill_arrive_s"),
     *(f"waybill_{end}" for end in ENDS),
+    *PARTIES,
     *(f"part_{name}" for name in DETECTORS),
 ]
 
@@ -41,6 +43,7 @@ def page_data(
     trips = listed.assign(note=numbers).round(dict.fromkeys(listed.filter(like="part_"), 2))
     if evidence is not None:
         evidence = evidence[among(evidence["trip_id"], listed["trip_id"])].drop(columns="stretch")
+        evidence = evidence.drop(columns=list(PARTIES), errors="ignore")
         evidence["original"] = evidence["original"].where(evidence["trip_id"].isin(shown))
     labels, language = results.labels, Language.named(params.language)
     return {

@@ -13,6 +13,7 @@ from haulwatch.report.language import Language, in_english
 from haulwatch.schema.columns import LabelTable
 from haulwatch.schema.findings import SHAPES, FindingTable
 from haulwatch.schema.fixes import DeviceDayTable, SetAsideTable
+from haulwatch.schema.parties import PARTIES
 from haulwatch.schema.trips import ScoredTripTable, TripTable
 from haulwatch.tracks.labels import attach
 from haulwatch.trips.lanes import NO_LANE
@@ -21,7 +22,7 @@ DECISIONS = {1.0: "confirmed", 0.0: "cleared"}
 _COLUMNS = [
     *("trip_id", "vehicle_id", "start", "end", "fixes", "distance_km", "verdict", "score"),
     *("score_.*", "unobserved_km", "driving_h", "device_faults", "lane", "amount"),
-    *("amount_at_risk", "decision", "model", "batch", "note"),
+    *("amount_at_risk", "decision", "model", "batch", "note", *PARTIES),
 ]
 """`trips` has those of these columns that apply. Each is a regular expression."""
 _DECIMALS = {"distance_km": 3, "unobserved_km": 3, "driving_h": 3}
@@ -60,11 +61,14 @@ class Results:
         zone, say = params.input.zone, Language.named(params.report.language)
         table = table.sort_values(["vehicle_id", "start", "trip_id"], ignore_index=True)
         table["driving_h"] = table["driving_s"] / 3600
+        parties = _parties(table)
+        table = table.join(parties, on="trip_id")
         if findings is not None:
             table = _ranked(_with_verdict_columns(table, say), labels)
             findings = findings.round({"lat": 6, "lon": 6, "score": 5})
             findings = findings.sort_values(["score", "finding_id"], ascending=[False, True])
             findings = _in_zone(say.with_reasons(findings, zone), zone)
+            findings = findings.join(parties, on="trip_id")
         table = _in_zone(table.round(_DECIMALS), zone)
 
         filled = {name: int(table[f"blank_{name}"].sum()) for name in fills.columns}
@@ -99,6 +103,12 @@ class Results:
 def with_file_names(set_aside: SetAsideTable, files: list[str]) -> pd.DataFrame:
     named = set_aside.assign(file=pd.array(files, "str").take(set_aside["source"].to_numpy(int)))
     return named[["file", "row", "reason", "detail"]].reset_index(drop=True)
+
+
+def _parties(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a column for each kind of party that any waybill names, indexed by the trip's id."""
+    named = table.set_index("trip_id").filter([f"waybill_{role}" for role in PARTIES])
+    return named.dropna(axis=1, how="all").rename(columns=lambda n: n.removeprefix("waybill_"))
 
 
 def _ranked(table: ScoredTripTable, labels: LabelTable | None) -> pd.DataFrame:

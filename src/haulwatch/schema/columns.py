@@ -39,6 +39,10 @@ WAYBILLS = Schema(
         Column("distance_km", "number", "Billed distance", "km"),
         Column("weight_t", "number", "Billed weight", "t"),
         Column("amount", "number", "Billed amount"),
+        Column("carrier", "text", "The firm or the owner that did the haul", personal=True),
+        Column("driver", "text", "The driver's name, followed by their number", personal=True),
+        Column("driver_number", "text", "A licence, id, phone or staff number", personal=True),
+        Column("customer", "text", "Who ordered the haul", personal=True),
     ),
 )
 WaybillTable = Annotated[pd.DataFrame, WAYBILLS]

@@ -25,6 +25,8 @@ class Column:
     fillable: bool = False
     nullable: bool = False
     """Whether a `bool` can be blank."""
+    personal: bool = False
+    """Whether its text may hold a national id or a phone number, which is masked on reading."""
 
     @property
     def is_numeric(self) -> bool:
@@ -51,6 +53,11 @@ class Schema:
     @property
     def dtypes(self) -> dict[str, str]:
         return {column.name: column.dtype for column in self.columns}
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether a message about a file of this table must mask the cells that it quotes."""
+        return any(column.personal for column in self.columns)
 
     def only(self, *names: str) -> tuple[Column, ...]:
         """Return some of the columns, for another table that shares them."""

@@ -6,6 +6,7 @@ from typing import Annotated
 import pandas as pd
 
 from haulwatch.schema.columns import FILLABLE, FIXES, WAYBILLS
+from haulwatch.schema.parties import PARTIES
 from haulwatch.schema.table import Column, Schema, position
 
 ENDS = ["origin_lat", "origin_lon", "dest_lat", "dest_lon"]
@@ -34,7 +35,7 @@ TRIPS = Schema(
 TripTable = Annotated[pd.DataFrame, TRIPS]
 """A row for each trip, indexed by the number that its fixes have in their `trip` column."""
 
-_STATED = WAYBILLS.only(*ENDS, "distance_km", "weight_t", "amount")
+_STATED = WAYBILLS.only(*ENDS, "distance_km", "weight_t", "amount", *PARTIES)
 TRIP_WAYBILLS = Schema(
     "the waybill of a trip",
     (

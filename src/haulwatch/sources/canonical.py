@@ -12,10 +12,11 @@ from haulwatch.runtime.arrays import Bools, Floats, Ints
 from haulwatch.runtime.errors import InputError
 from haulwatch.schema.fixes import ROWS
 from haulwatch.schema.table import Column, Schema
-from haulwatch.sources import datums, decoding, numbers, texts, times, units, zones
+from haulwatch.sources import datums, decoding, numbers, parties, texts, times, units, zones
 from haulwatch.sources.dates import DateReader
 from haulwatch.sources.headers import Heading, Wanted, feed_of
 from haulwatch.sources.inference import infer_columns
+from haulwatch.sources.masking import quotable
 from haulwatch.sources.pairs import split_pairs
 from haulwatch.sources.sheet import Block, Sheet
 from haulwatch.sources.source import Source
@@ -80,6 +81,8 @@ class _Converter:
             name = column.name
             if name not in cells:
                 frame[name] = self._absent(column, len(frame))
+            elif column.personal:
+                frame[name] = parties.read_names(cells[name], name, self.source)
             elif column.kind == "text":
                 frame[name] = texts.read_ids(cells[name], self.headings[name].text)
             else:
@@ -207,6 +210,8 @@ class _Converter:
         if not len(lost):
             return
         quoted = pd.Series(pc.utf8_slice_codeunits(text, 0, 60), lost, dtype="str")
+        if self.wanted.schema.is_personal:
+            quoted = pd.Series(text, lost, dtype="str").map(quotable).str[:60]
         if column.required:
             frame.loc[lost, "detail"] = f"{column.name} is '" + quoted + "'"
         else:

@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 
 from haulwatch.runtime.errors import InputError
 from haulwatch.schema.table import Kind, Schema
+from haulwatch.sources.masking import quotable
 from haulwatch.sources.settings import SourceParams
 from haulwatch.sources.vocabulary import FEEDS, FIELDS, UNITS, WRAPPERS, Feed, squash
 
@@ -114,7 +115,9 @@ class Wanted:
     def match_or_refuse(self, header: Sequence[str]) -> dict[str, Heading]:
         headings = self.match(header)
         if missing := self._missing(headings):
-            shown = ", ".join(repr(text[:30]) for text in header[:20])
+            # In a file that has no header, these cells are a record.
+            cells = map(quotable, header[:20]) if self.schema.is_personal else header[:20]
+            shown = ", ".join(repr(text[:30]) for text in cells)
             remedy = f"If it has another name, pass --set input.columns.{missing[0]}=NAME"
             if not headings:
                 remedy += "; if there is no header, list the columns in input.header"

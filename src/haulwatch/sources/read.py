@@ -16,6 +16,7 @@ from haulwatch.schema.columns import FIXES
 from haulwatch.schema.table import Schema
 from haulwatch.sources import canonical, files, frames, hive, limits
 from haulwatch.sources.headers import Wanted
+from haulwatch.sources.masking import masked
 from haulwatch.sources.settings import InputParams
 from haulwatch.sources.sheet import Sheet
 from haulwatch.sources.source import Source, check_zones
@@ -116,5 +117,5 @@ def _naming_errors(name: str) -> Iterator[None]:
         raise _NamedError(f"{name}: {error}") from None
     except _DAMAGE as error:
         raise _NamedError(
-            f"{name}: cannot be read ({str(error)[:200]}). Is it damaged, or misnamed?"
+            f"{name}: cannot be read ({masked(str(error))[:200]}). Is it damaged, or misnamed?"
         ) from error

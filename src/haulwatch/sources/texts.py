@@ -11,6 +11,8 @@ from haulwatch.sources.vocabulary import BLANKS, FLAGS
 
 FORMULA = r"'*[=+\-@\t\r]"
 """A spreadsheet would run text that starts like this, so CSV gives it one more apostrophe."""
+ROUNDED = r"^\d(?:[.,]\d+)?[eE]\+\d\d$"
+"""A spreadsheet writes a long id like this once it has taken it for a number."""
 
 
 def trimmed(cells: pa.Array) -> pa.Array:
@@ -26,15 +28,20 @@ def blanked(cells: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(BLANKS)), None, text)
 
 
-def read_ids(cells: pa.Array, heading: str) -> pd.Series:
-    """Return the ids as text, without the marks that keep a spreadsheet from changing them."""
+def as_written(cells: pa.Array) -> pa.Array:
+    """Return the cells as text, without the marks that keep a spreadsheet from changing them."""
     if pa.types.is_floating(cells.type):
         cells = pa.array([_whole(x) for x in cells.to_pylist()], pa.string())
+    text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    text = pc.replace_substring_regex(text, r'^=?"([^"]*)"$', r"\1")
+    return pc.replace_substring_regex(text, f"^'({FORMULA})", r"\1")
+
+
+def read_ids(cells: pa.Array, heading: str) -> pd.Series:
+    """Return the ids as text. An id that has lost its last digits is an error."""
     encoded = cells.dictionary_encode()
-    ids = pc.utf8_trim_whitespace(encoded.dictionary.cast(pa.string()))
-    ids = pc.replace_substring_regex(ids, r'^=?"([^"]*)"$', r"\1")
-    ids = pc.replace_substring_regex(ids, f"^'({FORMULA})", r"\1")
-    rounded = ids.filter(pc.match_substring_regex(ids, r"^\d([.,]\d+)?[eE]\+\d\d$"))
+    ids = as_written(encoded.dictionary)
+    rounded = ids.filter(pc.match_substring_regex(ids, ROUNDED))
     if len(rounded):
         raise InputError(
             f"{heading!r} holds {rounded[0].as_py()}: an id that was stored as a number and lost "

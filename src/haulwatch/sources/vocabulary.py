@@ -56,6 +56,7 @@ FLAGS: dict[str, float] = {
     word: float(value) for value, words in _data["flags"].items() for word in words
 }
 BLANKS: list[str] = _data["blanks"]
+NOBODY = {squash(word) for word in (*BLANKS, *_data["nobody"])}
 WRAPPERS = {squash(key) for key in _data["wrappers"]}
 PLATE = re.compile("|".join(_data["plates"].values()))
 TOTALS = {squash(word) for word in _data["totals"]}

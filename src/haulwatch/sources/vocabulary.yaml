@@ -58,6 +58,22 @@ names:
   distance_km: [distance, billed distance, 运距, 里程]
   weight_t: [weight, goods item gross weight, 重量, 货物重量]
   amount: [amount, total monetary amount, freight, price, 运费, 金额]
+  # In the ministry's format, `carrier` is the platform, and the actual carrier did the haul.
+  carrier: [actual carrier name, actual carrier, actual carrier id, 实际承运人名称, 实际承运人,
+    实际承运人统一社会信用代码或证件号码, carrier, carrier name, transporter, transporter name, haulier,
+    haulier name, hauler, trucking company, transport company, 承运商, 承运商名称, 承运人, 承运人名称,
+    承运单位, 承运公司, 承运方, 运输公司, 物流公司, 车队, carrier id, carrier code, transporter id,
+    transporter code, 承运商编号, 承运商编码]
+  driver: [driver, driver name, 司机, 司机姓名, 司机名称, 驾驶员, 驾驶员姓名]
+  driver_number: [driver number, driving license, driving licence, driver license, driver licence,
+    drivers license, drivers licence, driver license number, driver licence number, driver license no,
+    driver licence no, driver id number, driver national id, 司机身份证号, 司机身份证号码, 司机身份证,
+    驾驶员身份证号, 驾驶证号, 机动车驾驶证号, 身份证号, 身份证号码, driver id, driver no, driver code, 司机编号,
+    驾驶员编号, driver phone, driver phone number, driver mobile, driver mobile number,
+    driver mobile no, 司机手机号, 司机手机号码, 司机手机, 司机电话, 驾驶员电话, 驾驶员手机号]
+  customer: [customer, customer name, client, client name, shipper, shipper name, consignor,
+    consignor name, 客户, 客户名称, 货主, 货主名称, 托运人, 托运人名称, 托运单位, 发货人, 发货单位, 发货方,
+    customer id, customer code, client id, shipper id, consignor id, 客户编号, 客户编码]
 
   label: [label, is anomaly, anomaly, anomalous, is fraud, fraud, 标签, 是否异常]
   kind: [kind, 类型]
@@ -133,6 +149,10 @@ flags:
 
 # Cells that mean "no value". Ids are exempt: a truck may be called NA.
 blanks: ["", "-", "--", na, n/a, "#n/a", nan, nat, "null", none, nil, '\n']
+
+# What a waybill has in place of a carrier, a driver or a customer who is not known.
+nobody: ["0", unknown, unassigned, not assigned, not available, tbd, tba, tbc, pending, 无, 暂无,
+  未知, 待定, 未指派, 未分配]
 
 # A feed is known by its headers. Its units count only where the data does not show them.
 feeds:

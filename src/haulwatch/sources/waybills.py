@@ -4,6 +4,7 @@ from pathlib import Path
 
 from haulwatch.runtime.errors import InputError
 from haulwatch.schema.columns import WAYBILLS, WaybillTable
+from haulwatch.sources.parties import full_drivers
 from haulwatch.sources.read import Data, read_whole
 from haulwatch.sources.settings import InputParams
 from haulwatch.sources.source import Source, refuse_first
@@ -22,7 +23,7 @@ def read_waybills(
     if is_other.all() and len(rows):
         cause = "no row has a usable vehicle or time. Check its columns."
         raise InputError(f"{sources[0].name}: {cause}")
-    rows = rows[~is_other]
+    rows = rows.assign(driver=full_drivers(rows))[~is_other]
 
     unnamed = rows[rows["waybill_id"].isna()]
     refuse_first(unnamed, sources, "has no waybill_id. Give it one, or remove the row.")

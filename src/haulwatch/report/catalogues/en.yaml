@@ -99,6 +99,7 @@ messages:
   file.years_corrected: "{n:,} times near New Year had the wrong year, and were corrected."
   file.datum_converted: "Positions were converted from {datum} to WGS-84."
   file.unreadable_cells: "{n:,} cells of {name} could not be read and are left blank (first: row {row}, {text!r})."
+  file.rounded_ids: "{name} was stored as a number and lost its last digits in {n:,} of its cells, which were left blank. Export the column again as text."
   file.route_points_unread: "Its {n:,} route points were not read."
   file.waypoints_unread: "Its {n:,} waypoints were not read."
   file.tracks_are_vehicles: "Its tracks are in different places at once, so each name is a vehicle."

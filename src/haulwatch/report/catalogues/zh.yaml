@@ -152,6 +152,11 @@ labels:
   Awaiting a decision: 待处理
   Listed in this workbook: 本工作簿列出
 
+  # Carriers, drivers and customers, and their rankings.
+  Carrier: 承运商
+  Driver: 司机
+  Customer: 客户
+
   # Kinds of finding
   Route deviation: 偏离路线
   Reused track: 重复使用轨迹
@@ -309,6 +314,7 @@ messages:
   file.years_corrected: "元旦前后有 {n:,} 个时间的年份有误，已更正。"
   file.datum_converted: "坐标已从 {datum} 转换为 WGS-84。"
   file.unreadable_cells: "{name} 有 {n:,} 个单元格无法读取，已置空（首个在第 {row} 行：{text!r}）。"
+  file.rounded_ids: "{name} 有 {n:,} 个单元格因按数字保存而丢失了末尾几位，已置空。请将该列按文本重新导出。"
   file.route_points_unread: "其中 {n:,} 个路线点未读取。"
   file.waypoints_unread: "其中 {n:,} 个航点未读取。"
   file.tracks_are_vehicles: "各条轨迹在同一时间位于不同地点，因此每个名称视为一辆车。"
