@@ -17,8 +17,8 @@ stages:
     outs: [data/validated]
   cut:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage cut
-    deps: [data/validated, src/haulwatch]
-    params: [trips, joining, hauls, input.timezone]
+    deps: [data/validated, data/inbox, src/haulwatch]
+    params: [trips, joining, hauls, sites, input.timezone]
     outs: [data/trips]
   filter_deviations:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage filter_deviations
@@ -74,14 +74,14 @@ stages:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage assemble
     deps: [data/deviations, data/detectors/dtw_lof, data/detectors/bilstm_svdd, data/detectors/grid_rnn,
       data/detectors/mutation_lstm, data/detectors/sdae_sparse, data/detectors/motion, data/detectors/texture,
-      data/detectors/copies, data/detectors/corridor, data/detectors/waybill, src/haulwatch]
+      data/detectors/copies, data/detectors/corridor, data/detectors/waybill, data/inbox, src/haulwatch]
     params: [input, validation, trips, joining, hauls, sites, filling, lanes, training, dtw_lof, bilstm_svdd,
       grid_rnn, mutation_lstm, sdae_sparse, motion, texture, copies, corridor, waybill, verdict]
     outs: [data/model]
   score:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage score
     deps: [data/validated, data/trips, data/model, data/inbox, src/haulwatch]
-    params: [report]
+    params: [report, sites]
     outs: [data/scored]
   evaluate:
     cmd: PATH=".bin:.venv/bin:$PATH" haulwatch stage evaluate

@@ -207,3 +207,17 @@ def test_the_geojson_has_each_stretch_as_lon_and_lat(out):
     assert set(by_vehicle) == {"007", FORMULA, MARKUP}
     ends = drive().loc[[89, 150], ["lon", "lat"]].to_numpy()
     assert by_vehicle["007"]["geometry"]["coordinates"] == pytest.approx(ends, abs=1e-5)
+
+
+def test_places_are_named_in_the_queue_the_case_and_the_map(browser, tmp_path):
+    yard = [[[113.99, 29.99], [114.01, 29.99], [114.01, 30.01], [113.99, 30.01]]]
+    out = scored(tmp_path, {"sites": {"given": [{"name": MARKUP, "polygon": yard}]}})
+    with opened(browser, out) as page:
+        page.fill("#search", "onerror dark")
+        assert listed(page) == ["007"]
+        expect(page.locator("#case")).to_have_attribute("data-trip", DARK)
+        expect(page.locator("#queue td.trip")).to_contain_text(f"{MARKUP} to ")
+        expect(page.locator("#case-facts")).to_contain_text(f"{MARKUP} to ")
+        named = page.evaluate("caseView.map.zoom(0.4), caseView.map.draw(), caseView.map.named")
+        assert named["sites"] == [MARKUP]
+        assert "Wuhan" in named["towns"]

@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from haulwatch import model
-from haulwatch.params import Params, Settings, gather, resolve
+from haulwatch.params import Params, Settings, gather, resolve, with_sites
 from haulwatch.pipeline import evaluating, preparing, reporting, scoring, training, workers
 from haulwatch.pipeline.folders import Storage
 from haulwatch.pipeline.preparing import Prepared
@@ -25,6 +25,7 @@ from haulwatch.runtime.errors import InputError
 from haulwatch.schema.columns import LabelTable
 from haulwatch.sources.labels import read_labels
 from haulwatch.sources.read import Data
+from haulwatch.sources.sites import read_sites
 from haulwatch.tracks.labels import attach
 from haulwatch.trips.sites import Sites
 
@@ -39,17 +40,20 @@ class Model(model.Model):
         fixes: Input,
         *,
         waybills: Input | None = None,
+        sites: Input | None = None,
         params: Settings | Place | None = None,
         timezone: str | None = None,
         datum: str | None = None,
         out: Place | None = None,
     ) -> Results:
         """Score trips. Fixes are read and cut as in training, unless arguments say otherwise."""
-        resolved = self.scoring_params(gather(params, timezone, datum))
+        resolved = _with_sites(self.scoring_params(gather(params, timezone, datum)), sites)
         if out:
             refuse_to_overwrite(Path(out), "results", RESULT_FILES)
         with _staging(out) as staging, _storage(resolved) as storage:
-            prepared, quality = _prepare(fixes, waybills, storage, resolved, self.manifest.sites)
+            prepared, quality = _prepare(
+                fixes, waybills, storage, resolved, self.manifest.sites, sites
+            )
             scored = scoring.score_all(prepared.store, self, storage, resolved)
             return reporting.report(prepared, quality, resolved, staging, self, scored)
 
@@ -72,15 +76,16 @@ def check(
     fixes: Input,
     *,
     waybills: Input | None = None,
+    sites: Input | None = None,
     params: Settings | Place | None = None,
     timezone: str | None = None,
     datum: str | None = None,
     out: Place | None = None,
 ) -> Results:
     """Read, validate and cut into trips, without a model."""
-    resolved = resolve(gather(params, timezone, datum))
+    resolved = _with_sites(resolve(gather(params, timezone, datum)), sites)
     with _staging(out) as staging, _storage(resolved) as storage:
-        prepared, quality = _prepare(fixes, waybills, storage, resolved)
+        prepared, quality = _prepare(fixes, waybills, storage, resolved, None, sites)
         return reporting.report(prepared, quality, resolved, staging)
 
 
@@ -88,15 +93,16 @@ def train(
     fixes: Input,
     *,
     waybills: Input | None = None,
+    sites: Input | None = None,
     labels: Input | None = None,
     params: Settings | Place | None = None,
     timezone: str | None = None,
     datum: str | None = None,
 ) -> Model:
     """Learn a model. `params` is a YAML file, or a mapping like `{"trips": {"silence_s": 300}}`."""
-    resolved = resolve(gather(params, timezone, datum))
+    resolved = _with_sites(resolve(gather(params, timezone, datum)), sites)
     with _storage(resolved) as storage:
-        return _train(fixes, waybills, labels, storage, resolved).model
+        return _train(fixes, waybills, labels, storage, resolved, sites).model
 
 
 def load(path: Place) -> Model:
@@ -104,25 +110,35 @@ def load(path: Place) -> Model:
 
 
 def train_to_folder(
-    fixes: Input, waybills: Input | None, labels: Input | None, folder: Path, settings: Settings
+    fixes: Input,
+    waybills: Input | None,
+    labels: Input | None,
+    folder: Path,
+    settings: Settings,
+    sites: Input | None = None,
 ) -> tuple[Model, Quality]:
     """Train and save a model. Return it with the account of the rows that were read."""
-    params = resolve(settings)
+    params = _with_sites(resolve(settings), sites)
     refuse_to_overwrite(folder, "model", model.model_files())
     with publishing(folder, "model") as staging, _storage(params) as storage:
-        trained = _train(fixes, waybills, labels, storage, params)
+        trained = _train(fixes, waybills, labels, storage, params, sites)
         trained.model.write(staging)
     return trained.model, trained.quality
 
 
 def run(
-    fixes: Input, waybills: Input | None, labels: Input | None, out: Path, settings: Settings
+    fixes: Input,
+    waybills: Input | None,
+    labels: Input | None,
+    out: Path,
+    settings: Settings,
+    sites: Input | None = None,
 ) -> tuple[Model, Results]:
     """Train a model and score the same trips. Write the results and the model to `out`."""
-    params = resolve(settings)
+    params = _with_sites(resolve(settings), sites)
     _require_room_for_run(out)
     with _storage(params) as storage:
-        new = _train(fixes, waybills, labels, storage, params)
+        new = _train(fixes, waybills, labels, storage, params, sites)
         with publishing(out, "results") as staging:
             scored = scoring.score_all(new.prepared.store, new.model, storage, params)
             results = reporting.report(
@@ -160,26 +176,36 @@ def _prepare(
     waybills: Input | None,
     storage: Storage,
     params: Params,
-    sites: Sites | None = None,
-    labels: Data | None = None,
+    learned_sites: Sites | None,
+    *other_inputs: Input | None,
 ) -> tuple[Prepared, Quality]:
     given = None if waybills is None else _data(waybills)
-    # The files of waybills and labels may lie in the same folder as the fixes.
-    leave = [path for data in (labels, given) if isinstance(data, list) for path in data]
-    return preparing.prepare_files(_data(fixes), given, storage, params, sites, leave)
+    # The files of waybills, labels and sites may lie in the same folder as the fixes.
+    others = [_data(each) for each in (given, *other_inputs) if each is not None]
+    leave = [path for data in others if isinstance(data, list) for path in data]
+    return preparing.prepare_files(_data(fixes), given, storage, params, learned_sites, leave)
 
 
 def _train(
-    fixes: Input, waybills: Input | None, labels: Input | None, storage: Storage, params: Params
+    fixes: Input,
+    waybills: Input | None,
+    labels: Input | None,
+    storage: Storage,
+    params: Params,
+    sites: Input | None,
 ) -> _Trained:
     given = None if labels is None else _data(labels)
     table = None if given is None else read_labels(given, params.input)
     folders = storage.use_disk()  # The processes that train share the fixes through files.
-    prepared, quality = _prepare(fixes, waybills, storage, params, labels=given)
+    prepared, quality = _prepare(fixes, waybills, storage, params, None, given, sites)
     if table is not None:
         _require_a_match(table, int(attach(prepared.store.table, table)["label"].count()))
     learned = training.learn(prepared.store, table, folders, params)
     return _Trained(Model(learned.manifest, learned.detectors), prepared, quality, table)
+
+
+def _with_sites(params: Params, sites: Input | None) -> Params:
+    return params if sites is None else with_sites(params, read_sites(_data(sites), params.input))
 
 
 def _data(given: Input) -> Data:

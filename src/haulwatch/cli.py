@@ -40,6 +40,10 @@ Labels = Annotated[
     list[Path] | None,
     Option("--labels", metavar="FILE", help="Rows of trip_id and label (1 or 0)."),
 ]
+Sites = Annotated[
+    list[Path] | None,
+    Option("--sites", metavar="FILE", help="Your own named sites, as a table or as GeoJSON."),
+]
 Timezone = Annotated[
     str | None,
     Option(metavar="NAME", help="The zone of times that state none, and of the results."),
@@ -80,6 +84,7 @@ def check(
     gps: Gps,
     out: Out,
     waybills: Waybills = None,
+    sites: Sites = None,
     timezone: Timezone = None,
     datum: Datum = None,
     language: Language = None,
@@ -91,7 +96,7 @@ def check(
     from haulwatch.params import gather
 
     settings = gather(params, timezone, datum, language, set_)
-    _say_results(api.check(gps, waybills=waybills, params=settings, out=out), out)
+    _say_results(api.check(gps, waybills=waybills, sites=sites, params=settings, out=out), out)
 
 
 @app.command()
@@ -99,6 +104,7 @@ def run(
     gps: Gps,
     out: Out,
     waybills: Waybills = None,
+    sites: Sites = None,
     labels: Labels = None,
     timezone: Timezone = None,
     datum: Datum = None,
@@ -112,7 +118,7 @@ def run(
     from haulwatch.report import terminal
 
     settings = gather(params, timezone, datum, language, set_)
-    model, results = api.run(gps, waybills, labels, out, settings)
+    model, results = api.run(gps, waybills, labels, out, settings, sites)
     _say_results(results, out, *terminal.of_model(model.manifest))
 
 
@@ -121,6 +127,7 @@ def train(
     gps: Gps,
     model: ModelFolder,
     waybills: Waybills = None,
+    sites: Sites = None,
     labels: Labels = None,
     timezone: Timezone = None,
     datum: Datum = None,
@@ -133,7 +140,7 @@ def train(
     from haulwatch.report import terminal
 
     settings = gather(params, timezone, datum, assignments=set_)
-    trained, quality = api.train_to_folder(gps, waybills, labels, model, settings)
+    trained, quality = api.train_to_folder(gps, waybills, labels, model, settings, sites)
     _say([*terminal.of_quality(quality), *terminal.of_model(trained.manifest), f"Model: {model}"])
 
 
@@ -143,6 +150,7 @@ def score(
     model: ModelFolder,
     out: Out,
     waybills: Waybills = None,
+    sites: Sites = None,
     timezone: Timezone = None,
     datum: Datum = None,
     language: Language = None,
@@ -154,7 +162,9 @@ def score(
     from haulwatch.params import gather
 
     settings = gather(params, timezone, datum, language, set_)
-    _say_results(api.load(model).score(gps, waybills=waybills, params=settings, out=out), out)
+    _say_results(
+        api.load(model).score(gps, waybills=waybills, sites=sites, params=settings, out=out), out
+    )
 
 
 @app.command()

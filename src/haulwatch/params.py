@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, create
 
 from haulwatch.detectors.protocol import DetectorParams
 from haulwatch.detectors.registry import DETECTORS
-from haulwatch.places.given import SiteParams
+from haulwatch.places.given import GivenSite, SiteParams
 from haulwatch.quality.filling import FillingParams
 from haulwatch.quality.validation import ValidationParams
 from haulwatch.quality.watching import WatchParams
@@ -144,6 +144,11 @@ def gather(
     for assignment in assignments or ():
         settings = merged(settings, _from_assignment(assignment))
     return settings
+
+
+def with_sites(params: Params, sites: list[GivenSite]) -> Params:
+    """Return the params with these sites in place of `sites.given`."""
+    return params.model_copy(update={"sites": params.sites.model_copy(update={"given": sites})})
 
 
 def merged(base: Settings, changes: Settings) -> dict[str, Any]:

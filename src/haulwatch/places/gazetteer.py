@@ -16,6 +16,8 @@ MAX_DISTANCE_M = 300_000.0
 """A position that is further from every town has no name."""
 _NEAR_M = 6000.0
 """This is added to every distance, so that a hamlet does not win just by being very close."""
+_FAR_M = 50_000.0
+"""This distance counts double, because "180 km west of a city" says little about a place."""
 _TILE_DEG = 0.25
 _PEOPLE_PER_KM2 = 5000
 _MIN_RADIUS_M = 2000.0
@@ -55,16 +57,20 @@ def radius_m(population: Any) -> Any:
     return np.maximum(1000 * np.sqrt(population / _PEOPLE_PER_KM2 / np.pi), _MIN_RADIUS_M)
 
 
-def obscurity(metres: Floats, population: Array) -> Floats:
-    """Return how poorly towns at these distances serve to name a position. The least one wins."""
-    return np.asarray((metres + _NEAR_M) / np.cbrt(population))
+@kernel
+def obscurity(metres: Any, weight: Any) -> Any:
+    """Return how poorly a town at this distance serves to name a position.
+
+    The weight of a town is the cube root of its population.
+    """
+    return (metres + _NEAR_M) * (1 + metres / _FAR_M) / weight
 
 
 def landmarks(lat: Floats, lon: Floats) -> Ints:
     """Return the number of the town by which an analyst would name each position, or -1.
 
     It is the town with the least `obscurity`. So a city of a million wins over a village of a
-    thousand from ten times as far away.
+    thousand from several times as far away.
     """
     lat, lon = np.array(lat, float), np.array(lon, float)
     found = np.full(len(lat), -1)
@@ -95,15 +101,15 @@ def _landmarks_in_tile(
         if min(apart_deg, 360 - apart_deg) * shrink <= reach_deg:
             metres = arc_m(lat[0], lon[0], town_lat[town], town_lon[town])
             rivals.append(town)
-            least_costs.append((max(metres - spread_m, 0.0) + _NEAR_M) / weight[town])
+            least_costs.append(obscurity(max(metres - spread_m, 0.0), weight[town]))
             if metres + spread_m <= MAX_DISTANCE_M:
-                ceiling = min(ceiling, (metres + spread_m + _NEAR_M) / weight[town])
+                ceiling = min(ceiling, obscurity(metres + spread_m, weight[town]))
     found, costs = np.full(len(lat), -1), np.full(len(lat), np.inf)
     for rival, town in enumerate(rivals):
         if least_costs[rival] <= ceiling:
             for k in range(len(lat)):
                 metres = arc_m(lat[k], lon[k], town_lat[town], town_lon[town])
-                cost = (metres + _NEAR_M) / weight[town]
+                cost = obscurity(metres, weight[town])
                 if cost < costs[k] and metres <= MAX_DISTANCE_M:
                     found[k], costs[k] = town, cost
     return found

@@ -5,6 +5,7 @@ translates fixed English text, such as a heading on the page or the reason for w
 aside. Both mark their values with `{name}`, as `str.format` does.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -47,16 +48,24 @@ class Language:
         texts = {note: self.between_sentences.join(self.sentences(note)) for note in notes.unique()}
         return notes.map(texts).astype("str")
 
-    def with_reasons(self, findings: FindingTable, zone: str) -> pd.DataFrame:
-        """Return the findings with a `reason` in words, in place of the columns of the message."""
+    def with_reasons(
+        self, findings: FindingTable, zone: str, wheres: Sequence[str] = ()
+    ) -> pd.DataFrame:
+        """Return the findings with a `reason` in words, in place of the columns of the message.
+
+        `wheres` has the words that say where each finding happened. Reasons also read well without.
+        """
+        wheres = wheres or [""] * len(findings)
         start, end = (findings[name].dt.tz_convert(zone) for name in ("start", "end"))
         is_within_a_day = end - start < pd.Timedelta(days=1)
         starts, ends = (_times_of_day(times, is_within_a_day) for times in (start, end))
         reasons = []
-        rows = zip(*(findings[name].tolist() for name in MESSAGE), starts, ends, strict=True)
-        for message_id, values, trip, first, last in rows:
+        rows = zip(
+            *(findings[name].tolist() for name in MESSAGE), starts, ends, wheres, strict=True
+        )
+        for message_id, values, trip, first, last, where in rows:
             message = Message(message_id, **VALUES.validate_json(values))
-            reasons.append(self(message, related_trip=trip, start=first, end=last))
+            reasons.append(self(message, related_trip=trip, start=first, end=last, where=where))
         return findings.drop(columns=MESSAGE).assign(reason=pd.array(reasons, "str"))
 
     def _spell(self, value: object) -> object:

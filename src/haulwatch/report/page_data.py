@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from haulwatch.detectors.registry import DETECTORS
@@ -11,6 +12,8 @@ from haulwatch.model import Model
 from haulwatch.params import ReportParams
 from haulwatch.report import sketches as sketching
 from haulwatch.report.language import Language
+from haulwatch.report.map_places import map_places
+from haulwatch.report.place_names import PlaceNames
 from haulwatch.report.results import Results
 from haulwatch.report.tables import with_iso_times
 from haulwatch.schema.parties import PARTIES
@@ -25,6 +28,7 @@ _TRIP = [
     *("trip_id", "vehicle_id", "start", "end", "fixes", "device_faults", "distance_km"),
     *("unobserved_km", "verdict", "score", "lane", "amount", "decision", "labelled_as"),
     *("model", "batch", "note", "waybill_distance_km", "waybill_depart_s", "waybill_arrive_s"),
+    "route",
     *(f"waybill_{end}" for end in ENDS),
     *PARTIES,
     *(f"part_{name}" for name in DETECTORS),
@@ -41,10 +45,13 @@ def page_data(
     # Many trips have the same note, so each trip gets the number of its own.
     numbers, notes = pd.factorize(listed.get("messages", pd.Series("[]", listed.index)))
     trips = listed.assign(note=numbers).round(dict.fromkeys(listed.filter(like="part_"), 2))
+    trips["route"] = results.names.routes(listed)
     if evidence is not None:
         evidence = evidence[among(evidence["trip_id"], listed["trip_id"])].drop(columns="stretch")
         evidence = evidence.drop(columns=list(PARTIES), errors="ignore")
         evidence["original"] = evidence["original"].where(evidence["trip_id"].isin(shown))
+    stated = listed.reindex(columns=[f"waybill_{end}" for end in ENDS]).to_numpy(float)
+    tracks = [sketching.positions(sketches[trip_id]) for trip_id in shown]
     labels, language = results.labels, Language.named(params.language)
     return {
         "language": params.language,
@@ -60,6 +67,8 @@ def page_data(
         "labels": _columns(labels if labels is None else with_iso_times(labels)),
         "vehicles": _columns(_groups(table, "vehicle_id")),
         "lanes": _columns(_groups(table, "lane") if model else None),
+        "lane_names": _lane_names(model, results.names) if model else [],
+        **map_places(np.vstack([stated.reshape(-1, 2), *tracks]), results.names),
         "routes": _routes(model, table["lane"]) if model else {},
         "files": [source.name for source in results.quality.sources],
         "sketch": {"steps": sketching.STEPS, "flags": sketching.FLAGS, "blank": sketching.BLANK},
@@ -77,10 +86,21 @@ def _groups(table: pd.DataFrame, key: str) -> pd.DataFrame:
         confirmed=table.get("decision", verdict) == "confirmed",
     )
     groups = counts.groupby(table[key]).sum()
-    if key == "lane":
-        groups = groups.join(table.groupby(key)[ENDS].median())
     groups = groups.sort_values(["suspicious", "unverifiable", "device_faults"], ascending=False)
     return groups.head(MAX_GROUPS).reset_index().assign(of_all=len(groups))
+
+
+def _lane_names(model: Model, names: PlaceNames) -> list[str]:
+    """Name each lane by its ends. Lanes that would share a name also show their numbers."""
+    ends = pd.DataFrame(model.manifest.preprocessor.lanes.ends, columns=ENDS)
+    routes, say = names.routes(names.of_ends(ends)), names.say
+
+    def name(lane: int, route: object, is_shared: bool) -> str:
+        if not isinstance(route, str):
+            return say("Lane {n}", n=lane)
+        return say("{name} (lane {n})", name=route, n=lane) if is_shared else route
+
+    return list(map(name, routes.index, routes, routes.duplicated(keep=False)))
 
 
 def _routes(model: Model, lanes: pd.Series) -> dict[str, list[Any]]:

@@ -10,6 +10,7 @@ from haulwatch.quality import devices as grading
 from haulwatch.quality.filling import Fills
 from haulwatch.quality.summary import Quality
 from haulwatch.report.language import Language, in_english
+from haulwatch.report.place_names import PlaceNames
 from haulwatch.schema.columns import LabelTable
 from haulwatch.schema.findings import SHAPES, FindingTable
 from haulwatch.schema.fixes import DeviceDayTable, SetAsideTable
@@ -23,6 +24,7 @@ _COLUMNS = [
     *("trip_id", "vehicle_id", "start", "end", "fixes", "distance_km", "verdict", "score"),
     *("score_.*", "unobserved_km", "driving_h", "device_faults", "lane", "amount"),
     *("amount_at_risk", "decision", "model", "batch", "note", *PARTIES),
+    *("origin", "destination"),
 ]
 """`trips` has those of these columns that apply. Each is a regular expression."""
 _DECIMALS = {"distance_km": 3, "unobserved_km": 3, "driving_h": 3}
@@ -45,6 +47,7 @@ class Results:
     evidence: pd.DataFrame | None = field(repr=False)
     """The rows of `findings`, with their lines for the map."""
     labels: LabelTable | None = field(repr=False)
+    names: PlaceNames = field(repr=False)
 
     @classmethod
     def of(
@@ -60,6 +63,8 @@ class Results:
     ) -> Self:
         zone, say = params.input.zone, Language.named(params.report.language)
         table = table.sort_values(["vehicle_id", "start", "trip_id"], ignore_index=True)
+        names = PlaceNames.of(params)
+        table = table.join(names.of_ends(table))
         table["driving_h"] = table["driving_s"] / 3600
         parties = _parties(table)
         table = table.join(parties, on="trip_id")
@@ -67,7 +72,7 @@ class Results:
             table = _ranked(_with_verdict_columns(table, say), labels)
             findings = findings.round({"lat": 6, "lon": 6, "score": 5})
             findings = findings.sort_values(["score", "finding_id"], ascending=[False, True])
-            findings = _in_zone(say.with_reasons(findings, zone), zone)
+            findings = _in_zone(names.with_reasons(findings, zone), zone)
             findings = findings.join(parties, on="trip_id")
         table = _in_zone(table.round(_DECIMALS), zone)
 
@@ -88,6 +93,7 @@ class Results:
             table=table,
             evidence=findings,
             labels=labels,
+            names=names,
         )
 
     def count(self, verdict: str) -> int:

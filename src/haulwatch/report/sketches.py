@@ -122,3 +122,12 @@ def _packed(fixes: dict[str, Array]) -> str:
     # The bytes are grouped by their place in a number, since most of the high ones are alike.
     shuffled = differences.ravel().view(np.uint8).reshape(-1, 4).T
     return base64.b64encode(zlib.compress(shuffled.tobytes(), 3)).decode()
+
+
+def positions(sketch: str) -> Floats:
+    """Return the trusted positions in a sketch, as rows of lat and lon."""
+    shuffled = np.frombuffer(zlib.decompress(base64.b64decode(sketch)), np.uint8).reshape(4, -1)
+    differences = np.ascontiguousarray(shuffled.T).view("<i4").reshape(len(STEPS), -1)
+    columns = dict(zip(STEPS, differences.cumsum(axis=1), strict=True))
+    places = np.column_stack([columns[name] * STEPS[name] for name in ("lat", "lon")])
+    return np.asarray(places[columns["flags"] & FLAGS["device_fault"] == 0])

@@ -52,7 +52,11 @@ def of_findings(findings: pd.DataFrame) -> Iterator[str]:
 def of_top_findings(results: Results) -> Iterator[str]:
     if results.findings is not None:
         waiting = results.findings[results.findings["trip_id"].isin(results.queue["trip_id"])]
-        yield from of_findings(waiting.drop_duplicates("trip_id").head(TOP))
+        top = waiting.drop_duplicates("trip_id").head(TOP)
+        trips = results.trips[results.trips["trip_id"].isin(top["trip_id"])].set_index("trip_id")
+        routes = top["trip_id"].map(results.names.routes(trips).dropna().to_dict())
+        for line, route in zip(of_findings(top), routes.tolist(), strict=True):
+            yield line if pd.isna(route) else f"{line} ({route})"
 
 
 def of_trends(quality: Quality) -> Iterator[str]:

@@ -20,6 +20,8 @@ _COLUMNS = {
     "carrier": ("Carrier", 22, "@"),
     "driver": ("Driver", 22, "@"),
     "customer": ("Customer", 22, "@"),
+    "origin": ("From", 24, "@"),
+    "destination": ("To", 24, "@"),
     "verdict": ("Verdict", 13, "@"),
     "score": ("Score", 9, "0.00"),
     "kind": ("Kind", 24, "@"),
@@ -28,6 +30,7 @@ _COLUMNS = {
     "end": ("End", 17, "yyyy-mm-dd hh:mm"),
     "distance_km": ("km", 9, "#,##0.0"),
     "amount": ("Amount", 12, "#,##0.00"),
+    "place": ("Place", 30, "@"),
     "lat": ("Latitude", 12, "0.00000"),
     "lon": ("Longitude", 12, "0.00000"),
     "reason": ("Reason", 110, "@"),
@@ -78,6 +81,7 @@ def _summary(results: Results, listed: int, say: Language) -> Iterator[tuple[str
         yield say("Set aside: {reason}", reason=say(reason)), rows
     yield say("Device faults"), quality.device_faults
     yield say("Times are in {zone}.", zone=results.trips["start"].dt.tz), None
+    yield say("Town names: GeoNames (CC BY 4.0)"), None
     for text in (*quality.refused_files, *quality.warnings, *quality.notes):
         yield say(text), None
 

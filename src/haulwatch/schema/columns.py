@@ -61,6 +61,15 @@ LABELS = Schema(
 )
 LabelTable = Annotated[pd.DataFrame, LABELS]
 
+SITES = Schema(
+    "sites",
+    (
+        Column("site_name", "text", "What the results call the site", required=True),
+        *position("", "the site", required=True),
+        Column("radius_m", "number", "How far the site reaches from that position", "m"),
+    ),
+)
+
 READINGS = tuple(column.name for column in FIXES.columns if column.kind == "number")
 FILLABLE = tuple(column.name for column in FIXES.columns if column.fillable)
 

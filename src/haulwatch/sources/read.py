@@ -64,7 +64,7 @@ class Reader:
     def _read_file(self, path: Path) -> Iterator[pd.DataFrame]:
         wanted = Wanted(self.schema, self.params.of(path.absolute()))
         shown = path.relative_to(self.root).as_posix() if self.root else str(path)
-        with _naming_errors(shown):
+        with naming_errors(shown):
             if not path.stat().st_size:
                 raise limits.empty_file()
             for sheet in files.format_of(path)(path, wanted):
@@ -85,7 +85,7 @@ class Reader:
     ) -> Iterator[pd.DataFrame]:
         source = Source(name=name, notes=list(sheet.notes))
         self.sources.append(source)
-        with _naming_errors(name):
+        with naming_errors(name):
             named = vehicle if self.reads_fixes else ""
             for frame in canonical.convert(sheet, wanted, source, named):
                 yield frame.assign(source=len(self.sources) - 1)
@@ -107,7 +107,7 @@ class _NamedError(InputError):
 
 
 @contextmanager
-def _naming_errors(name: str) -> Iterator[None]:
+def naming_errors(name: str) -> Iterator[None]:
     """Put the name of the file or the sheet before any error that it causes."""
     try:
         yield

@@ -75,6 +75,11 @@ names:
     consignor name, 客户, 客户名称, 货主, 货主名称, 托运人, 托运人名称, 托运单位, 发货人, 发货单位, 发货方,
     customer id, customer code, client id, shipper id, consignor id, 客户编号, 客户编码]
 
+  site_name: [site name, name, site, place name, place, location name, geofence name, geofence,
+    depot, warehouse, plant, facility, title, 名称, 站点名称, 站点, 地点名称, 地点, 场站名称, 场站,
+    围栏名称, 仓库名称, 仓库, 网点名称, 网点]
+  radius_m: [radius, geofence radius, 半径, 围栏半径, 范围]
+
   label: [label, is anomaly, anomaly, anomalous, is fraud, fraud, 标签, 是否异常]
   kind: [kind, 类型]
   note: [note, comment, 备注]
@@ -123,6 +128,13 @@ quantities:
       - [0.001, m, meters, metres, 米]
       - [1.609344, mi, miles]
       - [0.1, 0.1 km, 1/10 km, tenths]
+  radius:
+    columns: [radius_m]
+    units:
+      - [1, m, meters, metres, 米]
+      - [1000, km, kilometers, kilometres, 公里, 千米]
+      - [0.3048, ft, feet]
+      - [1609.344, mi, miles]
   weight:
     columns: [load_t, weight_t]
     units:

@@ -31,6 +31,7 @@ from haulwatch.workspace import integrity
 from haulwatch.workspace.paths import RELATIVE, Paths
 from haulwatch.workspace.store.ingesting import ingest_with_inbox
 from haulwatch.workspace.store.labels import current_labels
+from haulwatch.workspace.store.sites import sites_in_inbox, with_current_sites
 
 OUTPUT_FORMAT = 2
 """Raise this when a stage can no longer read what an earlier version of another one wrote."""
@@ -82,6 +83,8 @@ def _validate(paths: Paths, params: Params) -> None:
 
 
 def _cut(paths: Paths, params: Params) -> None:
+    if not paths.has_store():  # Without a stored copy to fall back on, a broken file is an error.
+        sites_in_inbox(paths, params)
     stages.cut(paths.stages, params)
 
 
@@ -113,7 +116,7 @@ def _evaluate(paths: Paths, params: Params) -> None:
     evaluating.evaluate([paths.scored], labels, paths.evaluation)
 
 
-# The labels are optional, so the stages that read them depend on the whole inbox.
+# The labels and the sites are optional, so the stages that read them depend on the whole inbox.
 _DATA = RELATIVE.stages
 STAGES = {
     "simulate": Stage(
@@ -127,7 +130,10 @@ STAGES = {
     ),
     "validate": Stage(_validate, [_DATA.ingested], ["validation"], [_DATA.validated]),
     "cut": Stage(
-        _cut, [_DATA.validated], ["trips", "joining", "hauls", "input.timezone"], [_DATA.trips]
+        _cut,
+        [_DATA.validated, RELATIVE.inbox],
+        ["trips", "joining", "hauls", "sites", "input.timezone"],
+        [_DATA.trips],
     ),
     "filter_deviations": Stage(
         partial(_train, training.filter_deviations),
@@ -147,14 +153,14 @@ STAGES = {
     },
     "assemble": Stage(
         _assemble,
-        [_DATA.deviations, *map(_DATA.detector, DETECTORS)],
+        [_DATA.deviations, *map(_DATA.detector, DETECTORS), RELATIVE.inbox],
         list(IN_MODEL),
         [_DATA.model],
     ),
     "score": Stage(
         _score,
         [_DATA.validated, _DATA.trips, _DATA.model, RELATIVE.inbox],
-        ["report"],
+        ["report", "sites"],
         [RELATIVE.scored],
     ),
     "evaluate": Stage(
@@ -180,7 +186,8 @@ def run_stage(paths: Paths, name: str) -> None:
     # A stage may outlive a DVC command that was killed.
     with FileLock(paths.data / ".stage-lock"):
         remove_outputs(paths, STAGES[name])
-        STAGES[name].run(paths, params)
+        stage = STAGES[name]
+        stage.run(paths, with_current_sites(paths, params) if "sites" in stage.params else params)
 
 
 def remove_outputs(paths: Paths, stage: Stage) -> None:

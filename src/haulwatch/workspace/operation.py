@@ -16,6 +16,7 @@ from haulwatch.workspace.integrity import Inspection
 from haulwatch.workspace.paths import Paths
 from haulwatch.workspace.store.batches import Store
 from haulwatch.workspace.store.register import Register
+from haulwatch.workspace.store.sites import with_current_sites
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Operation:
         integrity.record_checksums(paths, inspection)
         if paths.register.exists() and paths.register.read_text("utf-8") != register.text:
             register.save(paths)
-        return cls(paths, params, inspection, announce)
+        return cls(paths, with_current_sites(paths, params), inspection, announce)
 
     def is_provisional(self, register: Register, store: Store) -> bool:
         """Return whether the serving model knew only a small part of the rows that now stand."""

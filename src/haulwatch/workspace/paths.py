@@ -4,6 +4,9 @@ from pathlib import Path
 
 from haulwatch.pipeline.folders import Folders
 
+UNFINISHED = {".part", ".partial", ".filepart", ".crdownload", ".tmp"}
+"""Copying programs give a file one of these endings until it is whole."""
+
 
 class Paths:
     def __init__(self, root: Path, store: Path | None = None) -> None:
@@ -38,6 +41,7 @@ class Paths:
         self.journal = self.store / "journal"
         self.register = self.store / "store.json"
         self.stored_labels = self.store / "labels.csv"
+        self.stored_sites = self.store / "sites.json"
         self.store_pointer = self.data / "store.dvc"
         # Stages depend on this count of the batches, because the store need not exist.
         self.batch_count = self.data / "history.txt"
@@ -50,6 +54,13 @@ class Paths:
     def name(self, path: Path) -> str:
         """Return a path as the store and `dvc.yaml` spell it, which is relative to the root."""
         return path.relative_to(self.root).as_posix()
+
+    def site_files(self) -> list[Path]:
+        """Return the files of sites in the inbox, without backups and unfinished copies."""
+        files = sorted(self.inbox.glob("sites.*"))
+        return [
+            file for file in files if not file.name.endswith(("~", ".bak", ".old", *UNFINISHED))
+        ]
 
     def has_store(self) -> bool:
         """Return whether there is a store, either here or in a DVC remote."""

@@ -15,13 +15,14 @@ import pandas as pd
 
 from haulwatch.engine import Scored
 from haulwatch.model import Model
-from haulwatch.params import Params
+from haulwatch.params import Params, with_sites
 from haulwatch.pipeline import reporting, training
 from haulwatch.pipeline.folders import Storage
 from haulwatch.quality.summary import Quality
 from haulwatch.quality.watching import Watch
 from haulwatch.report import sketches, writing
 from haulwatch.report.language import Language, in_english
+from haulwatch.report.place_names import PlaceNames
 from haulwatch.report.results import Results
 from haulwatch.runtime.atomic import publishing
 from haulwatch.schema.columns import LabelTable
@@ -166,7 +167,8 @@ class _Scoring:
 
     def _write(self, state: State, draft: Draft) -> tuple[State, Results]:
         log.info("Writing the results")
-        params, model = self.params, self.model
+        # Trips are cut with the model's sites, but they are named with today's.
+        params, model = with_sites(self.params, self.operation.params.sites.given), self.model
         # Each model numbers its lanes in its own way, and the results use the serving model's.
         trips = state.trips.assign(lane=model.manifest.preprocessor.lanes.assign(state.trips))
         scored, quality = Scored(trips, state.findings), self._quality(trips, state)
@@ -199,8 +201,10 @@ class _Scoring:
             ids = state.announced["finding_id"][state.announced["revision"] == revision]
             new = state.findings[state.findings["finding_id"].isin(ids)]
             new = new.sort_values("score", ascending=False, kind="stable")
-            zone, language = self.params.input.zone, self.params.report.language
+            zone = self.params.input.zone
             if len(new):
-                self.operation.announce(Language.named(language).with_reasons(new, zone))
+                self.operation.announce(
+                    PlaceNames.of(self.operation.params).with_reasons(new, zone)
+                )
             new = Language.named("en").with_reasons(new, zone)
             journal.record(paths, revision, state.trips[state.trips["revision"] == revision], new)

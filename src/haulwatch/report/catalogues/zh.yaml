@@ -41,7 +41,7 @@ labels:
   "Files that could not be used: {n}.": "有 {n} 个文件无法使用。"
   This browser does not keep your marks. Download them before you close the page.: 此浏览器不会保存标记，请在关闭页面前下载。
   This page needs JavaScript. trips.csv has the same trips.: 本页需要 JavaScript。相同的行程见 trips.csv。
-  Search trips, vehicles and reasons: 搜索行程、车辆或原因
+  Search trips, places, vehicles and reasons: 搜索行程、地点、车辆或原因
   Verdict: 结论
   Kind: 类型
   Any kind: 全部类型
@@ -49,6 +49,10 @@ labels:
   Any lane: 全部线路
   Start: 开始
   End: 结束
+  Place: 地点
+  "Lane: {name}": "线路：{name}"
+  "{name} (lane {n})": "{name}（线路 {n}）"
+  "Town names: GeoNames (CC BY 4.0)": 地名来源：GeoNames（CC BY 4.0）
   From: 起点
   To: 终点
   Score: 分数
@@ -222,25 +226,25 @@ labels:
   "fixes marked as device faults / rows kept": "设备故障点 / 保留记录"
 
 messages:
-  # The reasons of findings. Each may also use {start}, {end} and {related_trip}.
+  # The reasons of findings. Each may also use {start}, {end}, {where} and {related_trip}.
   finding.speed_mismatch: "{start} 至 {end}（{minutes:.0f} 分钟），上报速度与轨迹不符：上报 {reported:.0f} km/h，按位置推算为 {pace:.0f} km/h。"
   finding.erratic_speed: "{start} 至 {end}（{minutes:.0f} 分钟），上报速度忽高忽低，与轨迹通常相差 {gap:.0f} km/h。"
   finding.heading_mismatch: "{start} 至 {end}（{minutes:.0f} 分钟），上报方向与实际行驶方向相差 {off:.0f}°。"
   finding.odometer_mismatch: "{start} 至 {end}（{minutes:.0f} 分钟），里程表快于轨迹：行驶 {driven:.0f} 公里，却计了 {counted:.0f} 公里。"
   finding.altitude_mismatch: "{start} 至 {end}（{minutes:.0f} 分钟），海拔来回跳动，相邻定位点相差 {off:.0f} 米。"
-  finding.speeding: "{start} 至 {end}（{minutes:.0f} 分钟），车速最高达 {kmh:.0f} km/h。"
-  finding.interpolated: "{start} 至 {end}（{minutes:.0f} 分钟），轨迹是一条匀速的直线，像是画出来的。"
-  finding.frozen_position: "{start} 至 {end}（{minutes:.0f} 分钟），位置一直不变，而车辆行驶了 {km:.1f} 公里。"
-  finding.dark_tracker: "{start} 至 {end}（{minutes:.0f} 分钟），设备没有上报定位，其间车辆移动了 {km:.1f} 公里。"
-  finding.shifted_stretch: "轨迹突然跳出 {km:.1f} 公里，{start} 至 {end}（{minutes:.0f} 分钟）在那里行驶了 {driven:.1f} 公里，随后又跳了回来。"
-  finding.unusual_stop: "{start} 至 {end} 停留 {minutes:.0f} 分钟。其他车辆会经过此处，但从未停留。"
-  finding.left_usual_routes: "{start} 至 {end}，偏离本线路的常走路线 {away_km:.1f} 公里，最远相距 {off_km:.1f} 公里。其他 {others} 个行程中有 {visits} 个到过那里。全程 {km:.1f} 公里，通常为 {usual_km:.1f} 公里。"
+  finding.speeding: "{start} 至 {end}（{minutes:.0f} 分钟），{where}车速最高达 {kmh:.0f} km/h。"
+  finding.interpolated: "{start} 至 {end}（{minutes:.0f} 分钟），{where}轨迹是一条匀速的直线，像是画出来的。"
+  finding.frozen_position: "{start} 至 {end}（{minutes:.0f} 分钟），{where}位置一直不变，而车辆行驶了 {km:.1f} 公里。"
+  finding.dark_tracker: "{start} 至 {end}（{minutes:.0f} 分钟），{where}设备没有上报定位，其间车辆移动了 {km:.1f} 公里。"
+  finding.shifted_stretch: "{where}轨迹突然跳出 {km:.1f} 公里，{start} 至 {end}（{minutes:.0f} 分钟）在那里行驶了 {driven:.1f} 公里，随后又跳了回来。"
+  finding.unusual_stop: "{start} 至 {end}，{where}停留 {minutes:.0f} 分钟。其他车辆会经过此处，但从未停留。"
+  finding.left_usual_routes: "{start} 至 {end}，{where}偏离本线路的常走路线 {away_km:.1f} 公里，最远相距 {off_km:.1f} 公里。其他 {others} 个行程中有 {visits} 个到过那里。全程 {km:.1f} 公里，通常为 {usual_km:.1f} 公里。"
   finding.odd_order: "{start} 至 {end}，走的是本线路的道路，但走法与通常不同。全程 {km:.1f} 公里，通常为 {usual_km:.1f} 公里。"
-  finding.left_corridor: "{start} 至 {end}，偏离本线路的所有常走路线 {away_km:.1f} 公里，最远相距 {off_km:.1f} 公里。其他 {others} 个行程中有 {visits} 个到过那里。全程 {km:.1f} 公里，通常为 {usual_km:.1f} 公里。"
+  finding.left_corridor: "{start} 至 {end}，{where}偏离本线路的所有常走路线 {away_km:.1f} 公里，最远相距 {off_km:.1f} 公里。其他 {others} 个行程中有 {visits} 个到过那里。全程 {km:.1f} 公里，通常为 {usual_km:.1f} 公里。"
   finding.odd_within_corridor: "没有远离本线路的道路，但走法与通常不同：全程 {km:.1f} 公里，通常为 {usual_km:.1f} 公里。"
   finding.like_anomalous_routes: "路线与本线路的异常行程相似，{start} 至 {end}（{minutes:.0f} 分钟）最为明显，只有 {percent:.0f}% 的正常行程经过那里。"
   finding.reused_track: "{start} 至 {end}（{minutes:.0f} 分钟）与车辆 {vehicle} 的行程 {related_trip} 重合，快慢节奏相同，误差不超过 {miss:.0f} 米。"
-  finding.generated: "{start} 至 {end}（{minutes:.0f} 分钟），轨迹不像真实驾驶：速度波动只有 {own:.0f}%，本车队通常为 {usual:.0f}%。"
+  finding.generated: "{start} 至 {end}（{minutes:.0f} 分钟），{where}轨迹不像真实驾驶：速度波动只有 {own:.0f}%，本车队通常为 {usual:.0f}%。"
   finding.odd_motion: "{start} 至 {end}（{minutes:.0f} 分钟），轨迹比以往抖动得更厉害：偏离平稳运动 {off:.1f} m/s，正常为 {usual:.1f} m/s。"
   finding.odd_speed: "{start} 至 {end}（{minutes:.0f} 分钟），上报速度与轨迹不符：一般相差 {off:.0f} km/h，正常为 {usual:.1f} km/h。"
   finding.odd_heading: "{start} 至 {end}（{minutes:.0f} 分钟），上报方向与轨迹不符：一般相差 {off:.0f}°，正常为 {usual:.1f}°。"
@@ -264,6 +268,21 @@ messages:
   feature.slip: "上报方向"
   feature.odometer: "里程表"
   feature.load: "载重"
+
+  # Where something is. A name is that of a town or of one of the user's sites.
+  place.in: "{name}"
+  place.at: "{name}"
+  place.north: "{name}以北 {km} 公里处"
+  place.north_east: "{name}东北 {km} 公里处"
+  place.east: "{name}以东 {km} 公里处"
+  place.south_east: "{name}东南 {km} 公里处"
+  place.south: "{name}以南 {km} 公里处"
+  place.south_west: "{name}西南 {km} 公里处"
+  place.west: "{name}以西 {km} 公里处"
+  place.north_west: "{name}西北 {km} 公里处"
+  place.between: "{first}与{last}之间"
+  place.in_reason: "在{place}，"
+  place.route: "{origin} → {destination}"
 
   # Why a trip is unverifiable.
   unverifiable.no_track: "没有找到对应的轨迹。"

@@ -109,11 +109,12 @@ function verdictBadge(trip) {
 function facts(trip) {
   const unseen = trip.unobserved_km >= 0.05 && say("{n} km not observed", { n: number(trip.unobserved_km, 1) });
   return [
+    trip.route,
+    trip.lane != null && laneName(trip.lane) !== trip.route && say("Lane: {name}", { name: laneName(trip.lane) }),
     trip.vehicle_id,
     trip.start != null && period(trip.start, trip.end),
     `${number(trip.distance_km, 1)} km`,
     unseen,
-    trip.lane != null && laneName(trip.lane),
     trip.amount != null && say("Billed {n}", { n: number(trip.amount) }),
   ].filter(Boolean);
 }

@@ -38,12 +38,8 @@ function startVehicles() {
 }
 
 function startLanes() {
-  const end = (title, name) => {
-    const value = (row) => `${number(row[`${name}_lat`], 3)}, ${number(row[`${name}_lon`], 3)}`;
-    return { title, value };
-  };
-  const name = { title: say("Lane"), value: (row) => row.lane, cell: (row) => laneName(row.lane) };
-  const rows = groupView("lanes", "lane", [name, end(say("From"), "origin"), end(say("To"), "dest")]);
+  const name = { title: say("Lane"), value: (row) => laneName(row.lane) };
+  const rows = groupView("lanes", "lane", [name]);
   const drawn = rows.filter((row) => DATA.routes[row.lane]?.length).reverse();
   const worst = Math.max(1, ...rows.map((row) => row.suspicious));
   const lines = drawn.map((row) => ({

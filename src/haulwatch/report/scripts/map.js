@@ -21,6 +21,11 @@ function shape(places) {
   return { points, box };
 }
 
+// The towns come with the largest first, and the user's sites with the nearest to the tracks first.
+const TOWNS = DATA.towns.map(([name, lon, lat, population]) => ({ name, point: project([lon, lat]), population }));
+const SITES = DATA.sites.map((site) => ({ ...site, point: project(site.place), rings: site.rings.map((ring) => ring.map(project)) }));
+const PIXELS_PER_TOWN = 14000; // With more towns than this allows, their names would hide the track.
+
 class TrackMap {
   static roads = []; // The fleet's own tracks serve as the base map.
   static tiles = new Map();
@@ -92,11 +97,41 @@ class TrackMap {
     Object.assign(this, freshCanvas(this.canvas));
     if (DATA.tiles) this.drawTiles();
     else TrackMap.roads.forEach((road) => this.drawLine({ shape: road, colour: "#dde2e8", width: 1 }));
+    this.drawSites();
     this.lines.forEach((line) => this.drawLine(line));
     this.pins.forEach((pin) => this.drawPin(pin));
     this.drawNames();
     if (this.cursor) this.drawPin({ place: this.cursor, radius: 6, fill: colour("ink"), edge: "white" });
     this.drawScale();
+    const credit = say("Town names: GeoNames (CC BY 4.0)");
+    if (this.named.towns.length) this.drawLabel(credit, this.width - 6, this.height - 6, "right", colour("soft"));
+  }
+
+  isInView([x, y], margin = 0) {
+    return x > -margin && y > -margin && x < this.width + margin && y < this.height + margin;
+  }
+
+  // Each of the user's sites is drawn at its true size, or as a dot where that would be too small to see.
+  drawSites() {
+    const { pen } = this;
+    Object.assign(pen, { fillStyle: `${colour("site")}26`, strokeStyle: colour("site"), lineWidth: 1 }).setLineDash([]);
+    for (const { point, radius_m, rings } of SITES) {
+      const [middle, radius] = [this.pixel(point), radius_m / this.metresPerPixel(point)];
+      if (!this.isInView(middle, radius)) continue;
+      pen.beginPath();
+      if (radius < 4 || !rings.length) pen.arc(...middle, Math.max(radius, 4), 0, 2 * Math.PI);
+      for (const ring of radius < 4 ? [] : rings) {
+        pen.moveTo(...this.pixel(ring[0]));
+        ring.forEach((corner) => pen.lineTo(...this.pixel(corner)));
+        pen.closePath();
+      }
+      pen.fill("evenodd");
+      pen.stroke();
+    }
+  }
+
+  metresPerPixel([, y]) {
+    return EQUATOR_M / this.scale / Math.cosh((0.5 - y) * 2 * Math.PI);
   }
 
   drawLine({ shape: { points, box }, colour, width, dash = [] }) {
@@ -128,26 +163,54 @@ class TrackMap {
     pen.stroke();
   }
 
-  // The last pin is named first. A name that would cover another is left out at this zoom.
+  // The pins are named first, then the sites, and then the towns. A name that would cover another waits for a closer zoom.
   drawNames() {
     const drawn = [];
-    for (const { place, radius, label, below } of this.pins.filter((pin) => pin.label).reverse()) {
-      const [x, middle] = this.pixel(project(place));
-      const [y, half] = [middle + (below ? radius + 14 : -radius - 6), this.pen.measureText(label).width / 2 + 2];
-      if (drawn.some((other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 13)) continue;
+    const write = (text, x, y, ink) => {
+      const half = this.pen.measureText(text).width / 2 + 2;
+      if (drawn.some((other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 13)) return false;
       drawn.push({ x, y, half });
-      this.drawLabel(label, x, y, "center");
+      this.drawLabel(text, x, y, "center", ink);
+      return true;
+    };
+    for (const { place, radius, label, below } of this.pins.filter((pin) => pin.label).reverse()) {
+      const [x, y] = this.pixel(project(place));
+      write(label, x, y + (below ? radius + 14 : -radius - 6));
     }
+    const name = (places, ink, mark = () => {}) => {
+      const [names, dots] = [[], []];
+      for (const place of places) {
+        const [x, y] = this.pixel(place.point);
+        if (names.length >= (this.width * this.height) / PIXELS_PER_TOWN) break;
+        // Two names that are close together would leave it unclear which belongs to which dot.
+        if (!this.isInView([x, y], -12) || dots.some(([a, b]) => Math.hypot(a - x, b - y) < 32)) continue;
+        const beside = this.pen.measureText(place.name).width / 2 + 8;
+        const spots = [[x, y + 16], [x, y - 8], [x + beside, y + 4], [x - beside, y + 4]];
+        if (spots.some((spot) => write(place.name, ...spot, ink))) {
+          names.push(place.name);
+          dots.push([x, y]);
+          mark(place, x, y);
+        }
+      }
+      return names;
+    };
+    const dot = ({ population }, x, y) => {
+      this.pen.beginPath();
+      this.pen.arc(x, y, population < 500000 ? 1.8 : 2.8, 0, 2 * Math.PI);
+      this.pen.fill();
+    };
+    // Map tiles have their own names of towns.
+    this.named = { sites: name(SITES, colour("site")), towns: name(DATA.tiles ? [] : TOWNS, colour("soft"), dot) };
   }
 
-  drawLabel(text, x, y, textAlign) {
-    Object.assign(this.pen, { fillStyle: colour("ink"), strokeStyle: "white", lineWidth: 4, textAlign });
+  drawLabel(text, x, y, textAlign, ink = colour("ink")) {
+    Object.assign(this.pen, { fillStyle: ink, strokeStyle: "white", lineWidth: 4, textAlign }).setLineDash([]);
     this.pen.strokeText(text, x, y);
     this.pen.fillText(text, x, y);
   }
 
   drawScale() {
-    const metresPerPixel = EQUATOR_M / this.scale / Math.cosh((0.5 - this.centre[1]) * 2 * Math.PI);
+    const metresPerPixel = this.metresPerPixel(this.centre);
     const power = 10 ** Math.floor(Math.log10(110 * metresPerPixel));
     const metres = [5, 2, 1].map((k) => k * power).find((length) => length <= 110 * metresPerPixel);
     const [pen, y, right] = [this.pen, this.height - 12, 12 + metres / metresPerPixel];

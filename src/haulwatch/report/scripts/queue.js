@@ -20,7 +20,7 @@ const queue = {
   start() {
     const columns = [
       DATA.model && { title: say("Score"), value: (t) => t.score, cell: scoreCell, numeric: true, style: "score" },
-      { title: say("Trip"), value: (t) => t.trip_id, cell: tripCell, style: "trip" },
+      { title: say("Trip"), value: (t) => t.route ?? t.trip_id, cell: tripCell, style: "trip" },
       { title: say("Vehicle"), value: (t) => t.vehicle_id, style: "vehicle" },
       { title: say("Start"), value: (t) => t.start, cell: (t) => [dayOf(t.start), element("small", timeOf(t.start))], style: "when" },
       DATA.trips.columns.includes("amount")
@@ -30,7 +30,8 @@ const queue = {
     this.table = new SortedTable($("queue"), columns.filter(Boolean), () => this.refresh());
     const offer = (id, values, name) => {
       const distinct = [...new Set(values)].filter((value) => value != null && value !== "");
-      distinct.sort(new Intl.Collator(DATA.language, { numeric: true }).compare);
+      const { compare } = new Intl.Collator(DATA.language, { numeric: true });
+      distinct.sort((a, b) => compare(name(a), name(b)));
       $(id).append(...distinct.map((value) => new Option(name(value), value)));
       $(id).hidden = !distinct.length;
     };
@@ -54,8 +55,8 @@ const queue = {
     const [status, kind, vehicle, lane, from, to] = ["status", "kind", "vehicle", "lane", "from", "to"].map((id) => $(id).value);
     const words = $("search").value.toLowerCase().split(/\s+/).filter(Boolean);
     const textOf = (trip) => {
-      const reasons = trip.findings.flatMap((f) => [f.finding_id, titleOf(f.kind), f.reason]);
-      return [trip.trip_id, trip.vehicle_id, decisions.of(trip).note, ...reasons].join(" ").toLowerCase();
+      const reasons = trip.findings.flatMap((f) => [f.finding_id, titleOf(f.kind), f.reason, f.place]);
+      return [trip.trip_id, trip.route, trip.vehicle_id, decisions.of(trip).note, ...reasons].join(" ").toLowerCase();
     };
     const tests = [
       STATUSES[status],
@@ -125,6 +126,6 @@ function tripCell(trip) {
   const summary = kinds.join(" · ") || (trip.verdict ? titleOf(trip.verdict) : "");
   return [
     summary && element("b", decision && element(`span.decision.${decision}`, titleOf(decision)), summary),
-    element(summary ? "small" : "span", trip.trip_id),
+    element(summary ? "small" : "span", { title: trip.trip_id }, trip.route ?? trip.trip_id),
   ];
 }

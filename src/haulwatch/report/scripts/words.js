@@ -49,7 +49,7 @@ function duration(seconds) {
   return minutes < 120 ? say("{n} min", { n: minutes }) : say("{n} h", { n: number(minutes / 60, 1) });
 }
 
-const laneName = (lane) => say("Lane {n}", { n: lane });
+const laneName = (lane) => DATA.lane_names[lane];
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
 // A table whose headings sort it. A column has a title, a value to sort by and, optionally, a cell.

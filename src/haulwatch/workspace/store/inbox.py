@@ -10,10 +10,7 @@ from pathlib import Path
 
 from haulwatch.runtime.atomic import ledger_name, write_text
 from haulwatch.runtime.folders import walk
-from haulwatch.workspace.paths import Paths
-
-_UNFINISHED = {".part", ".partial", ".filepart", ".crdownload", ".tmp"}
-"""Copying programs give a file one of these endings until it is whole."""
+from haulwatch.workspace.paths import UNFINISHED, Paths
 
 Stat = list[int]
 """A file's size and its times of modification and change. It is empty if there is no such file."""
@@ -37,7 +34,8 @@ class Inbox:
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
         folders = [folder for folder in (paths.gps, paths.waybills) if folder.is_dir()]
-        files = [f for folder in folders for f in walk(folder) if f.suffix not in _UNFINISHED]
+        files = [f for folder in folders for f in walk(folder) if f.suffix not in UNFINISHED]
+        files += paths.site_files()
         self.stats = {paths.name(f): _stat(f) for f in (*files, paths.params, paths.labels)}
         self._last = _Stamp()
         with suppress(OSError, ValueError):

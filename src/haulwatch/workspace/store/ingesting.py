@@ -23,6 +23,7 @@ from haulwatch.workspace.store.inbox import Inbox
 from haulwatch.workspace.store.intake import write_batch
 from haulwatch.workspace.store.labels import store_labels
 from haulwatch.workspace.store.register import Register
+from haulwatch.workspace.store.sites import store_sites
 
 
 def take_in(
@@ -41,7 +42,7 @@ def take_in(
         Message("file.being_written", path=name) for name in names if inbox.has_changed(name)
     ]
     write_batch_count(paths, len(store))
-    return store, [*notes, *growing, *store_labels(paths, params)]
+    return store, [*notes, *growing, *store_labels(paths, params), *store_sites(paths, params)]
 
 
 def next_folder(paths: Paths, store: Store) -> Path:

@@ -1,0 +1,119 @@
+"""Put positions into words, in the analyst's language. Nothing that is stored depends on these."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from haulwatch.params import Params
+from haulwatch.places import gazetteer
+from haulwatch.places.given import GivenSite, locate
+from haulwatch.report.language import Language
+from haulwatch.runtime.arrays import Floats
+from haulwatch.schema.findings import FindingTable
+from haulwatch.schema.messages import Message
+from haulwatch.schema.trips import ENDS
+from haulwatch.tracks.geodesy import bearing_deg, distance_m, local_m
+
+OUTSKIRTS_M = 40_000
+"""A trip that ends within this distance of a town's edge is said to go to that town."""
+LONG_STRETCH_M = 10_000
+"""A longer stretch is named by its two ends, and not by one place on it."""
+_DIRECTIONS = (
+    *("place.north", "place.north_east", "place.east", "place.south_east"),
+    *("place.south", "place.south_west", "place.west", "place.north_west"),
+)
+_STRETCH_ENDS = r"^\[\[([^,]+),([^\]]+)\].*\[([^,]+),([^\]]+)\]\]$"
+
+
+@dataclass(frozen=True)
+class PlaceNames:
+    """Names positions by the user's site that holds them, or else by a well-known town."""
+
+    sites: Sequence[GivenSite]
+    say: Language
+
+    @classmethod
+    def of(cls, params: Params) -> Self:
+        return cls(params.sites.given, Language.named(params.report.language))
+
+    def of_ends(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return the `origin` and `destination` of trips or lanes, such as Jamnagar and Mathura."""
+        ends = self._spell_pairs(table[ENDS].to_numpy(float))
+        return pd.DataFrame(dict(zip(("origin", "destination"), ends, strict=True))).set_axis(
+            table.index
+        )
+
+    def routes(self, ends: pd.DataFrame) -> pd.Series:
+        """Return "Jamnagar to Mathura" for each row of `of_ends` that has both of its names."""
+        rows = zip(ends["origin"].tolist(), ends["destination"].tolist(), strict=True)
+        routes = [self.say(Message("place.route", origin=a, destination=b)) for a, b in rows]
+        is_named = ends[["origin", "destination"]].notna().all(axis=1)
+        return pd.Series(routes, ends.index, "str").where(is_named)
+
+    def with_reasons(self, findings: FindingTable, zone: str) -> pd.DataFrame:
+        """Return the findings with a `reason` that says where it happened, and with a `place`."""
+        lat, lon = findings[["lat", "lon"]].to_numpy(float).T
+        places = self._spell(self._references(lat, lon), as_phrases=True)
+        line_ends = findings["stretch"].astype("str").str.extract(_STRETCH_ENDS)
+        ends = line_ends[[1, 0, 3, 2]].to_numpy(float)
+        is_long = distance_m(*ends.T) > LONG_STRETCH_M
+        first, last = self._spell_pairs(np.where(is_long[:, None], ends, np.nan))
+        wheres = list(map(self._where, places.tolist(), first.tolist(), last.tolist()))
+        return self.say.with_reasons(findings, zone, wheres).assign(place=places.array)
+
+    def _where(self, place: object, first: object, last: object) -> str:
+        if isinstance(first, str) and isinstance(last, str) and first != last:
+            place = self.say(Message("place.between", first=first, last=last))
+        elif not isinstance(place, str):
+            return ""
+        return self.say(Message("place.in_reason", place=place))
+
+    def _spell_pairs(self, ends: Floats) -> tuple[pd.Series, pd.Series]:
+        """Name rows of two positions. If one town would name both, say where each lies from it."""
+        both = self._references(*ends[:, :2].T), self._references(*ends[:, 2:].T)
+        share_a_town = (both[0]["town"] == both[1]["town"]) & (both[0]["town"] >= 0)
+        for references in both:
+            is_near = (references["outside_m"] <= OUTSKIRTS_M) & ~share_a_town
+            references.loc[is_near, ["km", "direction"]] = 0
+        return self._spell(both[0]), self._spell(both[1])
+
+    def _references(self, lat: Floats, lon: Floats) -> pd.DataFrame:
+        """Return each position's `site` or else its `town`, and how it lies from that town.
+
+        The distance `km` is 0 inside the town.
+        """
+        site = locate(self.sites, lat, lon)
+        town = gazetteer.landmarks(np.where(site < 0, lat, np.nan), lon)
+        town_lat, town_lon = gazetteer.column("lat")[town], gazetteer.column("lon")[town]
+        metres = np.where(town < 0, 0, distance_m(town_lat, town_lon, lat, lon))
+        outside_m = metres - gazetteer.radius_m(gazetteer.column("population")[town])
+        direction = np.round(bearing_deg(local_m(lat, lon, town_lat, town_lon)) / 45) % 8
+        km, direction = np.where(outside_m > 0, [np.round(metres / 1000), direction], 0).astype(int)
+        return pd.DataFrame(
+            {"site": site, "town": town, "km": km, "direction": direction, "outside_m": outside_m}
+        )
+
+    def _spell(self, references: pd.DataFrame, as_phrases: bool = False) -> pd.Series:
+        """Return names such as "Palanpur", or else phrases such as "in Palanpur".
+
+        Many trips share a name, so each distinct one is put into words only once.
+        """
+        keys = ["site", "town", "km", "direction"]
+        numbers = references.groupby(keys, sort=False).ngroup().to_numpy()
+        distinct = references[keys].to_numpy(int)[np.unique(numbers, return_index=True)[1]]
+        towns = gazetteer.names(distinct[:, 1].clip(0), self.say.code)
+        texts: list[str | None] = []
+        for (site, town, km, direction), town_name in zip(distinct.tolist(), towns, strict=True):
+            name = self.sites[site].name if site >= 0 else town_name
+            if site < 0 and town < 0:
+                texts.append(None)
+            elif km:
+                texts.append(self.say(Message(_DIRECTIONS[direction], km=km, name=name)))
+            elif as_phrases:
+                texts.append(self.say(Message("place.in" if site < 0 else "place.at", name=name)))
+            else:
+                texts.append(name)
+        return pd.Series(pd.array(texts, "str").take(numbers))
