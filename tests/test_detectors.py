@@ -132,7 +132,9 @@ def test_evidence_lies_within_its_trip(name, model, unseen):
         evidence = several[0]
         assert trip.start.timestamp() <= evidence.start_s <= evidence.end_s <= trip.end.timestamp()
         for language in ("en", "zh"):
-            said = Language.named(language)(evidence.reason, start="", end="", related_trip="")
+            said = Language.named(language)(
+                evidence.reason, start="", end="", related_trip="", where=""
+            )
             assert "nan" not in said
 
 

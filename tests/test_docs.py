@@ -48,7 +48,7 @@ def test_a_detector_takes_one_file_and_a_place_in_the_table(tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_parameters_exist(page):
     text, params = page.read_text("utf-8"), dict(Params())
-    for link in re.findall(r"\]\(([^)#]+)", text):
+    for link in re.findall(r"\]\((?!https:)([^)#]+)", text):
         assert (page.parent / link).exists(), link
     for section, key in re.findall(r"[` ](\w+)\.(\w+)[`=]", text):
         if section in params and key not in ("csv", "html", "py"):

@@ -66,7 +66,7 @@ class Evidence:
     lat: float
     lon: float
     reason: Message
-    """Its sentence can also use `start` and `end`, as times of day, and `related_trip`."""
+    """Its sentence can also use `start` and `end`, as times of day, `where` and `related_trip`."""
     related_trip: str | None = None
     """The id of another trip on which it rests. If that one changes, this one is scored again."""
     original: Floats | None = None
