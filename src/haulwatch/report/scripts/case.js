@@ -112,6 +112,7 @@ function facts(trip) {
     trip.route,
     trip.lane != null && laneName(trip.lane) !== trip.route && say("Lane: {name}", { name: laneName(trip.lane) }),
     trip.vehicle_id,
+    ...Object.keys(ROLE_TITLES).map((role) => trip[role] != null && `${ROLE_TITLES[role]}: ${trip[role]}`),
     trip.start != null && period(trip.start, trip.end),
     `${number(trip.distance_km, 1)} km`,
     unseen,

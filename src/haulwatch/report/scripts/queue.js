@@ -56,10 +56,11 @@ const queue = {
     const words = $("search").value.toLowerCase().split(/\s+/).filter(Boolean);
     const textOf = (trip) => {
       const reasons = trip.findings.flatMap((f) => [f.finding_id, titleOf(f.kind), f.reason, f.place]);
-      return [trip.trip_id, trip.route, trip.vehicle_id, decisions.of(trip).note, ...reasons].join(" ").toLowerCase();
+      return [trip.trip_id, trip.route, trip.vehicle_id, trip.carrier, trip.driver, trip.customer, decisions.of(trip).note, ...reasons].join(" ").toLowerCase();
     };
     const tests = [
       STATUSES[status],
+      isOfChosenParty,
       kind && ((trip) => trip.findings.some((finding) => finding.kind === kind)),
       vehicle && ((trip) => trip.vehicle_id === vehicle),
       lane && ((trip) => String(trip.lane) === lane),
