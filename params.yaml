@@ -146,6 +146,10 @@ report:
   max_maps: 1200
   # A tile server, as https://HOST/{z}/{x}/{y}.png. It learns which places the analyst views.
   tiles: null
+  # The first day of the period over which carriers, drivers and customers are ranked.
+  rank_from: null
+  # The last day of that period. In report.html, the reader can choose another period.
+  rank_to: null
 
 # When a workspace reports drift, or a silent feed.
 watch:

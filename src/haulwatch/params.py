@@ -1,12 +1,20 @@
 """All settings. Each section is declared, with its defaults, beside the code that it steers."""
 
 from collections.abc import Iterable, Mapping
+from datetime import date
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import yaml
-from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, create_model
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    create_model,
+    model_validator,
+)
 
 from haulwatch.detectors.protocol import DetectorParams
 from haulwatch.detectors.registry import DETECTORS
@@ -58,6 +66,16 @@ class ReportParams(Section):
     """The first of those get a map and a timeline, at about 6 KB each."""
     tiles: str | None = Field(None, pattern=r"^https?://[\w.-]+(:\d+)?/\S*$")
     """A tile server, as https://HOST/{z}/{x}/{y}.png. It learns which places the analyst views."""
+    rank_from: date | None = None
+    """The first day of the period over which carriers, drivers and customers are ranked."""
+    rank_to: date | None = None
+    """The last day of that period. In report.html, the reader can choose another period."""
+
+    @model_validator(mode="after")
+    def _period_runs_forwards(self) -> Self:
+        if self.rank_from and self.rank_to and self.rank_from > self.rank_to:
+            raise ValueError("rank_from is later than rank_to. Swap the two days")
+        return self
 
 
 class ClusterParams(Section):

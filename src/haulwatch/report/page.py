@@ -20,7 +20,18 @@ from haulwatch.report.results import Results
 
 MAX_LISTED = 50
 """The page lists at most this many files, and this many notes."""
-SCRIPTS = ("words", "decisions", "sketch", "map", "timeline", "case", "queue", "groups", "main")
+SCRIPTS = (
+    "words",
+    "decisions",
+    "sketch",
+    "map",
+    "timeline",
+    "case",
+    "queue",
+    "groups",
+    "ranking",
+    "main",
+)
 
 
 def render(template: str, language: str = "en", **values: object) -> str:
@@ -54,6 +65,7 @@ def write(
         manifest=model and model.manifest,
         listed=len(data["trips"]["data"]),
         drawn=len(data["sketches"]),
+        roles=list(data["ranking"]["tallies"]),
         formulas=FORMULAS,
         max_listed=MAX_LISTED,
         # With no "<" in it, users' text cannot end the element that holds it.

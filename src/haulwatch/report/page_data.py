@@ -10,6 +10,7 @@ import pandas as pd
 from haulwatch.detectors.registry import DETECTORS
 from haulwatch.model import Model
 from haulwatch.params import ReportParams
+from haulwatch.report import ranking
 from haulwatch.report import sketches as sketching
 from haulwatch.report.language import Language
 from haulwatch.report.map_places import map_places
@@ -69,6 +70,13 @@ def page_data(
         "lanes": _columns(_groups(table, "lane") if model else None),
         "lane_names": _lane_names(model, results.names) if model else [],
         **map_places(np.vstack([stated.reshape(-1, 2), *tracks]), results.names),
+        "ranking": {
+            "z": ranking.Z,
+            "outcomes": ranking.OUTCOMES,
+            "tallies": ranking.daily_tallies(results.trips) if model else {},
+            "from": params.rank_from and str(params.rank_from),
+            "to": params.rank_to and str(params.rank_to),
+        },
         "routes": _routes(model, table["lane"]) if model else {},
         "files": [source.name for source in results.quality.sources],
         "sketch": {"steps": sketching.STEPS, "flags": sketching.FLAGS, "blank": sketching.BLANK},

@@ -9,8 +9,10 @@ from haulwatch.params import Params
 from haulwatch.quality import devices as grading
 from haulwatch.quality.filling import Fills
 from haulwatch.quality.summary import Quality
+from haulwatch.report import ranking
 from haulwatch.report.language import Language, in_english
 from haulwatch.report.place_names import PlaceNames
+from haulwatch.runtime.errors import InputError
 from haulwatch.schema.columns import LabelTable
 from haulwatch.schema.findings import SHAPES, FindingTable
 from haulwatch.schema.fixes import DeviceDayTable, SetAsideTable
@@ -98,6 +100,15 @@ class Results:
 
     def count(self, verdict: str) -> int:
         return int((self.trips["verdict"] == verdict).sum())
+
+    def rankings(self, start: ranking.Day = None, end: ranking.Day = None) -> pd.DataFrame:
+        """Rank the carriers, the drivers and the customers, each from the worst to the best.
+
+        `start` and `end` are the first and the last day of the period, such as "2026-03-31".
+        """
+        if self.findings is None:
+            raise InputError("trips that were only checked cannot be ranked. Score them first.")
+        return ranking.rankings(self.trips, start, end)
 
     @property
     def queue(self) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from haulwatch.report.results import Results
 
 MAX_DEVICE_DAYS = 500
 _COLUMNS = {
+    "rank": ("Rank", 8, "0"),
     "trip_id": ("Trip", 30, "@"),
     "finding_id": ("Finding", 17, "@"),
     "vehicle_id": ("Vehicle", 16, "@"),
@@ -34,6 +35,13 @@ _COLUMNS = {
     "lat": ("Latitude", 12, "0.00000"),
     "lon": ("Longitude", 12, "0.00000"),
     "reason": ("Reason", 110, "@"),
+    "hauls": ("Hauls", 10, "#,##0"),
+    "unverifiable": ("Unverifiable", 14, "#,##0"),
+    "flagged": ("Flagged", 11, "#,##0"),
+    "confirmed": ("Confirmed", 13, "#,##0"),
+    "share": ("Share", 10, "0.0%"),
+    "least_share": ("At least", 11, "0.0%"),
+    "party_at_risk": ("Amount at risk", 17, "#,##0.00"),
     "item": ("Item", 80, "@"),
     "count": ("Count", 14, "#,##0"),
     "day": ("Day", 12, "@"),
@@ -47,7 +55,7 @@ _OPTIONS = {"in_memory": True, "nan_inf_to_errors": True}
 _EPOCH = pd.Timestamp("1899-12-30")
 
 
-def write(results: Results, params: ReportParams, path: Path) -> None:
+def write(results: Results, rankings: pd.DataFrame, params: ReportParams, path: Path) -> None:
     assert results.findings is not None
     say = Language.named(params.language)
     queue = results.queue.head(params.max_trips)
@@ -59,15 +67,28 @@ def write(results: Results, params: ReportParams, path: Path) -> None:
         kind=queue["trip_id"].map(first["kind"]),
         reason=queue["trip_id"].map(first["reason"]).astype("str").fillna(queue["note"]),
     )
+    summary = list(_summary(results, len(queue), say))
+    if params.rank_from or params.rank_to:
+        period = {"start": params.rank_from or "…", "end": params.rank_to or "…"}
+        summary.append((say("The rankings cover {start} to {end}.", **period), None))
     sheets = {
         "Queue": queue.drop(columns="lane"),
         "Findings": findings,
-        "Data quality": pd.DataFrame(_summary(results, len(queue), say), columns=["item", "count"]),
+        **_ranking_sheets(rankings),
+        "Data quality": pd.DataFrame(summary, columns=["item", "count"]),
         "Devices": results.devices.head(MAX_DEVICE_DAYS),
     }
     with path.open("wb") as file, xlsxwriter.Workbook(file, _OPTIONS) as book:
         for name, frame in sheets.items():
             _add_sheet(book, say(name), frame.filter(list(_COLUMNS)), say)
+
+
+def _ranking_sheets(rankings: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    titles = {"carrier": "Carriers", "driver": "Drivers", "customer": "Customers"}
+    return {
+        titles[str(role)]: rows.rename(columns={"name": role, "amount_at_risk": "party_at_risk"})
+        for role, rows in rankings.groupby("role", sort=False)
+    }
 
 
 def _summary(results: Results, listed: int, say: Language) -> Iterator[tuple[str, float | None]]:

@@ -10,7 +10,7 @@ from haulwatch.report.results import Results
 
 RESULT_FILES = (
     *("trips.csv", "findings.csv", "set_aside.csv", "devices.csv", "quality.json"),
-    *("report.html", "review.xlsx", "findings.geojson", "fixes.parquet"),
+    *("report.html", "review.xlsx", "findings.geojson", "fixes.parquet", "rankings.csv"),
 )
 
 
@@ -25,4 +25,6 @@ def write(
     page.write(results, sketches, model, params, out / "report.html")
     if results.evidence is not None:
         geojson.write(results.evidence, out / "findings.geojson")
-        workbook.write(results, params, out / "review.xlsx")
+        rankings = results.rankings(params.rank_from, params.rank_to)
+        tables.write_csv(rankings, out / "rankings.csv")
+        workbook.write(results, rankings, params, out / "review.xlsx")

@@ -160,6 +160,17 @@ labels:
   Carrier: 承运商
   Driver: 司机
   Customer: 客户
+  Carriers: 承运商
+  Drivers: 司机
+  Customers: 客户
+  Rank: 名次
+  Hauls: 运次
+  Flagged: 被标记
+  At least: 占比下限
+  Anybody's trips: 不限承运商、司机和客户
+  Hauls that began: 起运日期
+  "The rankings cover {start} to {end}.": "排名的期间为 {start} 至 {end}。"
+  "A haul is flagged if it is confirmed, or suspicious and not cleared. The rank follows the least share that so many hauls make likely, so a few hauls count for little. Choose a row to see its trips.": "已确认异常、或可疑且未排除的运次计为被标记。名次按占比的置信下限排列，因此运次很少时不会排得过高。点击一行可查看其行程。"
 
   # Kinds of finding
   Route deviation: 偏离路线

@@ -1,6 +1,7 @@
 // Switch between the tabs, handle the keys, and start the page.
 
 const started = new Map();
+const rankingViews = new Map(ROLES.map((role) => [role, startRanking(role)]));
 
 function showView(name) {
   for (const tab of document.querySelectorAll("nav button")) {
@@ -8,6 +9,7 @@ function showView(name) {
     $(`${tab.dataset.view}-view`).hidden = tab.dataset.view !== name;
   }
   if (!started.has(name)) started.set(name, { vehicles: startVehicles, lanes: startLanes }[name]?.());
+  rankingViews.get(name)?.();
 }
 
 const KEYS = new Map([
