@@ -1,14 +1,16 @@
-"""The contract that every detector keeps, then what is particular to each."""
+"""These tests check the contract that every detector keeps, then what is particular to each."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import samples
 import torch
-from samples import at, b, cut, north
+from samples import at, b, cut, drive, north
 
 import haulwatch
 from haulwatch.algorithms.bilstm import BiLstm
@@ -17,8 +19,12 @@ from haulwatch.detectors.context import Context
 from haulwatch.detectors.protocol import CannotLearnError
 from haulwatch.detectors.registry import DETECTORS
 from haulwatch.params import resolve
+from haulwatch.pipeline.folders import Storage
+from haulwatch.pipeline.preparing import prepare_files
 from haulwatch.report.language import Language
 from haulwatch.schema.columns import READINGS
+from haulwatch.simulation.fleet import simulate
+from haulwatch.simulation.settings import SimulationParams
 from haulwatch.tracks.labels import attach
 
 ITS_KINDS = {
@@ -39,59 +45,118 @@ ITS_KINDS = {
     "texture": ["generated", "interpolated"],
     "copies": ["copied"],
     "corridor": ["detour"],
+    "waybill": ["false_destination", "late_waybill", "padded_distance", "padded_amount"],
 }
 QUICK = resolve(samples.QUICK)
 
 
-@pytest.fixture(params=[name for name in DETECTORS if name != "waybill"])
+@pytest.fixture(params=DETECTORS)
 def name(request):
-    """`waybill` judges papers, which `test_waybills.py` gives it."""
     return request.param
 
 
-@pytest.fixture(scope="module")
-def prepare(model):
-    return lambda fixes: model.manifest.preprocessor.apply(cut(fixes)[1]).with_table(
-        label=np.nan, normal=True
-    )
+def prepared(model, trips):
+    return model.manifest.preprocessor.apply(trips).with_table(label=np.nan, normal=True)
 
 
-@pytest.fixture(scope="module")
-def unseen(prepare):
-    """Other trucks on the same lanes, with many anomalies."""
-    fixes, labels = samples.fleet(vehicles=22, anomalous_share=0.5)
-    trips = prepare(fixes[fixes["vehicle_id"] > "HW-008"])
-    trips = trips.take((trips.table["lane"] >= 0).to_numpy())
+def with_kinds(trips, labels):
     return trips.with_table(kind=attach(trips.table, labels)["kind"].to_numpy())
 
 
-def test_the_same_seed_gives_the_same_scores(name, unseen):
-    first, second = (
-        DETECTORS[name].fit(unseen, QUICK.of_detector(name), 5).score(unseen).values
-        for _ in range(2)
+@pytest.fixture(scope="module")
+def unseen(model):
+    """Return trips of other trucks on the model's lanes, with many anomalies."""
+    fixes, labels = samples.fleet(vehicles=22, anomalous_share=0.5)
+    trips = prepared(model, cut(fixes[fixes["vehicle_id"] > "HW-008"])[1])
+    return with_kinds(trips.take((trips.table["lane"] >= 0).to_numpy()), labels)
+
+
+def hauls(model, without=()):
+    """Return trips that have waybills, some of them false, from a feed without some columns."""
+    settings = samples.SMALL_FLEET | {"vehicles": 22, "anomalous_share": 0.3}
+    trucks = list(simulate(SimulationParams(**settings)))
+    fixes, waybills, labels = (
+        pd.concat((getattr(truck, part) for truck in trucks), ignore_index=True)
+        for part in ("fixes", "waybills", "labels")
     )
-    np.testing.assert_array_equal(first, second)
+    with Storage() as storage:
+        found, _ = prepare_files(fixes.drop(columns=list(without)), waybills, storage, resolve())
+        (partition,) = found.store.partitions()
+        trips = partition.trips()
+    trips = trips.take(trips.table["waybill_id"].notna().to_numpy())
+    return with_kinds(prepared(model, trips), labels)
 
 
-def test_saved_and_loaded_agree(name, model, unseen, tmp_path):
-    model.detectors[name].save(tmp_path)
+@pytest.fixture(scope="module")
+def inputs(model, unseen):
+    """Return the trips for a detector, by whether it judges waybills."""
+    return {False: unseen, True: hauls(model)}
+
+
+@pytest.fixture(scope="module")
+def bare_inputs(model, fleet):
+    """Return trips as `inputs` does, but from feeds that have only positions."""
+    trips = prepared(model, cut(fleet[0].drop(columns=list(READINGS)))[1])
+    return {False: with_kinds(trips, fleet[1]), True: hauls(model, without=READINGS)}
+
+
+def judges_waybills(name):
+    return DETECTORS[name].subject == "waybill"
+
+
+@pytest.fixture
+def trips(name, inputs):
+    return inputs[judges_waybills(name)]
+
+
+@pytest.fixture
+def context(model, trips):
+    return Context.build(trips, model.detector_params)
+
+
+@pytest.fixture
+def trained(name, model, trips):
+    """The shared model has seen no waybills, so a detector of those learns from these trips."""
+    if judges_waybills(name):
+        return DETECTORS[name].fit(trips, QUICK.of_detector(name), 0)
+    return model.detectors[name]
+
+
+@pytest.fixture
+def detector(trained, context):
+    return context.give_to(trained)
+
+
+def assert_same_scores(first, second, trips):
+    values = first.score(trips).values
+    assert len(np.unique(values[np.isfinite(values)])) > 5
+    np.testing.assert_array_equal(values, second.score(trips).values)
+
+
+def test_the_same_seed_gives_the_same_scores(name, trips):
+    first, second = (DETECTORS[name].fit(trips, QUICK.of_detector(name), 5) for _ in range(2))
+    assert_same_scores(first, second, trips)
+
+
+def test_saved_and_loaded_agree(name, trips, tmp_path, trained, context):
+    trained.save(tmp_path)
     loaded = DETECTORS[name].load(tmp_path, resolve().of_detector(name))
-    np.testing.assert_array_equal(
-        loaded.score(unseen).values, model.detectors[name].score(unseen).values
-    )
+    assert_same_scores(context.give_to(trained), context.give_to(loaded), trips)
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".safetensors"}
 
 
-def test_alone_and_in_a_batch_agree(name, model, unseen):
-    score = model.detectors[name].score
-    alone = [score(unseen.take(np.array([k]))).values[0] for k in range(0, len(unseen), 9)]
-    np.testing.assert_allclose(alone, score(unseen).values[::9], rtol=1e-4)
+def test_alone_and_in_a_batch_agree(detector, trips):
+    together = detector.score(trips).values
+    some = np.argsort(-together)[::9]
+    alone = [detector.score(trips.take(np.array([k]))).values[0] for k in some]
+    np.testing.assert_allclose(alone, together[some], rtol=1e-4)
 
 
-def test_empty_and_tiny_inputs(name, model, prepare):
-    tiny = prepare(pd.concat([b(), b(vehicle="T2")[:1]]))
+def test_empty_and_tiny_inputs(name, model, trained):
+    tiny = prepared(model, cut(pd.concat([b(), b(vehicle="T2")[:1]]))[1])
+    tiny = tiny.with_table(waybill_id=tiny.table["trip_id"])
     for trips in (tiny, tiny.take(np.array([], int))):
-        scores = model.detectors[name].score(trips)
+        scores = trained.score(trips)
         assert len(scores.values) == len(trips)
         assert all(scores.remarks[np.isnan(scores.values)])
         assert not (scores.values >= QUICK.of_detector(name).min_score).any()
@@ -100,40 +165,87 @@ def test_empty_and_tiny_inputs(name, model, prepare):
             assert len(learned.score(tiny).values) == len(tiny)
 
 
-def test_a_feed_with_positions_only(name, model, fleet, prepare):
-    trips = prepare(fleet[0].drop(columns=list(READINGS)))
-    honest = (attach(trips.table, fleet[1])["label"] == 0).to_numpy()
-    scores = model.detectors[name].score(trips).values
+def test_a_feed_with_positions_only(name, model, trained, bare_inputs):
+    trips = bare_inputs[judges_waybills(name)]
+    scores = trained.score(trips).values
+    honest = scores[trips.table["kind"].isin(["honest", "device_fault"])]
     assert np.isfinite(scores).mean() > 0.9
-    assert np.mean(scores[honest] > model.manifest.fusion.thresholds[name].limit) < 0.03
-    assert (
-        np.isfinite(
-            DETECTORS[name].fit(trips, QUICK.of_detector(name), 0).score(trips).values
-        ).mean()
-        > 0.9
-    )
+    assert np.mean(honest > model.manifest.fusion.thresholds[name].limit) < 0.03
+    learned = DETECTORS[name].fit(trips, QUICK.of_detector(name), 0)
+    assert np.isfinite(learned.score(trips).values).mean() > 0.9
 
 
-def test_anomalies_of_its_kind_outrank_normal_trips(name, model, unseen):
-    detector = Context.build(unseen, model.detector_params).give_to(model.detectors[name])
-    scores, kinds = detector.score(unseen).values, unseen.table["kind"]
+def test_anomalies_of_its_kind_outrank_normal_trips(name, detector, trips):
+    scores, kinds = detector.score(trips).values, trips.table["kind"]
     normal = scores[kinds.isin(["honest", "device_fault"])]
     for kind in ITS_KINDS[name]:
         assert np.nanmedian(scores[kinds == kind]) > np.nanquantile(normal, 0.95), kind
 
 
-def test_evidence_lies_within_its_trip(name, model, unseen):
-    worst = unseen.take(np.argsort(-model.detectors[name].score(unseen).values)[:5])
-    for several, trip in zip(
-        model.detectors[name].explain(worst), worst.table.itertuples(), strict=True
-    ):
-        if name == "copies" and not several:
-            continue
+def test_evidence_lies_within_its_trip(detector, trips):
+    worst = trips.take(np.argsort(-detector.score(trips).values)[:5])
+    for several, trip in zip(detector.explain(worst), worst.table.itertuples(), strict=True):
         evidence = several[0]
         assert trip.start.timestamp() <= evidence.start_s <= evidence.end_s <= trip.end.timestamp()
         for language in ("en", "zh"):
             said = Language.named(language)(evidence.reason, start="", end="", related_trip="")
             assert "nan" not in said
+
+
+def test_only_the_registry_imports_it(name):
+    package = Path(haulwatch.__file__).parent
+    importers = {
+        file.relative_to(package).as_posix().removesuffix(".py")
+        for file in package.rglob("*.py")
+        if re.search(rf"haulwatch\.detectors(\.| import .*\b){name}\b", file.read_text("utf-8"))
+    }
+    strangers = {module for module in importers if not module.startswith(f"detectors/{name}/")}
+    assert strangers == {"detectors/registry"}
+
+
+@pytest.fixture(scope="module")
+def pairs(model):
+    """T0, T1 and T2 share an outage, and T3 copies T4. A trip's version is its truck's number."""
+    outage = [
+        drive(k, f"T{k}").assign(lon=lambda f, k=k: f["lon"] + k).drop(range(60, 120))
+        for k in range(3)
+    ]
+    reused = [drive(7, "T3", at(9000)), drive(7, "T4", at(5000))]
+    trips = prepared(model, cut(pd.concat([*outage, *reused]))[1])
+    trips = trips.take(np.argsort(trips.table["vehicle_id"].to_numpy()))
+    return trips.with_table(version=np.arange(5))
+
+
+def flagged(model, context, trips):
+    """Return the vehicles that each detector with an index flags in this context."""
+    found = {}
+    for name in context.indexes:
+        scores = context.give_to(model.detectors[name]).score(trips).values
+        found[name] = trips.table["vehicle_id"][
+            scores >= QUICK.of_detector(name).min_score
+        ].tolist()
+    return found
+
+
+def test_a_context_is_the_same_in_memory_in_parts_and_merged(model, pairs, tmp_path):
+    parts = [tmp_path / name for name in ("first", "empty", "last")]
+    for folder, rows in zip(parts, ([0, 3], [], [1, 2, 4]), strict=True):
+        Context.build(pairs.take(np.array(rows, int)), model.detector_params).write(folder)
+    Context.merge(parts, tmp_path / "merged")
+    in_memory = Context.build(pairs, model.detector_params)
+    for context in (in_memory, Context.open(parts), Context.open([tmp_path / "merged"])):
+        assert flagged(model, context, pairs) == {"motion": [], "copies": ["T3"]}
+
+
+def test_a_context_forgets_trips_and_says_which_others_that_affects(model, pairs):
+    whole, kept = Context.build(pairs, model.detector_params), pairs.take(np.array([0, 3]))
+    fewer = whole.keeping(kept.table["version"])
+    assert flagged(model, fewer, kept) == {"motion": ["T0"], "copies": []}
+    silent_id, copy_id = kept.table["trip_id"]
+    assert whole.affected_since(fewer) == {silent_id}
+    assert whole.affected_since(whole) == set()
+    original = pairs.take(np.array([4]))
+    assert model.ensemble.with_context(whole).affected_trips(original) == {copy_id}
 
 
 def shuttle(day, bulge_deg=0.0):

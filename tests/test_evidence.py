@@ -1,4 +1,4 @@
-"""Each kind of physical evidence, and the innocent cases that look like it."""
+"""These tests cover each kind of physical evidence, and the innocent cases that look like it."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import haulwatch
 
 @pytest.fixture(scope="module")
 def naive():
-    """A model that has learned nothing."""
+    """Return a model that has learned nothing."""
     return haulwatch.train(north((60, 0)))
 
 
@@ -20,7 +20,7 @@ def kinds(model, *trips):
 
 
 def changed(fixes, column, change):
-    """From minute 20 to minute 40."""
+    """Change a column from minute 20 to minute 40."""
     fixes.loc[60:120, column] = change(fixes.loc[60:120, column])
     return fixes
 
@@ -171,7 +171,7 @@ def test_a_reused_track_is_found_beside_its_original(naive, disguise):
     assert "Repeats trip T1-20260302T080000Z of T1" in finding.reason
 
 
-def test_a_remembered_trip_is_the_original_and_no_copy_of_itself(tmp_path):
+def test_a_trip_of_the_history_is_the_original_and_no_copy_of_itself(tmp_path):
     haulwatch.train(drive()).save(tmp_path)
     assert kinds(haulwatch.load(tmp_path), drive(), drive(vehicle="T2", start=at(-9000))) == [
         ("T2", "reused_track")
