@@ -17,6 +17,7 @@ def features(path):
     steps["surge"] = steps["pace"].diff().abs()
     if "speed_kmh" in fixes:
         steps["gap"] = (fixes["speed_kmh"] - steps["pace"]).abs()
+    if "heading_deg" in fixes:
         steps["turn"] = abs(turn_deg(before["heading_deg"], fixes["heading_deg"]))
     return steps.groupby(fixes["trip_id"]).agg(["sum", "median", "std", "max"]).fillna(0)
 

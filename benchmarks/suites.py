@@ -8,7 +8,8 @@ import pandas as pd
 
 import haulwatch
 
-SUITES = ("trucks", "trucks-sparse", "lanes", "routes", "supervised")
+TRUCK_SUITES = ("trucks", "trucks-sparse", "trucks-india", "trucks-bare")
+SUITES = (*TRUCK_SUITES, "lanes", "routes", "supervised")
 
 
 @dataclass(frozen=True)
