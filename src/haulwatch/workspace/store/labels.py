@@ -53,7 +53,7 @@ def store_labels(paths: Paths, params: Params) -> list[str]:
 
 def drop_erased(file: Path, erased: ErasedVehicles, params: Params) -> None:
     """Write a file of labels again without the erased vehicles, if it has any of them."""
-    rows = read_whole([file], LABELS, params.input.model_copy(update={"header": []}))[0]
+    rows = read_whole([file], LABELS, params.input)[0]
     vehicles = rows["vehicle_id"].fillna(rows["trip_id"].str.extract(_DERIVED_ID)[0])
     if (is_erased := erased.covers(vehicles, rows["start"])).any():
         write_csv(rows.loc[~is_erased, [column.name for column in LABELS.columns]], file)
