@@ -29,6 +29,7 @@ TRIPS = Schema(
         *position("origin_", "its first trusted fix"),
         *position("dest_", "its last trusted fix"),
         *(Column(name, "count", "The gaps in a reading that it otherwise has") for name in BLANKS),
+        Column("partition", "count", "The number of the partition that holds its fixes"),
     ),
 )
 TripTable = Annotated[pd.DataFrame, TRIPS]
