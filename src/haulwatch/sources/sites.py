@@ -93,11 +93,8 @@ def _from_feature(feature: Any, wanted: Wanted) -> Iterator[GivenSite]:
     values, headings = list(properties.values()), wanted.match(list(properties))
     stated = {field: values[heading.position] for field, heading in headings.items()}
     name = "" if stated.get("site_name") is None else str(stated["site_name"]).strip()
-    kind, coordinates, datum = (
-        geometry.get("type"),
-        geometry.get("coordinates"),
-        wanted.params.datum,
-    )
+    kind, coordinates = geometry.get("type"), geometry.get("coordinates", [])
+    datum = wanted.params.datum
     if kind in ("Point", "MultiPoint"):
         radius_m = np.nan
         if stated.get("radius_m") not in (None, ""):
