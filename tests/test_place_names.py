@@ -49,6 +49,12 @@ def test_a_chinese_table_in_another_datum(tmp_path):
     assert (first.lat, first.lon) == pytest.approx((30.0025, 113.9945), abs=3e-4)
 
 
+def test_a_workbook_with_both_coordinates_in_one_cell(tmp_path):
+    pd.DataFrame({"名称": [7], "经纬度": ["114.5,30.5"]}).to_excel(tmp_path / "sites.xlsx")
+    (site,) = read_sites([tmp_path / "sites.xlsx"], InputParams())
+    assert (site.name, site.circle()) == ("7", (30.5, 114.5, 500))
+
+
 def test_geojson_points_and_polygons(tmp_path):
     features = [
         feature("Point", [114, 30, 12], 名称="Gate", radius_km="0.2"),

@@ -134,3 +134,10 @@ def test_init_keeps_what_is_there(tmp_path):
     samples.write(tmp_path / "dvc.yaml", "stages: {}")
     with pytest.raises(InputError, match="another pipeline"):
         Workspace(tmp_path).initialize(git=False)
+
+
+def test_dvc_notices_a_file_of_sites_and_refuses_a_broken_one(workspace, tmp_path):
+    copy = shutil.copytree(workspace, tmp_path / "copy", symlinks=True)
+    samples.write(copy / RELATIVE.inbox / "sites.csv", "name,lat,lon\nDepot,114,30\n")
+    with pytest.raises(InputError, match="swapped"):
+        dvc(copy, "repro", "cut")

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from haulwatch.runtime.arrays import Floats, Ints, kernel, offsets_from_sizes, ranges
+from haulwatch.runtime.arrays import Floats, Ints, kernel, offsets_from_sizes, ranges, run_starts
 from haulwatch.runtime.section import Section
 from haulwatch.tracks.geodesy import METRES_PER_DEGREE, arc_m, distance_m, turn_deg
 
@@ -39,12 +39,8 @@ class GivenSite(Section):
         """Return the lat, lon and radius in metres of a circle that holds the whole site."""
         if self.lat is not None and self.lon is not None:
             return self.lat, self.lon, self.radius_m
-        lon, lat = np.concatenate(self.polygon).T
-        east = turn_deg(lon[0], lon)
-        middle_lat = (lat.min() + lat.max()) / 2
-        middle_lon = turn_deg(-lon[0], (east.min() + east.max()) / 2)
-        radius_m = distance_m(middle_lat, middle_lon, lat, lon).max()
-        return float(middle_lat), float(middle_lon), float(radius_m)
+        lat, lon, radius_m = circles([self])[0].tolist()
+        return lat, lon, radius_m
 
 
 class SiteParams(Section):
@@ -56,7 +52,22 @@ class SiteParams(Section):
 
 def circles(sites: Sequence[GivenSite]) -> Floats:
     """Return the `circle` of each site, as rows of lat, lon and radius in metres."""
-    return np.array([site.circle() for site in sites], float).reshape(-1, 3)
+    around = np.array([(site.lat, site.lon, site.radius_m) for site in sites], float).reshape(-1, 3)
+    corners, owner = _corners(sites)
+    (lon, lat), is_first = corners.T, run_starts(owner)
+    starts, polygon = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+
+    def middle(values: Floats) -> Floats:
+        low, high = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
+        return np.asarray((low + high) / 2)
+
+    # Longitudes are measured from a polygon's first corner, so that it may cross the date line.
+    middle_lon = turn_deg(-lon[starts], middle(turn_deg(lon[starts][polygon], lon)))
+    middle_lat = middle(lat)
+    away_m = distance_m(middle_lat[polygon], middle_lon[polygon], lat, lon)
+    radius_m = np.maximum.reduceat(away_m, starts)
+    around[owner[starts]] = np.column_stack([middle_lat, middle_lon, radius_m])
+    return around
 
 
 def locate(sites: Sequence[GivenSite], lat: Floats, lon: Floats) -> Ints:
@@ -67,18 +78,28 @@ def locate(sites: Sequence[GivenSite], lat: Floats, lon: Floats) -> Ints:
     if not sites:
         return np.full(len(lat), -1)
     around = circles(sites)
-    edges = [_edges(site, middle) for site, middle in zip(sites, around[:, 1], strict=True)]
-    edge_offsets = offsets_from_sizes(np.array([len(each) for each in edges]))
     lat, lon = np.array(lat, float), np.array(lon, float)
-    return _locate(lat, lon, *_grid(around), around, np.concatenate(edges), edge_offsets)
+    return _locate(lat, lon, *_grid(around), around, *_edges(sites, around[:, 1]))
 
 
-def _edges(site: GivenSite, middle_lon: float) -> Floats:
-    """Return each edge as east, lat, east, lat, with east in degrees from the site's middle."""
-    rings = [np.array(ring) for ring in site.polygon]
-    edges = np.vstack([np.empty((0, 4)), *(np.hstack([r, np.roll(r, 1, axis=0)]) for r in rings)])
-    edges[:, ::2] = turn_deg(middle_lon, edges[:, ::2])
-    return edges
+def _corners(sites: Sequence[GivenSite]) -> tuple[Floats, Ints]:
+    """Return the corners of all polygons as rows of lon and lat, and the site of each."""
+    corners = [corner for site in sites for ring in site.polygon for corner in ring]
+    sizes = np.array([sum(map(len, site.polygon)) for site in sites], np.int64)
+    return np.array(corners, float).reshape(-1, 2), np.repeat(np.arange(len(sites)), sizes)
+
+
+def _edges(sites: Sequence[GivenSite], middle_lon: Floats) -> tuple[Floats, Ints]:
+    """Return the edges of all polygons, and the offsets of each site's edges.
+
+    An edge is a row of east, lat, east, lat, with east in degrees from the middle of its site.
+    """
+    corners, owner = _corners(sites)
+    corners[:, 0] = turn_deg(middle_lon[owner], corners[:, 0])
+    rings = offsets_from_sizes(np.array([len(ring) for site in sites for ring in site.polygon]))
+    before = np.arange(len(corners)) - 1
+    before[rings[:-1]] = rings[1:] - 1
+    return np.hstack([corners, corners[before]]), owner.searchsorted(np.arange(len(sites) + 1))
 
 
 def _grid(around: Floats) -> tuple[Ints, Ints]:
