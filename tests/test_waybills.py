@@ -131,13 +131,13 @@ def test_what_cannot_be_checked_is_said(priced):
 @pytest.mark.parametrize(
     ("named", "verdict"),
     [
-        (bill(origin="Graz", destination="Linz", **NO_SITES), "unverifiable"),
+        (bill(origin="Gate 7", destination="Gate 9", **NO_SITES), "unverifiable"),
         (bill(receiptCountrySubdivisionCode=350102, dest_lat=None), "unverifiable"),
         (bill(origin="Graz", destination="Linz"), "clear"),
-        (bill(placeOfLoading="南昌", distance_km=90, **NO_SITES), "suspicious"),
+        (bill(placeOfLoading="Gate 7", distance_km=90, **NO_SITES), "suspicious"),
     ],
 )
-def test_a_place_that_is_only_named_is_not_taken_as_visited(priced, named, verdict):
+def test_a_place_that_cannot_be_found_is_not_taken_as_visited(priced, named, verdict):
     trips, _ = judge(priced, named)
     assert trips.loc["W1", "verdict"] == verdict
     assert ("names a place" in trips.loc["W1", "note"]) == (verdict != "clear")
@@ -172,7 +172,7 @@ def test_a_waybill_with_no_track_is_unverifiable(priced, lost):
     trips, findings = judge(priced, lost)
     assert findings == []
     assert trips.loc["W1", ["verdict", "fixes"]].tolist() == ["unverifiable", 0]
-    assert len(trips) == 3
+    assert len(trips) == 2
 
 
 def test_a_given_trip_id_names_its_waybill(priced):

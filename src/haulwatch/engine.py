@@ -25,7 +25,6 @@ from haulwatch.trips import table
 from haulwatch.trips import waybills as waybill_trips
 from haulwatch.trips.cut import cut
 from haulwatch.trips.hauls import join_legs
-from haulwatch.trips.matching import Haul
 from haulwatch.trips.sites import Sites
 
 
@@ -36,8 +35,8 @@ class Cut:
     trips: TripTable
     days: pd.DataFrame
     """The counts from which each vehicle's tracker is graded, day by day."""
-    hauls: dict[int, Haul]
-    """The haul of each waybill whose vehicle lies in this partition."""
+    hauls: pd.DataFrame | None
+    """What the track shows of each waybill whose vehicle lies in this partition."""
 
 
 @dataclass(frozen=True)
@@ -74,9 +73,9 @@ def make_trips(
     # Waybills take the first trip numbers, and each partition has a range of its own after them.
     fixes = fixes.assign(trip=np.where(trip < 0, -1, trip + ((partition + 1) << 32)))
     days = devices.tally_days(fixes, params.input.zone)
-    found: dict[int, Haul] = {}
+    found = None
     if waybills is not None:
-        fixes, found = waybill_trips.assign(fixes, waybills, params.hauls)
+        fixes, found = waybill_trips.assign(fixes, waybills, params.sites.given, params.hauls)
     trips = table.describe(fixes).assign(partition=partition)
     return fixes.drop(columns=["trip_id", "jump", "opens_series"]), Cut(trips, days, found)
 
@@ -88,8 +87,10 @@ def list_trips(cuts: Sequence[Cut], waybills: WaybillTable | None, params: Param
     """
     trips = pd.concat(part.trips for part in cuts)
     if waybills is not None:
-        found = {number: haul for part in cuts for number, haul in part.hauls.items()}
-        trips = waybill_trips.with_waybills(trips, waybills, found, params.hauls)
+        found = pd.concat(part.hauls for part in cuts)
+        trips = waybill_trips.with_waybills(
+            trips, waybills, found, params.sites.given, params.hauls
+        )
     return table.name(trips.rename(columns={"trip_id": "given_id"}))
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import PositiveFloat
 
 from haulwatch.detectors import storage
+from haulwatch.detectors.records import Record
 from haulwatch.runtime.arrays import Array, Floats, Ints
 from haulwatch.runtime.section import Section
 from haulwatch.schema.messages import Message
@@ -45,6 +46,12 @@ class Scores:
     """Each trip has a value above 0, and higher is stranger. A NaN is an abstention."""
     remarks: Array
     """For each trip, a message that says why it abstained or what it could not check, or None."""
+    seen: pd.DataFrame | None = None
+    """What the checks measured, for `Detector.records`. Each column's name begins with `seen_`."""
+    doubts: Array | None = None
+    """For each trip, the id of a message that says why it cannot be called clear, or ""."""
+    excess: Floats | None = None
+    """For each trip, the amount that was billed too much if it is flagged, where that is known."""
 
     @classmethod
     def of(cls, values: Floats, why_not: str | Array) -> Self:
@@ -170,6 +177,11 @@ class Detector(Protocol):
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         """Return the evidence on each trip, the strongest first. Each of the trips has a score."""
+
+    @classmethod
+    def records(cls, table: pd.DataFrame, is_flagged: pd.Series) -> Iterable[Record]:
+        """Say what each check saw, from the `seen_` columns of some trips that were scored."""
+        return ()
 
     def save(self, folder: Path) -> None:
         """Write what was learned. By default that is every field except `params`."""

@@ -26,5 +26,17 @@ _ALL: tuple[type[Detector], ...] = (
 )
 DETECTORS = {detector.name: detector for detector in _ALL}
 
+SUMMARIES = {
+    DtwLof.name: "subject.route_shape",
+    BilstmSvdd.name: "subject.readings",
+    GridRnn.name: "subject.known_anomalies",
+    MutationLstm.name: "subject.records",
+    SdaeSparse.name: "subject.manner",
+    Texture.name: "subject.texture",
+    Copies.name: "subject.copies",
+    Corridor.name: "subject.corridor",
+}
+"""A detector without records of its own has the id of a message that says what it looks for."""
+
 FILTER = DtwLof.name
 """This one trains first. The trips that it flags deviate, and the others do not learn from them."""

@@ -10,7 +10,7 @@ import pandas as pd
 from haulwatch.detectors.registry import DETECTORS
 from haulwatch.model import Model
 from haulwatch.params import ReportParams
-from haulwatch.report import ranking
+from haulwatch.report import checks, ranking
 from haulwatch.report import sketches as sketching
 from haulwatch.report.language import Language
 from haulwatch.report.map_places import map_places
@@ -30,6 +30,7 @@ _TRIP = [
     *("unobserved_km", "verdict", "score", "lane", "amount", "decision", "labelled_as"),
     *("model", "batch", "note", "waybill_distance_km", "waybill_depart_s", "waybill_arrive_s"),
     "route",
+    *("excess", "shared_km", "waybill_origin_place", "waybill_dest_place"),
     *(f"waybill_{end}" for end in ENDS),
     *PARTIES,
     *(f"part_{name}" for name in DETECTORS),
@@ -47,11 +48,17 @@ def page_data(
     numbers, notes = pd.factorize(listed.get("messages", pd.Series("[]", listed.index)))
     trips = listed.assign(note=numbers).round(dict.fromkeys(listed.filter(like="part_"), 2))
     trips["route"] = results.names.routes(listed)
+    # A single trip shows its whole track, and the positions that its waybill's names stand for.
+    trips = trips.assign(
+        distance_km=trips["track_km"].round(3),
+        unobserved_km=trips["track_unobserved_km"].round(3),
+        **{f"waybill_{end}": trips[f"seen_{end}"] for end in ENDS if f"seen_{end}" in trips},
+    )
     if evidence is not None:
         evidence = evidence[among(evidence["trip_id"], listed["trip_id"])].drop(columns="stretch")
         evidence = evidence.drop(columns=list(PARTIES), errors="ignore")
         evidence["original"] = evidence["original"].where(evidence["trip_id"].isin(shown))
-    stated = listed.reindex(columns=[f"waybill_{end}" for end in ENDS]).to_numpy(float)
+    stated = trips.reindex(columns=[f"waybill_{end}" for end in ENDS]).to_numpy(float)
     tracks = [sketching.positions(sketches[trip_id]) for trip_id in shown]
     labels, language = results.labels, Language.named(params.language)
     return {
@@ -64,6 +71,7 @@ def page_data(
         "detectors": list(DETECTORS),
         "trips": _columns(trips.filter(_TRIP)),
         "notes": [language.sentences(note) for note in notes],
+        "checks": None if evidence is None else checks.for_page(listed, evidence, language),
         "findings": _columns(evidence),
         "labels": _columns(labels if labels is None else with_iso_times(labels)),
         "vehicles": _columns(_groups(table, "vehicle_id")),

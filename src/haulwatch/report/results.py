@@ -24,12 +24,12 @@ from haulwatch.trips.lanes import NO_LANE
 DECISIONS = {1.0: "confirmed", 0.0: "cleared"}
 _COLUMNS = [
     *("trip_id", "vehicle_id", "start", "end", "fixes", "distance_km", "verdict", "score"),
-    *("score_.*", "unobserved_km", "driving_h", "device_faults", "lane", "amount"),
-    *("amount_at_risk", "decision", "model", "batch", "note", *PARTIES),
-    *("origin", "destination"),
+    *("score_.*", "unobserved_km", "driving_h", "device_faults", "lane", "waybill_status"),
+    *("shared_km", "amount", "amount_at_risk", "excess", "decision", "model", "batch", "note"),
+    *(*PARTIES, "origin", "destination"),
 ]
 """`trips` has those of these columns that apply. Each is a regular expression."""
-_DECIMALS = {"distance_km": 3, "unobserved_km": 3, "driving_h": 3}
+_DECIMALS = dict.fromkeys(["distance_km", "unobserved_km", "shared_km", "driving_h"], 3)
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,7 @@ class Results:
         table = table.sort_values(["vehicle_id", "start", "trip_id"], ignore_index=True)
         names = PlaceNames.of(params)
         table = table.join(names.of_ends(table))
+        table = _counted_once(table)
         table["driving_h"] = table["driving_s"] / 3600
         parties = _parties(table)
         table = table.join(parties, on="trip_id")
@@ -128,6 +129,23 @@ def _parties(table: pd.DataFrame) -> pd.DataFrame:
     return named.dropna(axis=1, how="all").rename(columns=lambda n: n.removeprefix("waybill_"))
 
 
+def _counted_once(table: TripTable) -> TripTable:
+    """Leave a drive that several trips share to the one that counts it, so that totals are true.
+
+    The whole length of each trip's track stays in `track_km`.
+    """
+    table = table.assign(track_km=table["distance_km"], track_unobserved_km=table["unobserved_km"])
+    if "waybill_shared_km" not in table:
+        return table
+    shared = {
+        "distance_km": table["waybill_shared_km"].fillna(0),
+        "unobserved_km": table["waybill_shared_unobserved_km"].fillna(0),
+        "driving_s": table["waybill_shared_driving_s"].fillna(0),
+    }
+    own = {name: (table[name] - part).clip(lower=0) for name, part in shared.items()}
+    return table.assign(**own, shared_km=shared["distance_km"])
+
+
 def _ranked(table: ScoredTripTable, labels: LabelTable | None) -> pd.DataFrame:
     """Sort the trips by score, and add the decisions. Trips that have one come last."""
     table = table.sort_values("score", ascending=False, kind="stable")
@@ -138,7 +156,7 @@ def _ranked(table: ScoredTripTable, labels: LabelTable | None) -> pd.DataFrame:
         decision=found["label"].map(DECISIONS).astype("str"), labelled_as=found["labelled_as"]
     )
     if "amount_at_risk" in table:
-        table["amount_at_risk"] = table["amount_at_risk"].mask(found["label"] == 0, 0)
+        table.loc[found["label"] == 0, ["amount_at_risk", "excess"]] = 0
     return table.sort_values("decision", key=pd.Series.notna, kind="stable")
 
 
@@ -151,6 +169,8 @@ def _with_verdict_columns(table: ScoredTripTable, say: Language) -> pd.DataFrame
     if "waybill_amount" in table:
         table["amount"] = table["waybill_amount"]
         table["amount_at_risk"] = table["amount"].where(table["verdict"] == "suspicious", 0)
+        excess = table.get("excess", pd.Series(index=table.index, dtype=float)).round(2)
+        table["excess"] = excess.where(table["verdict"] == "suspicious", 0)
     return table
 
 

@@ -10,9 +10,16 @@ from haulwatch.model import Manifest
 from haulwatch.quality.summary import Quality
 from haulwatch.report.language import in_english
 from haulwatch.report.results import Results
+from haulwatch.schema.trips import DID_NOT_GO, NOT_SEEN_TO_LEAVE, NOT_TRACKED, WENT
 from haulwatch.scoring.comparison import ModelComparison
 
 TOP = 5
+_STATUSES = {
+    WENT: "whose truck went",
+    DID_NOT_GO: "whose truck was tracked and did not go",
+    NOT_SEEN_TO_LEAVE: "whose truck was not seen to leave",
+    NOT_TRACKED: "outside their truck's tracked times",
+}
 
 
 def of_quality(quality: Quality) -> Iterator[str]:
@@ -41,7 +48,20 @@ def of_results(results: Results) -> Iterator[str]:
         counts = (f"{results.count(v):,} {v}" for v in ("suspicious", "unverifiable", "clear"))
         yield f"Verdicts: {', '.join(counts)}."
         if "amount_at_risk" in trips:
-            yield f"Amount at risk: {trips['amount_at_risk'].sum():,.2f}."
+            yield from _of_waybills(trips)
+
+
+def _of_waybills(trips: pd.DataFrame) -> Iterator[str]:
+    counts = trips["waybill_status"].value_counts()
+    parts = [
+        f"{counts[status]:,} {words}" for status, words in _STATUSES.items() if status in counts
+    ]
+    yield f"Waybills: {', '.join(parts)}."
+    if trips["amount"].notna().any():
+        yield (
+            f"Amount at risk: {trips['amount_at_risk'].sum():,.2f}. "
+            f"Excess, where it can be known: {trips['excess'].sum():,.2f}."
+        )
 
 
 def of_findings(findings: pd.DataFrame) -> Iterator[str]:

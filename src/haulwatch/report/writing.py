@@ -5,12 +5,14 @@ from pathlib import Path
 
 from haulwatch.model import Model
 from haulwatch.params import ReportParams
-from haulwatch.report import geojson, page, tables, workbook
+from haulwatch.report import checks, geojson, page, tables, workbook
+from haulwatch.report.language import Language
 from haulwatch.report.results import Results
 
 RESULT_FILES = (
     *("trips.csv", "findings.csv", "set_aside.csv", "devices.csv", "quality.json"),
     *("report.html", "review.xlsx", "findings.geojson", "fixes.parquet", "rankings.csv"),
+    "checks.parquet",
 )
 
 
@@ -24,6 +26,8 @@ def write(
     tables.write(results, out)
     page.write(results, sketches, model, params, out / "report.html")
     if results.evidence is not None:
+        say = Language.named(params.language)
+        checks.write(results.table, results.evidence, say, out / "checks.parquet")
         geojson.write(results.evidence, out / "findings.geojson")
         rankings = results.rankings(params.rank_from, params.rank_to)
         tables.write_csv(rankings, out / "rankings.csv")

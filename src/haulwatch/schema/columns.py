@@ -27,8 +27,8 @@ WAYBILLS = Schema(
     (
         Column("waybill_id", "text", "The waybill's number", required=True),
         Column("vehicle_id", "text", "Plate or device", required=True),
-        Column("depart_time", "time", "Signed off at the origin", required=True),
-        Column("arrive_time", "time", "Signed off at the destination", required=True),
+        Column("depart_time", "time", "Dispatched, or signed off at the origin", required=True),
+        Column("arrive_time", "time", "Signed off at the destination"),
         *position("origin_", "the origin"),
         *position("dest_", "the destination"),
         Column("origin_place", "text", "The origin's name or address"),

@@ -27,6 +27,16 @@ FINDINGS = Schema(
 )
 FindingTable = Annotated[pd.DataFrame, FINDINGS]
 
+CHECKS = Schema(
+    "checks",
+    (
+        *TRIPS.only("trip_id"),
+        Column("check", "text", "What was checked, such as origin, or the name of a detector"),
+        Column("outcome", "text", "One of passed, failed and not_checked"),
+        Column("record", "text", "What the check saw, in the language of the report"),
+    ),
+)
+
 MESSAGE = ["message_id", "message_values", "related_trip"]
 """Users see a `reason` in place of these columns."""
 SHAPES = ["stretch", "original"]

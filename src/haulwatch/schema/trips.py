@@ -36,7 +36,12 @@ TRIPS = Schema(
 TripTable = Annotated[pd.DataFrame, TRIPS]
 """A row for each trip, indexed by the number that its fixes have in their `trip` column."""
 
-_STATED = WAYBILLS.only(*ENDS, "distance_km", "weight_t", "amount", *PARTIES)
+WENT, DID_NOT_GO = "went", "did_not_go"
+NOT_TRACKED, NOT_SEEN_TO_LEAVE = "not_tracked", "not_seen_to_leave"
+"""These four are what a truck's track can say about a waybill."""
+
+_PLACES = ("origin_place", "dest_place", "origin_county", "dest_county")
+_STATED = WAYBILLS.only(*ENDS, *_PLACES, "distance_km", "weight_t", "amount", *PARTIES)
 TRIP_WAYBILLS = Schema(
     "the waybill of a trip",
     (
@@ -44,6 +49,19 @@ TRIP_WAYBILLS = Schema(
         *(replace(column, name=f"waybill_{column.name}") for column in _STATED),
         Column("waybill_depart_s", "number", "When it was signed off at the origin", "s"),
         Column("waybill_arrive_s", "number", "When it was signed off at the destination", "s"),
+        Column("waybill_due_s", "number", "That, or else the time by which it must arrive", "s"),
+        Column("waybill_status", "text", "One of went, did_not_go, not_seen_to_leave, not_tracked"),
+        Column("waybill_origin_radius_m", "number", "The radius of the user's site, or 0", "m"),
+        Column("waybill_dest_radius_m", "number", "The same for its destination", "m"),
+        Column("waybill_origin_from_s", "number", "When the stop at its origin began", "s"),
+        Column("waybill_origin_to_s", "number", "When that stop ended", "s"),
+        Column("waybill_dest_from_s", "number", "When the stop at its destination began", "s"),
+        Column("waybill_dest_to_s", "number", "When that stop ended", "s"),
+        Column("waybill_bound_km", "number", "A further bound on its distance, if known", "km"),
+        Column("waybill_halts", "text", "If a place is only named: the truck's halts, packed"),
+        Column("waybill_shared_km", "number", "The distance that another trip counts", "km"),
+        Column("waybill_shared_unobserved_km", "number", "The unobserved part of that", "km"),
+        Column("waybill_shared_driving_s", "number", "The driving that another trip counts", "s"),
         Column("waybill_created_s", "number", "When it was made", "s"),
         Column("waybill_origin_miss_km", "number", "The nearest stop to its origin, or 0", "km"),
         Column("waybill_dest_miss_km", "number", "The nearest stop to its destination, or 0", "km"),
@@ -84,4 +102,8 @@ VERDICTS = Schema(
     ),
 )
 ScoredTripTable = Annotated[pd.DataFrame, TRIPS, MODELLED, VERDICTS]
-"""It also has a `note`, and for each detector its own `score_` and its `part_` in the verdict."""
+"""It also has a `note`, and for each detector its own `score_` and its `part_` in the verdict.
+
+The `seen_` columns hold what the checks measured, and `is_observed` says whether the track is good
+enough to judge. With waybills, `excess` is the amount that was billed too much, where known.
+"""

@@ -17,7 +17,7 @@ from haulwatch.schema.trips import ScoredTripTable, TripTable
 from haulwatch.scoring import findings
 from haulwatch.scoring.findings import Finding
 from haulwatch.scoring.fusion import Fusion
-from haulwatch.scoring.notes import notes, why_unverifiable
+from haulwatch.scoring.notes import POOR_TRACKS, notes, why_unverifiable
 from haulwatch.scoring.thresholds import VerdictParams, score_of
 from haulwatch.tracks.trips import Trips
 
@@ -56,14 +56,23 @@ class Ensemble:
         in_doubt = is_wild & (margins[on_track] >= 0).any(axis=1)
         margins.loc[is_wild, on_track] = margins.loc[is_wild, on_track].clip(upper=WILD_MARGIN)
         margin = margins.max(axis=1)
-        causes = why_unverifiable(table, in_doubt, margin.isna(), self.params)
+        doubts = [own.doubts for own in scores.values() if own.doubts is not None]
+        causes = why_unverifiable(table, doubts, in_doubt, margin.isna(), self.params)
 
         # The route detectors share one joint margin, so the report shows what each gave alone.
         parts = margins.assign(**{name: own_margins[name] for name in self.fusion.route_weights})
         parts = parts.reindex(columns=raw.columns)
         parts = pd.DataFrame(score_of(parts.to_numpy()), raw.index, raw.columns)
-        judged = pd.concat([table, raw.add_prefix("score_"), parts.add_prefix("part_")], axis=1)
+        seen = [own.seen for own in scores.values() if own.seen is not None]
+        # The packed halts are large, and nothing needs them after scoring.
+        table = table.drop(columns="waybill_halts", errors="ignore")
+        columns = [table, raw.add_prefix("score_"), parts.add_prefix("part_"), *seen]
+        judged = pd.concat(columns, axis=1)
+        for name, own in scores.items():
+            if own.excess is not None:
+                judged["excess"] = np.where(margins[name] >= 0, own.excess, np.nan)
         judged = judged.assign(
+            is_observed=~np.isin(causes, POOR_TRACKS),
             verdict=np.select([margin >= 0, causes != ""], ["suspicious", "unverifiable"], "clear"),
             score=score_of(margin.to_numpy()),
             note=pd.array(notes(causes, {n: own.remarks for n, own in scores.items()}), "str"),
@@ -79,7 +88,7 @@ class Ensemble:
         stranger = trips.table["stranger"].to_numpy()
         remarks = scores.remarks.copy()
         remarks[stranger] = Message("remark.abstained", why=Message("abstained.stranger"))
-        return Scores(np.where(stranger, np.nan, scores.values), remarks)
+        return replace(scores, values=np.where(stranger, np.nan, scores.values), remarks=remarks)
 
     def _findings(
         self, trips: Trips, margins: pd.DataFrame, own_margins: pd.DataFrame

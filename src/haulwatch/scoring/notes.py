@@ -1,6 +1,6 @@
 """The note on a trip: why it is unverifiable, and what the detectors could not judge."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import numpy as np
@@ -8,29 +8,46 @@ import pandas as pd
 
 from haulwatch.runtime.arrays import Array
 from haulwatch.schema.messages import MESSAGES, Message
-from haulwatch.schema.trips import TRIP_WAYBILLS, TripTable
+from haulwatch.schema.trips import NOT_SEEN_TO_LEAVE, NOT_TRACKED, TRIP_WAYBILLS, TripTable
 from haulwatch.scoring.thresholds import VerdictParams
+
+POOR_TRACKS = ["unverifiable.few_fixes", "unverifiable.device_faults", "unverifiable.unobserved"]
 
 
 def why_unverifiable(
-    table: TripTable, in_doubt: pd.Series, unjudged: pd.Series, params: VerdictParams
+    table: TripTable,
+    doubts: Sequence[Array],
+    in_doubt: pd.Series,
+    unjudged: pd.Series,
+    params: VerdictParams,
 ) -> Array:
-    """Return, for each trip, the id of the message for the first cause that applies, if any."""
+    """Return, for each trip, the id of the message for the first cause that applies, if any.
+
+    `doubts` are those of the detectors that look up names. Without any, a name is never checked.
+    """
     trusted = table["fixes"] - table["device_faults"]
     observed_km = table["distance_km"] - table["unobserved_km"]
-    sites = TRIP_WAYBILLS.complete(table)[["waybill_site_unseen", "waybill_site_only_named"]]
+    bills = TRIP_WAYBILLS.complete(table)
+    has_times = bills["waybill_depart_s"] <= bills["waybill_due_s"]
+    status, is_dispatch = bills["waybill_status"], bills["waybill_arrive_s"].isna()
+    sites = bills[["waybill_site_unseen", "waybill_site_only_named"]]
     unseen, only_named = sites.to_numpy(bool, na_value=False).T
     causes = {
+        "unverifiable.not_tracked": (status == NOT_TRACKED) & has_times,
+        "unverifiable.not_left": (status == NOT_SEEN_TO_LEAVE) & is_dispatch,
         "unverifiable.no_track": table["fixes"] == 0,
         "unverifiable.few_fixes": trusted < params.min_fixes,
         "unverifiable.device_faults": trusted < params.min_observed_share * table["fixes"],
         "unverifiable.unobserved": observed_km < params.min_observed_share * table["distance_km"],
-        "unverifiable.site_unseen": unseen & ~only_named,
-        "unverifiable.site_only_named": only_named,
+        "unverifiable.site_unseen": unseen,
+        "unverifiable.site_only_named": only_named & (len(doubts) == 0),
         "unverifiable.wild_tracker": in_doubt,
         "unverifiable.not_judged": unjudged,
     }
-    return np.select(list(causes.values()), list(causes), "")
+    first = np.select(list(causes.values()), list(causes), "")
+    for doubt in doubts:
+        first = np.where(first == "", doubt, first)
+    return first
 
 
 def notes(causes: Array, remarks: Mapping[str, Array]) -> list[str]:

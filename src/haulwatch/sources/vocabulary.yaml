@@ -36,9 +36,10 @@ names:
   valid: [valid, gps valid, is valid, 定位状态, 是否定位]
 
   waybill_id: [waybill id, waybill, waybill no, waybill number, shipping note number, 运单号,
-    运单编号]
+    运单编号, dispatch id, dispatch no, dispatch number, 调度单号, 派车单号, trip id, trip no]
   depart_time: [depart time, departure time, departure, despatch actual date time, 发货时间,
-    起运时间, 出发时间]
+    起运时间, 出发时间, dispatch time, despatch time, dispatched at, dispatch date time, 发车时间,
+    派车时间, date time]
   arrive_time: [arrive time, arrival time, arrival, goods receipt date time, 收货时间, 到达时间]
   created_time: [created time, created, created at, consignment date time, 创建时间, 运单生成时间]
   origin_lat: [origin lat, origin latitude, 装货地纬度, 起点纬度]

@@ -15,6 +15,9 @@ def read_waybills(
 ) -> tuple[WaybillTable, list[Source]]:
     """Return a row for each waybill. One that lacks a vehicle or a time stays, with no track."""
     rows, sources = read_whole(data, WAYBILLS, params, root)
+    for source in sources:
+        if source.rows and "arrive_time" not in source.columns:
+            source.note("file.no_arrival_column")
     # A total, a row of units or a footer has no times, and lacks the vehicle or the id.
     is_other = rows[["depart_time", "arrive_time"]].isna().all(axis=1)
     is_other &= rows[["vehicle_id", "waybill_id"]].isna().any(axis=1)

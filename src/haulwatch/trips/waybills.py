@@ -1,22 +1,27 @@
-"""With waybills, each waybill is a trip. It replaces the trips that it covers."""
+"""With waybills, each waybill is a trip. It replaces the driving that it covers."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
 import pandas as pd
 
-from haulwatch.runtime.arrays import Array, Ints
+from haulwatch.places.given import GivenSite
+from haulwatch.runtime.arrays import Array, Floats, Ints
 from haulwatch.schema.columns import WAYBILLS, WaybillTable
 from haulwatch.schema.fixes import FixTable
-from haulwatch.schema.trips import ENDS, TRIP_WAYBILLS, TripTable
+from haulwatch.schema.trips import ENDS, NOT_TRACKED, TRIP_WAYBILLS, WENT, TripTable
+from haulwatch.sources.masking import masked
 from haulwatch.sources.vocabulary import squash
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
-from haulwatch.tracks.ids import among
-from haulwatch.trips.matching import Haul, HaulParams, VehicleTrack
+from haulwatch.trips import matching, sharing
+from haulwatch.trips.halts import FAST_KMH
+from haulwatch.trips.matching import ROAD_OVER_LINE, SLOW_KMH, Haul, HaulParams, VehicleTrack
 
-FAST_KMH = 90
-"""No truck averages more than this in a straight line between the sites of two waybills."""
+LONG_HAUL_KM = 2000
+"""A destination at an unknown distance is looked for as if it were this far away."""
 PLACES = ["origin_place", "origin_county", "dest_place", "dest_county"]
 _MISSES = ["origin_miss_km", "dest_miss_km"]
 
@@ -37,51 +42,100 @@ def with_plates(waybills: WaybillTable, vehicles: pd.Series) -> WaybillTable:
     return waybills.assign(vehicle_id=plates.map(spelled).astype("str"), **times)
 
 
-def assign(
-    fixes: FixTable, waybills: WaybillTable, params: HaulParams
-) -> tuple[FixTable, dict[int, Haul]]:
-    """Make each waybill's fixes a trip, numbered as the waybill is. Return them and the hauls.
+def due_s(waybills: WaybillTable, params: HaulParams) -> Floats:
+    """Return the signed arrival or, without one, the time until which a haul is looked for."""
+    waybills = WAYBILLS.complete(waybills)
+    line_km = distance_m(*(waybills[name] for name in ENDS)) / 1000
+    km = np.fmax(ROAD_OVER_LINE * line_km, waybills["distance_km"].to_numpy(float))
+    has_destination = waybills[["dest_lat", "dest_place"]].notna().any(axis=1)
+    km = np.where(np.isnan(km), LONG_HAUL_KM * has_destination, km.clip(0, 5 * LONG_HAUL_KM))
+    depart_s, arrive_s = waybills[["depart_s", "arrive_s"]].to_numpy(float).T
+    latest_s = depart_s + params.dispatch_wait_s + km * 3600 / SLOW_KMH
+    return np.asarray(np.where(np.isnan(arrive_s), latest_s, arrive_s))
 
-    Part loads share their fixes, so a fix that another trip has is repeated as `borrowed`.
+
+def with_places(
+    waybills: WaybillTable, sites: Sequence[GivenSite], params: HaulParams
+) -> pd.DataFrame:
+    """Add what matching needs. A name of one of the user's sites gets that site's position."""
+    bills = WAYBILLS.complete(waybills).assign(due_s=due_s(waybills, params))
+    names = pd.Index([squash(site.name) for site in sites], dtype="str")
+    columns = ["lat", "lon", "radius_m"]
+    circles = pd.DataFrame([site.circle() for site in sites], names, columns, float)
+    circles = circles[~names.duplicated(keep=False)]
+    is_named = []
+    for end in ("origin", "dest"):
+        texts, lacks_position = bills[f"{end}_place"], bills[f"{end}_lat"].isna()
+        keys = texts.map({text: squash(text) for text in texts.dropna().unique()}).astype("str")
+        site = circles.reindex(keys.where(lacks_position)).set_axis(bills.index)
+        bills[f"{end}_key"] = keys.fillna("")
+        bills[f"{end}_radius_m"] = site["radius_m"].fillna(0)
+        for axis in ("lat", "lon"):
+            bills[f"{end}_{axis}"] = bills[f"{end}_{axis}"].fillna(site[axis])
+        has_name = texts.notna() | bills[f"{end}_county"].notna()
+        is_named.append(has_name & bills[f"{end}_lat"].isna())
+    bills["has_name"] = is_named[0] | is_named[1]
+    return bills.assign(has_place=bills["has_name"] | bills[ENDS].notna().any(axis=1))
+
+
+def assign(
+    fixes: FixTable, waybills: WaybillTable, sites: Sequence[GivenSite], params: HaulParams
+) -> tuple[FixTable, pd.DataFrame]:
+    """Make each waybill's fixes a trip, numbered as the waybill is.
+
+    The table that is also returned says what the tracks show of each of those waybills.
     """
     time_s, given = seconds(fixes["time"]), fixes["trip_id"].to_numpy(object)
     of_vehicle = fixes.groupby("vehicle_id").indices
     hauls: dict[int, Haul] = {}
     members: dict[int, Ints] = {}
-    usable = waybills[
-        waybills["vehicle_id"].isin(of_vehicle) & (waybills["depart_s"] <= waybills["arrive_s"])
-    ]
-    for vehicle, own in usable.groupby("vehicle_id"):
+    usable = with_places(waybills[waybills["vehicle_id"].isin(of_vehicle)], sites, params)
+    for vehicle, own in usable[usable["depart_s"] <= usable["due_s"]].groupby("vehicle_id"):
         rows = np.asarray(of_vehicle[vehicle])
         rows = rows[np.unique(time_s[rows], return_index=True)[1]]
-        track, times_s, ids = VehicleTrack.of(fixes.iloc[rows]), time_s[rows], given[rows]
+        times_s, ids = time_s[rows], given[rows]
         named = set(ids)
-        for number, waybill in zip(own.index, own.itertuples(), strict=True):
-            haul = hauls[number] = track.haul(waybill, params)
-            window = slice(
-                np.searchsorted(times_s, haul.start_s),
-                np.searchsorted(times_s, haul.end_s, "right"),
+        bills = list(own.itertuples())
+        matched = matching.match(VehicleTrack.of(fixes.iloc[rows]), bills, params)
+        for number, waybill_id, haul in zip(own.index, own["waybill_id"], matched, strict=True):
+            first, beyond = (
+                times_s.searchsorted(haul.start_s),
+                times_s.searchsorted(haul.end_s, "right"),
             )
-            members[number] = (
-                rows[ids == waybill.waybill_id] if waybill.waybill_id in named else rows[window]
-            )
-    return _regrouped(fixes, members, waybills["waybill_id"]), hauls
+            members[number] = rows[first:beyond]
+            if waybill_id in named:
+                # The feed says which fixes are this waybill's.
+                members[number] = rows[ids == waybill_id]
+                haul = replace(haul, status=WENT) if haul.status == NOT_TRACKED else haul
+            hauls[number] = haul
+    fixes, shared = sharing.share(fixes, members, waybills["waybill_id"], params.site_radius_m)
+    found = [vars(haul) | vars(haul.visits) for haul in hauls.values()]
+    names = [name for name in (*vars(Haul()), *vars(Haul().visits)) if name != "visits"]
+    return fixes, pd.DataFrame(found, pd.Index(hauls, dtype=int), names).join(shared)
 
 
 def with_waybills(
-    table: TripTable, waybills: WaybillTable, hauls: dict[int, Haul], params: HaulParams
+    table: TripTable,
+    waybills: WaybillTable,
+    hauls: pd.DataFrame,
+    sites: Sequence[GivenSite],
+    params: HaulParams,
 ) -> TripTable:
     """Return the table with the columns of `TRIP_WAYBILLS`, and with a row for every waybill."""
-    found = pd.DataFrame([*map(vars, hauls.values())], list(hauls), list(vars(Haul(0, 0))), float)
-    facts = WAYBILLS.complete(waybills).join(found)
+    facts = with_places(waybills, sites, params).join(hauls)
     has_position = facts[["origin_lat", "dest_lat"]].notna().to_numpy()
-    has_name = facts[PLACES].notna().to_numpy().reshape(-1, 2, 2).any(axis=2)
     facts = facts.assign(
         created_s=seconds(facts["created_time"]),
+        status=facts["status"].fillna(NOT_TRACKED),
         site_unseen=(has_position & facts[_MISSES].isna()).any(axis=1),
-        site_only_named=(has_name & ~has_position).any(axis=1),
+        site_only_named=facts["has_name"],
         confirmed=(facts[[*_MISSES, "wrong_order"]] == 0).all(axis=1),
     )
+    for name in ("origin_place", "dest_place"):
+        # An address often includes a phone number.
+        facts[name] = facts[name].map(
+            {text: masked(text) for text in facts[name].dropna().unique()}
+        )
     facts["rival"] = _rivals(facts, params).mask(facts["confirmed"])
 
     trackless = facts[~facts.index.isin(table.index)]
@@ -92,20 +146,6 @@ def with_waybills(
         table = pd.concat([table, stubs])
     facts = facts.rename(columns={"waybill_id": "id"}).add_prefix("waybill_")
     return table.join(facts[TRIP_WAYBILLS.names].astype(TRIP_WAYBILLS.dtypes))
-
-
-def _regrouped(fixes: FixTable, members: dict[int, Ints], ids: pd.Series) -> FixTable:
-    rows = np.concatenate([np.empty(0, int), *members.values()])
-    numbers = np.repeat(np.array(list(members), int), [len(some) for some in members.values()])
-    covered = np.zeros(len(fixes), bool)
-    covered[rows] = True
-    # A given trip keeps its row unless it is the waybill's own.
-    mostly = pd.Series(covered).groupby(fixes["trip"]).transform("mean") >= 0.5
-    trip = fixes["trip"].mask(mostly & (fixes["trip_id"].isna() | among(fixes["trip_id"], ids)), -1)
-    own = (trip.to_numpy()[rows] < 0) & ~pd.Index(rows).duplicated()
-    hauled = fixes.iloc[rows].assign(trip=numbers, trip_id=ids.loc[numbers].array, borrowed=~own)
-    rest = fixes.assign(trip=trip, borrowed=False)[~(covered & (trip < 0))]
-    return pd.concat([rest, hauled], ignore_index=True)
 
 
 def _rivals(waybills: WaybillTable, params: HaulParams) -> pd.Series:

@@ -18,6 +18,7 @@ from haulwatch.detectors.motion.outages import Outages, SilenceIndex
 from haulwatch.detectors.motion.places import Places
 from haulwatch.detectors.motion.signals import Signal
 from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Index, Scores
+from haulwatch.detectors.records import Record, outcomes
 from haulwatch.detectors.steps import Steps
 from haulwatch.detectors.storage import STORED_AS
 from haulwatch.tracks.trips import TRAINING_PIECE, Trips
@@ -26,6 +27,8 @@ MIN_HISTORY = 20
 MIN_OWN_TRIPS = 4
 HABITS = ("heading_off_deg", "odometer_lead", "altitude_off_m", "frozen_min", "dark_min")
 """A faulty tracker fails these checks on trip after trip, so its limits for them are raised."""
+RECORDED = ("speeding_kmh", "dark_min", "frozen_min", "lone_stop_min")
+"""The record of every trip quotes the peaks of these checks."""
 
 CHECKS = {
     "speed_under": ("speed_mismatch", "finding.speed_mismatch"),
@@ -119,9 +122,19 @@ class Motion(Detector):
         return self.with_context([SilenceIndex.build(history, self.params)], holds_history=True)
 
     def score(self, trips: Trips) -> Scores:
-        worst = self._strengths(trips, self._signals(trips)).max(axis=1).to_numpy()
+        signals = self._signals(trips)
+        worst = self._strengths(trips, signals).max(axis=1).to_numpy()
         enough = trips.sizes >= 2
-        return Scores.of(np.where(enough, np.maximum(worst, 0.01), np.nan), "abstained.few_fixes")
+        scores = Scores.of(np.where(enough, np.maximum(worst, 0.01), np.nan), "abstained.few_fixes")
+        seen = {f"seen_{check}": signals[check].peaks() for check in RECORDED}
+        return replace(scores, seen=pd.DataFrame(seen, trips.table.index))
+
+    @classmethod
+    def records(cls, table: pd.DataFrame, is_flagged: pd.Series) -> Iterable[Record]:
+        peaks = table.reindex(columns=[f"seen_{check}" for check in RECORDED])
+        values = {check: peaks[f"seen_{check}"] for check in RECORDED}
+        applies = table[f"score_{cls.name}"].notna() & peaks.notna().all(axis=1)
+        return [Record(cls.name, applies, outcomes(is_flagged), "checked.motion", values)]
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         signals = self._signals(trips)

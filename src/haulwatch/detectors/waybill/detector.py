@@ -1,5 +1,6 @@
 """Check each waybill against its track, the truck's other waybills, and the usual prices."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -12,16 +13,21 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from haulwatch.detectors import storage
 from haulwatch.detectors.checks import failed_checks
 from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Scores, Subject
+from haulwatch.detectors.records import Record
+from haulwatch.detectors.waybill import names, records
+from haulwatch.detectors.waybill.addresses import Addresses
 from haulwatch.detectors.waybill.facts import FactTable, facts_of
 from haulwatch.detectors.waybill.prices import Prices
+from haulwatch.runtime.arrays import Array
 from haulwatch.schema.messages import Message
+from haulwatch.schema.trips import TRIP_WAYBILLS
 from haulwatch.tracks.trips import Trips
 
 SURE = 4.0
 """A failed yes-or-no check has this strength, and no other check can be stronger."""
 REASONS = {
-    "origin_not_visited": ("finding.origin_not_visited", {"km": "waybill_origin_miss_km"}),
-    "destination_not_visited": ("finding.destination_not_visited", {"km": "waybill_dest_miss_km"}),
+    "origin_not_visited": ("finding.origin_not_visited", {"km": "origin_miss_km"}),
+    "destination_not_visited": ("finding.destination_not_visited", {"km": "dest_miss_km"}),
     "wrong_direction": ("finding.wrong_direction", {}),
     "no_haul": ("finding.no_haul", {"km": "distance_km"}),
     "double_haul": ("finding.double_haul", {"rival": "waybill_rival"}),
@@ -36,6 +42,11 @@ REASONS = {
     ),
 }
 """Each check has the id of a message, and the column that holds each of its values."""
+NAMED_REASONS = {
+    "origin_not_visited": ("finding.named_origin_not_visited", "waybill_origin_place"),
+    "destination_not_visited": ("finding.named_destination_not_visited", "waybill_dest_place"),
+}
+"""These messages are used instead if the place that was missed has a name."""
 CHECKED_PARTS = {
     "origin_not_visited": Message("unchecked.origin"),
     "destination_not_visited": Message("unchecked.destination"),
@@ -76,12 +87,14 @@ class Waybill(Detector):
 
     params: WaybillParams
     prices: Prices
+    addresses: Addresses
 
     @classmethod
     def fit(cls, history: Trips, params: WaybillParams, seed: int) -> Self:
-        facts = facts_of(history.table)
+        addresses = Addresses.fit(TRIP_WAYBILLS.complete(history.table))
+        facts = facts_of(history.table, addresses, params.miss_km)
         prices = Prices.fit(facts["priced_km"], facts["waybill_weight_t"], facts["waybill_amount"])
-        return cls(params, prices)
+        return cls(params, prices, addresses)
 
     def score(self, trips: Trips) -> Scores:
         facts, strengths = self._checked(trips)
@@ -92,35 +105,46 @@ class Waybill(Detector):
             parts = list(compress(CHECKED_PARTS.values(), unchecked[trip]))
             remarks[trip] = Message("remark.unchecked", parts=parts)
         worst = strengths.max(axis=1).clip(0.01, SURE).to_numpy()
-        return Scores(np.where(has_waybill, worst, np.nan), remarks)
+        values = np.where(has_waybill, worst, np.nan)
+        if not has_waybill.any():
+            return Scores(values, remarks)
+        seen = pd.concat([facts[records.SEEN], strengths], axis=1).add_prefix("seen_")
+        return Scores(values, remarks, seen, _doubts(facts, strengths), _excess(facts, strengths))
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         facts, strengths = self._checked(trips)
         each = zip(facts.iterrows(), failed_checks(strengths), strict=True)
         return [[_evidence(kind, row) for kind in kinds] for (_, row), kinds in each]
 
+    @classmethod
+    def records(cls, table: pd.DataFrame, is_flagged: pd.Series) -> Iterable[Record]:
+        return records.records(table, is_flagged) if "seen_most_km" in table else ()
+
     def save(self, folder: Path) -> None:
-        storage.write_state(folder, self.prices)
+        storage.write_state(folder, vars(self.prices) | {"addresses": self.addresses})
 
     @classmethod
     def load(cls, folder: Path, params: WaybillParams) -> Self:
-        return cls(params, Prices(**storage.read_state(folder)))
+        state = storage.read_state(folder)
+        # A model of format 1 has learned no addresses.
+        learned = state.pop("addresses", vars(Addresses.none()))
+        return cls(params, Prices(**state), Addresses(**learned))
 
     def _checked(self, trips: Trips) -> tuple[FactTable, pd.DataFrame]:
         """Return the facts with a `usual_amount`, and a column of strengths for each check.
 
         A strength is a multiple of the check's limit. It is blank if the check cannot be made.
         """
-        facts, params = facts_of(trips.table), self.params
+        facts, params = facts_of(trips.table, self.addresses, self.params.miss_km), self.params
         facts["usual_amount"] = self.prices.usual(facts["priced_km"], facts["waybill_weight_t"])
         excess_km = facts["waybill_distance_km"] - facts["most_km"]
         allowed_km = params.distance_share * facts["most_km"] + params.distance_km
         log_ratio = np.log((facts["waybill_amount"] / facts["usual_amount"]).clip(lower=1))
         stood = (facts["most_km"] < params.min_haul_km) & ~(facts["line_km"] < params.min_haul_km)
         strengths = {
-            "origin_not_visited": facts["waybill_origin_miss_km"] / params.miss_km,
-            "destination_not_visited": facts["waybill_dest_miss_km"] / params.miss_km,
-            "wrong_direction": facts["waybill_wrong_order"].astype(float) * SURE,
+            "origin_not_visited": _missed(facts, "origin"),
+            "destination_not_visited": _missed(facts, "dest"),
+            "wrong_direction": facts["wrong_order"] * _is_sure(facts) * SURE,
             "no_haul": stood * SURE,
             "double_haul": facts["waybill_rival"].notna() * SURE,
             "created_after_haul": facts["late_h"] * 3600 / params.late_s,
@@ -130,12 +154,52 @@ class Waybill(Detector):
         return facts, pd.DataFrame(strengths, dtype=float)
 
 
+def _missed(facts: FactTable, end: str) -> pd.Series:
+    """A name gives no exact position, so its miss has no degrees."""
+    share = facts[f"{end}_miss_km"] / facts[f"{end}_limit_km"]
+    is_named = facts[f"{end}_source"].notna() & share.notna()
+    return share.mask(is_named, (share >= 1) * SURE)
+
+
+def _is_sure(facts: FactTable) -> pd.Series:
+    """Return whether both places are known well enough to accuse."""
+    return facts["origin_limit_km"] + facts["dest_limit_km"] < np.inf
+
+
+def _doubts(facts: FactTable, strengths: pd.DataFrame) -> Array:
+    """A place that is only named keeps its trip from being clear until the truck is seen there."""
+    sources = facts[["origin_source", "dest_source"]]
+    is_named, miss_km = sources.notna().to_numpy(), facts[["origin_miss_km", "dest_miss_km"]]
+    is_spared = strengths[list(NAMED_REASONS)].to_numpy() < 1
+    is_missed = (is_named & is_spared & (miss_km > 0)).any(axis=1)
+    causes = {
+        "unverifiable.name_unknown": (sources == names.UNKNOWN).any(axis=1),
+        "unverifiable.site_unseen": (is_named & miss_km.isna()).any(axis=1),
+        "unverifiable.name_vague": is_missed | ((facts["wrong_order"] == 1) & ~_is_sure(facts)),
+    }
+    return np.select(list(causes.values()), list(causes), "")
+
+
+def _excess(facts: FactTable, strengths: pd.DataFrame) -> Array:
+    """Return the amount beyond the price of what was hauled, where a failed check measures that."""
+    amount, failed = facts["waybill_amount"], strengths >= 1
+    driven_share = facts["most_km"] / facts["waybill_distance_km"]
+    fair = facts["usual_amount"].where(failed["amount_out_of_line"], amount)
+    fair = (fair * driven_share.where(failed["distance_overbilled"], 1)).mask(failed["no_haul"], 0)
+    is_known = failed[["amount_out_of_line", "distance_overbilled", "no_haul"]].any(axis=1)
+    return np.asarray((amount - fair).where(is_known))
+
+
 def _evidence(kind: str, row: pd.Series) -> Evidence:
     end = "dest" if kind == "destination_not_visited" else "origin"
     place = [
-        row[[f"waybill_{end}_{axis}", f"{end}_{axis}"]].astype(float).bfill().iloc[0]
+        row[[f"{end}_{axis}", f"track_{end}_{axis}"]].astype(float).bfill().iloc[0]
         for axis in ("lat", "lon")
     ]
     message_id, columns = REASONS[kind]
+    if kind in NAMED_REASONS and pd.notna(row[NAMED_REASONS[kind][1]]):
+        message_id, columns = NAMED_REASONS[kind][0], columns | {"name": NAMED_REASONS[kind][1]}
+    if kind == "no_haul" and pd.isna(row["waybill_arrive_s"]):
+        message_id, columns = "finding.did_not_go", {}
     reason = Message(message_id, **{name: row[column] for name, column in columns.items()})
     return Evidence(kind, row["start_s"], row["end_s"], place[0], place[1], reason)

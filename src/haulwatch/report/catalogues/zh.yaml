@@ -91,6 +91,17 @@ labels:
   Device faults: 设备故障点
   Stop: 停留
   Waybill: 运单
+  Checks: 核查记录
+  Passed: 通过
+  Failed: 未通过
+  Not checked: 未核对
+  "Checks passed: {n}. Their records are below.": "已通过 {n} 项核查，记录见下。"
+  Excess: 多计金额
+  "Excess of about {n}": "约多计 {n}"
+  "known excess {n}": "已知多计 {n}"
+  Shared km: 共用里程
+  "{n} km shared with another trip": "其中 {n} 公里与其他行程共用"
+  "dispatched {time}": "{time} 派车"
   Waybill site: 运单地点
   Waybill origin: 装货地
   Waybill destination: 卸货地
@@ -270,6 +281,9 @@ messages:
   finding.created_after_haul: "运单是在运输结束 {hours:.1f} 小时后才创建的。"
   finding.distance_overbilled: "按 {billed:.0f} 公里计费，而实际运距最多 {most:.0f} 公里。"
   finding.amount_out_of_line: "运费为 {billed:,.0f}，同等运距和重量通常为 {usual:,.0f}。"
+  finding.named_origin_not_visited: "车辆从未在运单的装货地“{name}”停留：最近的停留点相距 {km:.1f} 公里。"
+  finding.named_destination_not_visited: "车辆从未在运单的卸货地“{name}”停留：最近的停留点相距 {km:.1f} 公里。"
+  finding.did_not_go: "派车后车辆一直有定位，但没有出发（{start} 至 {end}）。"
 
   # The features that finding.odd_records can name.
   feature.pace: "按位置推算的速度"
@@ -297,6 +311,10 @@ messages:
 
   # Why a trip is unverifiable.
   unverifiable.no_track: "没有找到对应的轨迹。"
+  unverifiable.not_tracked: "运单时间不在该车有定位的时段内。"
+  unverifiable.not_left: "未见车辆出发，但定位时长不足以断定其没有出发。"
+  unverifiable.name_unknown: "运单上的地名未能找到。可将其加入 sites.given。"
+  unverifiable.name_vague: "未见车辆到达运单地名所指之处，但地名不够明确，无法断定。"
   unverifiable.few_fixes: "可用的定位点太少。"
   unverifiable.device_faults: "设备故障点太多。"
   unverifiable.unobserved: "没有定位的里程太多。"
@@ -322,6 +340,39 @@ messages:
   abstained.route_unobserved: "有定位的路段太少"
   abstained.several_hauls: "它包含多趟运输，且两端停留很短"
 
+  # The record that each check leaves. A value whose name ends in _s is a time.
+  checked.went: "{from_s} 至 {to_s} 行驶 {km:.1f} 公里。"
+  checked.stayed: "{from_s} 至 {to_s} 有定位，但没有出发。"
+  checked.stood_at: "{from_s} 至 {to_s} 在{part}停留。"
+  checked.stood_near: "{from_s} 至 {to_s} 在{part}所在城镇或其附近停留。"
+  checked.seen_at: "{from_s} 位于{part}。"
+  checked.missed: "最近的停留点距{part} {km:.1f} 公里。"
+  checked.unseen: "轨迹无法说明车辆是否在{part}停留。"
+  checked.name_is_site: "{part}“{name}”是您提供的站点。"
+  checked.name_learned: "{part}“{name}”按其他车辆为该地址停留的位置核对。"
+  checked.name_is_town: "{part}“{name}”按{town}及其附近核对。"
+  checked.name_vague: "{part}“{name}”可能指不止一个地点。"
+  checked.name_unknown: "{part}“{name}”未能找到。"
+  checked.direction: "先在装货地停留，后在卸货地停留。"
+  checked.no_rival: "该车的其他运单与本运单不冲突。"
+  checked.date: "运单于 {created_s} 生成，晚了 {hours:.1f} 小时。"
+  checked.in_time: "运单于 {created_s} 生成，早于运输结束。"
+  checked.distance: "按 {billed:.0f} 公里计费，实际运距最多 {most:.0f} 公里。"
+  checked.amount: "运费为 {billed:,.0f}，同等运距和重量通常为 {usual:,.0f}。"
+  checked.no_measure: "尚无可与运单{part}比对的数据。"
+  checked.not_stated: "运单未提供{part}。"
+  checked.coverage: "{percent:.0f}% 的里程有定位，共 {fixes:,.0f} 个定位点，其中设备故障点 {faults:,.0f} 个。"
+  checked.motion: "已按物理规律核对读数和轨迹。持续车速最高 {speeding_kmh:.0f} km/h。无法解释的无定位行驶最长 {dark_min:.0f} 分钟，位置冻结最长 {frozen_min:.0f} 分钟。在其他车辆不停之处最长停留 {lone_stop_min:.0f} 分钟。"
+  checked.summary: "检查{subject}：得分 {score:.2f}，阈值为 0.50。"
+  subject.route_shape: "路线形状是否异于同线路"
+  subject.readings: "读数是否与轨迹不符"
+  subject.known_anomalies: "路线是否类似该线路的已知异常"
+  subject.records: "相邻记录之间是否突变"
+  subject.manner: "驾驶方式是否异常"
+  subject.texture: "轨迹是否由程序生成"
+  subject.copies: "轨迹是否复用其他行程"
+  subject.corridor: "是否偏离该线路的常走路线"
+
   # Why a detector was not trained.
   untrained.switched_off: "它已被关闭"
   untrained.lacks_columns: "历史数据中没有 {columns}"
@@ -337,6 +388,7 @@ messages:
   file.no_rows: "只有表头，没有记录。"
   file.sheet_without_table: "工作表 {name!r} 中没有表格，未读取。"
   file.row_is_no_waybill: "第 {row} 行没有时间，不是运单，未读取。"
+  file.no_arrival_column: "没有到达时间：每张运单对应派车后开始的那次运输。如有该列，请设置 input.columns.arrive_time。"
   file.no_vehicle_column: "没有车辆字段，所有记录均视为车辆 {vehicle!r}。"
   file.column_inferred: "根据取值判断，{name} 取自 {header!r} 列。"
   file.zone_given: "未注明时区的时间按 {zone} 处理。"

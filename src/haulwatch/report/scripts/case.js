@@ -13,6 +13,10 @@ const DETECTOR_TITLES = new Map([
   ["sdae_sparse", say("Manner of driving")],
 ]);
 
+const OUTCOMES = { passed: say("Passed"), failed: say("Failed"), not_checked: say("Not checked") };
+const TRIP_ID = DATA.trips.columns.indexOf("trip_id");
+const CHECKS_OF_TRIPS = new Map(DATA.checks?.of_trips.map((own, k) => [DATA.trips.data[k][TRIP_ID], own]));
+
 const placeOf = (fix) => [fix.lon, fix.lat];
 
 const caseView = {
@@ -42,6 +46,7 @@ const caseView = {
     $("case-verdict").replaceChildren(trip.verdict ? verdictBadge(trip) : "");
     $("case-facts").replaceChildren(...facts(trip).map((fact) => element("span", fact)));
     $("reasons").replaceChildren(...this.reasons(trip));
+    $("checks").replaceChildren(...checks(trip).map(([outcome, text]) => element(`li.${outcome}`, element("b", OUTCOMES[outcome]), text)));
     $("parts").replaceChildren(...parts(trip));
     $("note").value = decisions.of(trip).note ?? "";
     this.showDecision();
@@ -73,7 +78,9 @@ const caseView = {
     };
     if (trip.findings.length || !trip.verdict) return trip.findings.map(reason);
     // The first sentence of its note says why a trip is unverifiable.
-    const text = trip.verdict === "clear" ? say("Nothing was found.") : DATA.notes[trip.note][0];
+    const passed = checks(trip).filter(([outcome]) => outcome === "passed").length;
+    const clear = [say("Nothing was found."), say("Checks passed: {n}. Their records are below.", { n: passed })];
+    const text = trip.verdict === "clear" ? clear.join(DATA.between_sentences) : DATA.notes[trip.note][0];
     return [element("p.reason.calm", text)];
   },
 
@@ -106,6 +113,11 @@ function verdictBadge(trip) {
   return element(`span.badge.${trip.verdict}`, titleOf(trip.verdict) + score);
 }
 
+// Return the outcome and the sentence of each check of a trip.
+function checks(trip) {
+  return (CHECKS_OF_TRIPS.get(trip.trip_id) ?? []).map((record) => DATA.checks.records[record]);
+}
+
 function facts(trip) {
   const unseen = trip.unobserved_km >= 0.05 && say("{n} km not observed", { n: number(trip.unobserved_km, 1) });
   return [
@@ -116,7 +128,9 @@ function facts(trip) {
     trip.start != null && period(trip.start, trip.end),
     `${number(trip.distance_km, 1)} km`,
     unseen,
+    trip.shared_km >= 0.05 && say("{n} km shared with another trip", { n: number(trip.shared_km, 1) }),
     trip.amount != null && say("Billed {n}", { n: number(trip.amount) }),
+    trip.excess > 0 && say("Excess of about {n}", { n: number(trip.excess) }),
   ].filter(Boolean);
 }
 
@@ -140,15 +154,20 @@ function sources(trip, fixes) {
     });
   const note = DATA.notes[trip.note].join(DATA.between_sentences);
   const counts = { n: number(trip.fixes), faults: number(trip.device_faults) };
-  const waybill = trip.waybill_depart_s != null && period(trip.waybill_depart_s, trip.waybill_arrive_s);
-  const billed = trip.waybill_distance_km == null ? "" : ` · ${number(trip.waybill_distance_km)} km`;
+  const [depart, arrive] = [trip.waybill_depart_s, trip.waybill_arrive_s];
+  const places = [trip.waybill_origin_place, trip.waybill_dest_place];
+  const waybill = [
+    places.some(Boolean) && places.map((place) => place ?? "?").join(" → "),
+    depart != null && (arrive == null ? say("dispatched {time}", { time: moment(depart).slice(0, 16) }) : period(depart, arrive)),
+    trip.waybill_distance_km != null && `${number(trip.waybill_distance_km)} km`,
+  ].filter(Boolean).join(" · ");
   return [
     ...trip.findings.map((finding) => [
       titleOf(finding.kind),
       [...rows(fixes.filter((fix) => isWithin(fix, finding))), element("small", `${finding.finding_id} · ${finding.detector}`)],
     ]),
     [say("Trip"), [...rows(fixes), element("small", say("{n} fixes, {faults} of them device faults", counts))]],
-    waybill && [say("Waybill"), waybill + billed],
+    waybill && [say("Waybill"), waybill],
     trip.model && [say("Model"), trip.model + (trip.batch ? ` · ${say("data up to batch {n}", { n: trip.batch })}` : "")],
     note && [say("Remarks"), element("small", note)],
   ].filter(Boolean);

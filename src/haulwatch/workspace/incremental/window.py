@@ -26,6 +26,7 @@ from haulwatch.tracks.clock import from_seconds, seconds
 from haulwatch.tracks.spans import Spans, from_times
 from haulwatch.trips.sites import Sites
 from haulwatch.trips.table import name
+from haulwatch.trips.waybills import due_s
 from haulwatch.workspace.store.batches import Store
 from haulwatch.workspace.store.catalog import Catalog
 
@@ -101,7 +102,7 @@ class Recutting:
 
     def _signed_spans(self, waybills: WaybillTable) -> pd.DataFrame:
         """Return the time in which each waybill's haul is searched for."""
-        signed = waybills[["depart_s", "arrive_s"]].to_numpy(float).T
+        signed = waybills["depart_s"].to_numpy(float), due_s(waybills, self.params.hauls)
         slack_s = self.params.hauls.sign_off_s
         return from_times(
             waybills["vehicle_id"], np.fmin(*signed) - slack_s, np.fmax(*signed) + slack_s + 1
@@ -140,7 +141,7 @@ class Recutting:
 
 def trip_spans(table: TripTable, params: Params) -> pd.DataFrame:
     """Return the time that each trip depends on, which includes that around its waybill's times."""
-    signed = table.reindex(columns=["waybill_depart_s", "waybill_arrive_s"]).to_numpy(float).T
+    signed = table.reindex(columns=["waybill_depart_s", "waybill_due_s"]).to_numpy(float).T
     slack_s = params.hauls.sign_off_s
     times = [
         seconds(table["start"]),
