@@ -57,6 +57,6 @@ def frozen_by_catching_up(series: Series, params: TripParams) -> Bools:
     jump_m = series.step_m[landing] * is_jump(series, params)[landing]
     needed_s = jump_m * KMH_PER_MS / params.unseen_speed_kmh
     needed_s *= jump_m * KMH_PER_MS <= params.max_speed_kmh * held_s
-    return np.asarray(
-        repeat & (series.time_s > (series.time_s[landing] - needed_s)[arrays.run_numbers(runs)])
-    )
+    # The last run of a series has no jump, and the time of its `landing` is another vehicle's.
+    frozen_from_s = np.where(needed_s > 0, series.time_s[landing] - needed_s, np.inf)
+    return np.asarray(repeat & (series.time_s > frozen_from_s[arrays.run_numbers(runs)]))
