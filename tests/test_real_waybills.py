@@ -204,8 +204,8 @@ def test_the_drops_of_one_load_share_its_track(model):
 
 
 def test_the_results_give_the_excess_and_the_record_of_each_check(command, tmp_path):
-    write(tmp_path / "gps.csv", there_and_back().to_csv(index=False))
-    honest = signed(**placed(JAMNAGAR, RAJKOT), distance_km=76, amount=1000)
+    write(tmp_path / "gps.csv", there_and_back(stay=480).to_csv(index=False))
+    honest = signed(minutes=(115, 400), **placed(JAMNAGAR, RAJKOT), distance_km=76, amount=1000)
     bills = [honest, honest | {"waybill_id": "W2", "distance_km": 2 * TO_RAJKOT_KM}]
     bills += [signed("W3", origin="Chennai, tel. 9876543210", amount=300)]
     write(tmp_path / "bills.csv", pd.DataFrame(bills).to_csv(index=False))
@@ -238,9 +238,11 @@ def test_the_results_give_the_excess_and_the_record_of_each_check(command, tmp_p
     records = checks.set_index(["trip_id", "check"]).sort_index()
     assert records.loc[("W1", "origin")].tolist() == [
         "passed",
-        "Stood at the origin from 13:30 to 15:30.",
+        "Stood at the origin at least from 13:30 to 15:30.",
     ]
-    assert records.loc[("W1", "destination"), "record"].endswith("from 16:46 to 03-03 04:46.")
+    assert records.loc[("W1", "destination"), "record"].endswith(
+        "destination from 16:46 to 03-03 00:46."
+    )
     failed = records.index[records["outcome"] == "failed"].tolist()
     assert failed == [("W2", "distance"), ("W3", "origin")]
     (way_back,) = found.index[found["waybill_status"].isna()]

@@ -57,6 +57,8 @@ TRIP_WAYBILLS = Schema(
         Column("waybill_origin_to_s", "number", "When that stop ended", "s"),
         Column("waybill_dest_from_s", "number", "When the stop at its destination began", "s"),
         Column("waybill_dest_to_s", "number", "When that stop ended", "s"),
+        Column("waybill_origin_is_open", "bool", "The first may have been longer", nullable=True),
+        Column("waybill_dest_is_open", "bool", "The second may have been longer", nullable=True),
         Column("waybill_bound_km", "number", "A further bound on its distance, if known", "km"),
         Column("waybill_halts", "text", "If a place is only named: the truck's halts, packed"),
         Column("waybill_shared_km", "number", "The distance that another trip counts", "km"),

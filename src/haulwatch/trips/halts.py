@@ -7,7 +7,7 @@ into the table of trips, and the waybill detector asks the same once it has look
 import base64
 from dataclasses import dataclass, field, fields
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -77,6 +77,9 @@ class Visits:
     origin_to_s: float = np.nan
     dest_from_s: float = np.nan
     dest_to_s: float = np.nan
+    origin_is_open: bool = False
+    """Whether that halt lies at an end of the searched track, and may have lasted longer."""
+    dest_is_open: bool = False
     left_s: float = np.nan
     reached_s: float = np.nan
     dest_along_km: float = np.nan
@@ -170,18 +173,21 @@ class Halts:
         offsets = arrays.offsets_from_starts(opens).tolist()
         return [range(a, b) for a, b in pairwise(offsets) if inside[a]]
 
-    def _times(self, loading: range | None, unloading: range | None) -> dict[str, float]:
+    def _times(self, loading: range | None, unloading: range | None) -> dict[str, Any]:
         def longest(visit: range) -> int:
             return max(visit, key=lambda halt: self.end_s[halt] - self.start_s[halt])
 
-        times = {}
+        times: dict[str, Any] = {}
+        edges = (0, len(self.lat) - 1)
         if loading:
             times["origin_from_s"] = self.start_s[longest(loading)]
             times["origin_to_s"] = self.end_s[longest(loading)]
+            times["origin_is_open"] = longest(loading) in edges
             times["left_s"] = self.end_s[loading[-1]]
         if unloading:
             times["dest_from_s"] = self.start_s[longest(unloading)]
             times["dest_to_s"] = self.end_s[longest(unloading)]
+            times["dest_is_open"] = longest(unloading) in edges
             times["reached_s"] = self.start_s[unloading.start]
             if unloading.stop < len(self.lat):
                 times["dest_along_km"] = self.along_km[unloading[-1]]

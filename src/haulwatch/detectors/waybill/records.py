@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from haulwatch.detectors.records import FAILED, NOT_CHECKED, PASSED, Record, outcomes
+from haulwatch.detectors.records import FAILED, NOT_CHECKED, PASSED, Record, Values, outcomes
 from haulwatch.detectors.waybill import names
 from haulwatch.schema.messages import Message
 from haulwatch.schema.trips import DID_NOT_GO, NOT_SEEN_TO_LEAVE, NOT_TRACKED, WENT
 
 ENDS = {"origin": "origin", "dest": "destination"}
 PARTS = {"origin": Message("unchecked.origin"), "dest": Message("unchecked.destination")}
-_OF_EACH_END = ("miss_km", "from_s", "to_s", "lat", "lon", "source", "town", "town_zh")
+_OF_EACH_END = ("miss_km", "from_s", "to_s", "is_open", "lat", "lon", "source", "town", "town_zh")
 SEEN = [
     *(f"{end}_{name}" for end in ENDS for name in _OF_EACH_END),
     *("most_km", "usual_amount", "late_h"),
@@ -105,12 +105,18 @@ def _of_place(table: pd.DataFrame, end: str, has_failed: pd.Series) -> Iterator[
         seen["source"].isin([names.TOWN, names.VAGUE]),
         seen["to_s"] > seen["from_s"],
     )
-    times: dict[str, pd.Series | Message] = {**part, "from_s": seen["from_s"], "to_s": seen["to_s"]}
-    yield Record(check, has_stood & ~is_wide, PASSED, "checked.stood_at", times)
-    yield Record(check, has_stood & is_wide, PASSED, "checked.stood_near", times)
+    times: Values = {**part, "from_s": seen["from_s"], "to_s": seen["to_s"]}
+    stays = {
+        "checked.stood_at": ~is_wide & (seen["is_open"] == 0),
+        "checked.stood_at_least": ~is_wide & (seen["is_open"] == 1),
+        "checked.stood_near": is_wide & (seen["is_open"] == 0),
+        "checked.stood_near_at_least": is_wide & (seen["is_open"] == 1),
+    }
+    for message_id, applies in stays.items():
+        yield Record(check, has_stood & applies, PASSED, message_id, times)
     yield Record(check, seen["to_s"] == seen["from_s"], PASSED, "checked.seen_at", times)
 
-    missed: dict[str, pd.Series | Message] = {**part, "km": seen["miss_km"]}
+    missed: Values = {**part, "km": seen["miss_km"]}
     is_near_miss = (seen["miss_km"] > 0) & ~has_failed
     yield Record(check, has_failed, FAILED, "checked.missed", missed)
     yield Record(check, is_near_miss & seen["source"].isna(), PASSED, "checked.missed", missed)

@@ -104,6 +104,8 @@ messages:
   checked.stayed: "Was tracked from {from_s} to {to_s}, and did not leave."
   checked.stood_at: "Stood at the {part} from {from_s} to {to_s}."
   checked.stood_near: "Stood in or near the town of the {part} from {from_s} to {to_s}."
+  checked.stood_at_least: "Stood at the {part} at least from {from_s} to {to_s}."
+  checked.stood_near_at_least: "Stood in or near the town of the {part} at least from {from_s} to {to_s}."
   checked.seen_at: "Was at the {part} at {from_s}."
   checked.missed: "Its nearest stop was {km:.1f} km from the {part}."
   checked.unseen: "The track does not show whether it stopped at the {part}."

@@ -345,6 +345,8 @@ messages:
   checked.stayed: "{from_s} 至 {to_s} 有定位，但没有出发。"
   checked.stood_at: "{from_s} 至 {to_s} 在{part}停留。"
   checked.stood_near: "{from_s} 至 {to_s} 在{part}所在城镇或其附近停留。"
+  checked.stood_at_least: "至少从 {from_s} 至 {to_s} 在{part}停留。"
+  checked.stood_near_at_least: "至少从 {from_s} 至 {to_s} 在{part}所在城镇或其附近停留。"
   checked.seen_at: "{from_s} 位于{part}。"
   checked.missed: "最近的停留点距{part} {km:.1f} 公里。"
   checked.unseen: "轨迹无法说明车辆是否在{part}停留。"
