@@ -82,6 +82,8 @@ hauls:
   sign_off_s: 21600.0
   # A stop this near counts as at the site, whose coordinates are often just an address.
   site_radius_m: 2000.0
+  # A truck with only a dispatch time may leave this much later, as after a weekend.
+  dispatch_wait_s: 172800.0
 
 # The places where your trucks load and unload.
 sites:
