@@ -51,7 +51,15 @@ def test_run_with_no_history_abstains(command):
     code, said = command("run", "b.csv", "--out", "out")
     assert (code, listing("out")) == (
         0,
-        RESULTS | {"findings.csv", "findings.geojson", "rankings.csv", "review.xlsx", "model"},
+        RESULTS
+        | {
+            "findings.csv",
+            "findings.geojson",
+            "checks.parquet",
+            "rankings.csv",
+            "review.xlsx",
+            "model",
+        },
     )
     assert "0 suspicious" in said
     assert "dtw_lof was not trained: no origin and destination has enough trips" in said
