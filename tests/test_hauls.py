@@ -89,6 +89,13 @@ def test_a_truck_stop_is_no_site_however_many_trucks_sleep_there():
     assert hauls_km(pd.concat(fleet)) == [400] * 8
 
 
+def test_a_rest_where_other_trucks_only_pass_is_no_finding():
+    fleet = [journey((400, 0, 2), vehicle=f"T{k}", start=at(700 * k)) for k in range(5)]
+    off = {name: {"enabled": False} for name in (*samples.QUICK, "copies")}
+    findings = haulwatch.train(pd.concat(fleet), params=off).score(passing(NIGHT)).findings
+    assert "unusual_stop" not in set(findings["kind"])
+
+
 def test_a_given_site_ends_a_haul_and_moves_inside_it_are_no_trip():
     lat, lon = from_local_m(np.array([201_000.0, 0]), 0, 30).tolist()
     sites = {"given": [{"name": "Port", "lat": lat, "lon": lon, "radius_m": 4000}]}

@@ -91,6 +91,8 @@ class Places:
         first, last = runs_of(fixes["stopped"], fixes)
         minutes = (fixes["time_s"][last] - fixes["time_s"][first]) / 60
         long = (minutes >= 10) & ~fixes.first[first] & ~np.roll(fixes.first, -1)[last]
+        # Drivers must rest somewhere, so a long stop between two legs of a haul is never odd.
+        long &= (fixes["leg"][first] >= 0) & (fixes["leg"][first] == fixes["leg"][last])
         first, last = first[long], last[long]
         where = cartesian_m(fixes["lat"][first], fixes["lon"][first]), _vehicles(fixes)[first]
         passers = self.passes.others_near(*where)
