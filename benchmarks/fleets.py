@@ -11,11 +11,11 @@ import pyarrow.csv
 from joblib import Parallel, delayed
 
 from haulwatch.simulation.fleet import simulate
-from haulwatch.simulation.settings import SimulationParams
+from haulwatch.simulation.settings import SHUTTLES_ONLY, SimulationParams
 
 MILLION = 1_000_000
 FILE_ROWS = 11 * MILLION
-FLEET = {"vehicles": 10**6, "trips_per_vehicle": 40, "depot_pairs": 40}
+FLEET = SHUTTLES_ONLY | {"vehicles": 10**6, "trips_per_vehicle": 40, "depot_pairs": 40}
 
 
 def trucks(rows: int, first: int = 0, **settings) -> Iterator[pd.DataFrame]:

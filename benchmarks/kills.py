@@ -22,7 +22,7 @@ import pandas as pd
 import haulwatch
 from haulwatch import api
 from haulwatch.simulation.fleet import simulate
-from haulwatch.simulation.settings import SimulationParams
+from haulwatch.simulation.settings import SHUTTLES_ONLY, SimulationParams
 from haulwatch.workspace.paths import RELATIVE
 
 NETWORKS = ("bilstm_svdd", "grid_rnn", "mutation_lstm", "sdae_sparse", "texture")
@@ -78,7 +78,11 @@ def run(folder, update_kills, retrain_kills, seed=0, model=None):
     """Returns the number of findings that were announced."""
     rng = np.random.default_rng(seed)
     fleet = SimulationParams(
-        vehicles=6, trips_per_vehicle=4 + 4 * update_kills, depot_pairs=1, anomalous_share=0.15
+        vehicles=6,
+        trips_per_vehicle=4 + 4 * update_kills,
+        depot_pairs=1,
+        anomalous_share=0.15,
+        **SHUTTLES_ONLY,
     )
     fixes = pd.concat(truck.fixes for truck in simulate(fleet))
     root = inboxes.new_workspace(folder / "workspace", QUICK, model=model)

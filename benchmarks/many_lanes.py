@@ -8,10 +8,12 @@ import pandas as pd
 import haulwatch
 from haulwatch.detectors.registry import DETECTORS
 from haulwatch.simulation.fleet import simulate
-from haulwatch.simulation.settings import SimulationParams
+from haulwatch.simulation.settings import SHUTTLES_ONLY, SimulationParams
 from haulwatch.tracks.labels import attach
 
-FLEET = SimulationParams(seed=3, vehicles=100, trips_per_vehicle=40, depot_pairs=50, step_s=10)
+FLEET = SimulationParams(
+    seed=3, vehicles=100, trips_per_vehicle=40, depot_pairs=50, step_s=10, **SHUTTLES_ONLY
+)
 ROUTES_ONLY = {name: {"enabled": kind.subject == "route"} for name, kind in DETECTORS.items()}
 
 

@@ -17,7 +17,7 @@ import haulwatch
 from haulwatch import api
 from haulwatch.schema.columns import FIXES
 from haulwatch.simulation.fleet import simulate
-from haulwatch.simulation.settings import SimulationParams
+from haulwatch.simulation.settings import SHUTTLES_ONLY, SimulationParams
 from haulwatch.sources.read import read_whole
 from haulwatch.sources.settings import InputParams
 from haulwatch.workspace.paths import RELATIVE
@@ -47,7 +47,9 @@ def same(folder, trucks):
 
 def cost(folder, trucks="100"):
     """Each day is an update of its own, with three hours of the day before sent again."""
-    fleet = SimulationParams(vehicles=int(trucks), trips_per_vehicle=480, depot_pairs=12)
+    fleet = SimulationParams(
+        vehicles=int(trucks), trips_per_vehicle=480, depot_pairs=12, **SHUTTLES_ONLY
+    )
     days = inboxes.daily(pd.concat(truck.fixes for truck in simulate(fleet)), overlap_h=3)
     model = haulwatch.train(pd.concat(days[:7]))
     long = inboxes.new_workspace(folder / "long", model=model)

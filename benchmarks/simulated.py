@@ -7,7 +7,7 @@ import pandas as pd
 
 import haulwatch
 from haulwatch.simulation.fleet import simulate
-from haulwatch.simulation.settings import SimulationParams
+from haulwatch.simulation.settings import SHUTTLES_ONLY, SimulationParams
 from haulwatch.tracks.labels import attach
 
 HISTORY = 24
@@ -18,10 +18,9 @@ def joined(trucks, part):
 
 
 def main():
-    history = list(simulate(SimulationParams(seed=7, vehicles=HISTORY)))
-    new = list(simulate(SimulationParams(seed=7, vehicles=3 * HISTORY, anomalous_share=0.25)))[
-        HISTORY:
-    ]
+    history = list(simulate(SimulationParams(seed=7, vehicles=HISTORY, **SHUTTLES_ONLY)))
+    later = SimulationParams(seed=7, vehicles=3 * HISTORY, anomalous_share=0.25, **SHUTTLES_ONLY)
+    new = list(simulate(later, first=HISTORY))
     model = haulwatch.train(joined(history, "fixes"), waybills=joined(history, "waybills"))
     result = model.score(joined(new, "fixes"), waybills=joined(new, "waybills"))
     labels = joined(new, "labels")

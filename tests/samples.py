@@ -16,7 +16,7 @@ from haulwatch.pipeline.preparing import prepare_files
 from haulwatch.report.language import in_english
 from haulwatch.schema.columns import FIXES
 from haulwatch.simulation.fleet import simulate
-from haulwatch.simulation.settings import SimulationParams
+from haulwatch.simulation.settings import SHUTTLES_ONLY, SimulationParams
 from haulwatch.simulation.waybills import FALSE_WAYBILLS
 from haulwatch.sources.read import read_whole
 from haulwatch.sources.settings import InputParams
@@ -31,7 +31,7 @@ T1,2026-03-02T08:01:00Z,30.01,114.00
 T1,2026-03-02T08:02:00Z,30.02,114.00
 T1,2026-03-02T08:03:00Z,30.03,114.00
 """
-SMALL_FLEET = {
+SMALL_FLEET = SHUTTLES_ONLY | {
     "vehicles": 8,
     "trips_per_vehicle": 12,
     "depot_pairs": 1,

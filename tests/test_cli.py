@@ -8,6 +8,7 @@ import pytest
 from samples import B_CSV, B_ID, QUICK, b, write
 
 import haulwatch
+from haulwatch.simulation.settings import SHUTTLES_ONLY
 
 RESULTS = {
     "trips.csv",
@@ -153,6 +154,7 @@ def test_demo_and_evaluate(command):
         "simulation.vehicles=6",
         "simulation.depot_pairs=1",
         "simulation.anomalous_share=0.2",
+        *(f"simulation.{name}={value}" for name, value in SHUTTLES_ONLY.items()),
         *(f"{name}.max_epochs=1" for name in QUICK),
     ]
     code, said = command("demo", *(f"--set={setting}" for setting in settings))

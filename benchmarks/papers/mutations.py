@@ -10,7 +10,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from haulwatch.detectors.mutation_lstm.detector import MutationLstm, MutationLstmParams
 from haulwatch.simulation.fleet import simulate
-from haulwatch.simulation.settings import SimulationParams
+from haulwatch.simulation.settings import SHUTTLES_ONLY, SimulationParams
 from haulwatch.tracks.geodesy import METRES_PER_DEGREE
 from papers import measured, show, trips_of
 
@@ -127,7 +127,7 @@ def main(shared):
     sweep["lambda 1.0, reported"] = REPORTED
     show("B: mutated records of held-out real trucks", pd.DataFrame(sweep).T)
 
-    fleet = simulate(SimulationParams(anomalous_share=0, step_s=10))
+    fleet = simulate(SimulationParams(anomalous_share=0, step_s=10, **SHUTTLES_ONLY))
     loaded = by_vehicle(trips_of(pd.concat(truck.fixes for truck in fleet)))
     rows = (
         against_baselines(*real, numeric, 0.1)

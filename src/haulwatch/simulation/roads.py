@@ -1,6 +1,6 @@
 """A made-up country: winding roads between junctions, hills, and depots. Positions are metres."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
@@ -16,6 +16,9 @@ SIDE = 9
 BLOCK_M = 9000.0
 POINT_M = 20.0
 LIMITS_KMH = (50, 70, 70, 90)
+HIGHWAY_KMH = 90
+HIGHWAY_SECTIONS = 60
+SECTION_M = 15_000.0
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,21 @@ class Network:
         roads = {}
         for a, b in np.unique(np.sort(sides), axis=0).tolist():
             if np.linalg.norm(junctions[a] - junctions[b]) < 1.6 * BLOCK_M:
-                road = _winding(junctions[a], junctions[b], rng)
+                road = winding(junctions[a], junctions[b], rng.choice(LIMITS_KMH), rng)
                 roads[a, b], roads[b, a] = road, Road(road.points[::-1], road.limit_kmh)
         return cls(junctions, roads, rng.normal(0, 1 / 6000, (6, 2)))
+
+    def with_highway(self, rng: Generator) -> Self:
+        """Add a highway that leads far to the west. The last junction is then its far end."""
+        gateway, count = int(self.junctions[:, 0].argmin()), len(self.junctions)
+        bearing = np.radians(270 + 25 * np.sin(np.arange(HIGHWAY_SECTIONS) / 5 + rng.uniform(0, 6)))
+        steps = SECTION_M * np.column_stack([np.sin(bearing), np.cos(bearing)])
+        junctions = np.vstack([self.junctions, self.junctions[gateway] + steps.cumsum(axis=0)])
+        roads = dict(self.roads)
+        for a, b in pairwise([gateway, *range(count, len(junctions))]):
+            road = winding(junctions[a], junctions[b], HIGHWAY_KMH, rng)
+            roads[a, b], roads[b, a] = road, Road(road.points[::-1], road.limit_kmh)
+        return replace(self, junctions=junctions, roads=roads)
 
     def quickest(self, origin: int, destination: int, avoid: tuple[int, ...] = ()) -> list[int]:
         """Return the junctions on the quickest way."""
@@ -71,11 +86,10 @@ class Network:
         return height
 
 
-def _winding(start: Floats, end: Floats, rng: Generator) -> Road:
+def winding(start: Floats, end: Floats, limit_kmh: float, rng: Generator) -> Road:
     chord = end - start
     length_m = float(np.linalg.norm(chord))
     share = np.linspace(0, 1, round(length_m / POINT_M))
-    limit_kmh = rng.choice(LIMITS_KMH)
     waves = np.arange(1, 16)
     # Slow roads wind more.
     sizes = rng.normal(0, 3 / limit_kmh, len(waves)) / waves**1.4
