@@ -73,7 +73,7 @@ def test_the_repository_s_workspace_files_follow_the_code():
 def test_the_flows_the_cli_and_python_agree(workspace, tmp_path):
     gps = workspace / RELATIVE.simulated / "gps"
     waybills = workspace / RELATIVE.simulated / "waybills.csv"
-    api.run([gps], [waybills], None, tmp_path, SETTINGS)
+    api.run([gps], [waybills], None, tmp_path, SETTINGS, gps.with_name("sites.csv"))
     for name in ("trips.csv", "findings.csv"):
         assert (tmp_path / name).read_text() == (workspace / RELATIVE.scored / name).read_text()
     from_python = haulwatch.load(workspace / DATA.model).score(gps, waybills=waybills).trips

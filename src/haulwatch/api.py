@@ -156,7 +156,8 @@ def demo(out: Path, settings: Settings) -> tuple[Model, Results, dict[str, Any]]
     _require_room_for_run(out)
     with publishing(fleet, "fleet") as staging:
         write_fleet(params.simulation, staging)
-    trained, results = run(fleet / "gps", fleet / "waybills.csv", None, out, settings)
+    waybills, sites = fleet / "waybills.csv", fleet / "sites.csv"
+    trained, results = run(fleet / "gps", waybills, None, out, settings, sites)
     return trained, results, evaluate([out], [fleet / "labels.csv"], out / "evaluation", settings)
 
 

@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from haulwatch.detectors.registry import DETECTORS, FILTER
 from haulwatch.model import Model
-from haulwatch.params import IN_MODEL, Params, from_file, resolve
+from haulwatch.params import IN_MODEL, Params, from_file, resolve, with_sites
 from haulwatch.pipeline import (
     evaluating,
     ingesting,
@@ -27,6 +27,8 @@ from haulwatch.runtime.folders import walk
 from haulwatch.runtime.section import unknown_name
 from haulwatch.schema.columns import LabelTable
 from haulwatch.sources.labels import read_labels
+from haulwatch.sources.settings import InputParams
+from haulwatch.sources.sites import read_sites
 from haulwatch.workspace import integrity
 from haulwatch.workspace.paths import RELATIVE, Paths
 from haulwatch.workspace.store.ingesting import ingest_with_inbox
@@ -86,6 +88,13 @@ def _cut(paths: Paths, params: Params) -> None:
     if not paths.has_store():  # Without a stored copy to fall back on, a broken file is an error.
         sites_in_inbox(paths, params)
     stages.cut(paths.stages, params)
+
+
+def _with_sites(paths: Paths, params: Params) -> Params:
+    """The simulated fleet comes with sites of its own."""
+    if (simulated := paths.simulated / "sites.csv").exists():
+        return with_sites(params, read_sites([simulated], InputParams()))
+    return with_current_sites(paths, params)
 
 
 def _analyst_labels(paths: Paths, params: Params) -> LabelTable | None:
@@ -187,7 +196,7 @@ def run_stage(paths: Paths, name: str) -> None:
     with FileLock(paths.data / ".stage-lock"):
         remove_outputs(paths, STAGES[name])
         stage = STAGES[name]
-        stage.run(paths, with_current_sites(paths, params) if "sites" in stage.params else params)
+        stage.run(paths, _with_sites(paths, params) if "sites" in stage.params else params)
 
 
 def remove_outputs(paths: Paths, stage: Stage) -> None:
