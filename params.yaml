@@ -205,7 +205,7 @@ simulation:
   when_inbox_is_empty: true
   # Decides the roads and the trips.
   seed: 0
-  # Trucks in the fleet.
+  # Trucks that shuttle between two depots.
   vehicles: 24
   # Half of them loaded, and half the way back.
   trips_per_vehicle: 16
@@ -217,6 +217,16 @@ simulation:
   anomalous_share: 0.05
   # Of the honest trips, with a device fault.
   faulty_share: 0.1
+  # Further trucks, which haul for days to a far site and back. Two of them share a driver.
+  long_haul_vehicles: 6
+  # Further trucks, which drive a delivery round each day and have no waybills.
+  delivery_vehicles: 1
+  # The trucks are shared among this many carriers. With 0, waybills name nobody.
+  carriers: 4
+  # The last carrier also falsifies this share of its waybills that would have been honest.
+  cheating_share: 0.4
+  # This share of the honest waybills gives only the sites' names, or only a dispatch time.
+  incomplete_share: 0.05
 
 # Route deviation within a lane.
 dtw_lof:
@@ -519,3 +529,5 @@ waybill:
   distance_km: 5.0
   # An amount may be this multiple of the usual one, or more where prices vary widely.
   amount_ratio: 1.6
+  # One driver's two trucks must both drive for this long. Less may be a handover.
+  two_trucks_s: 1800.0

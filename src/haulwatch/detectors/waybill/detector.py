@@ -1,7 +1,7 @@
 """Check each waybill against its track, the truck's other waybills, and the usual prices."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
 from typing import ClassVar, Self
@@ -12,10 +12,11 @@ from pydantic import NonNegativeFloat, PositiveFloat
 
 from haulwatch.detectors import storage
 from haulwatch.detectors.checks import failed_checks
-from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Scores, Subject
+from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Index, Scores, Subject
 from haulwatch.detectors.records import Record
 from haulwatch.detectors.waybill import names, records
 from haulwatch.detectors.waybill.addresses import Addresses
+from haulwatch.detectors.waybill.drivers import DriverIndex
 from haulwatch.detectors.waybill.facts import FactTable, facts_of
 from haulwatch.detectors.waybill.prices import Prices
 from haulwatch.runtime.arrays import Array
@@ -76,6 +77,8 @@ class WaybillParams(DetectorParams):
     """Billed distance may exceed that by this much more."""
     amount_ratio: PositiveFloat = 1.6
     """An amount may be this multiple of the usual one, or more where prices vary widely."""
+    two_trucks_s: PositiveFloat = 1800
+    """One driver's two trucks must both drive for this long. Less may be a handover."""
 
 
 @dataclass(frozen=True)
@@ -84,10 +87,12 @@ class Waybill(Detector):
     Params: ClassVar[type[DetectorParams]] = WaybillParams
     subject: ClassVar[Subject] = "waybill"
     leaves_itself_out: ClassVar[bool] = True
+    index_type: ClassVar[type[Index] | None] = DriverIndex
 
     params: WaybillParams
     prices: Prices
     addresses: Addresses
+    drivers: DriverIndex = field(default_factory=DriverIndex.none)
 
     @classmethod
     def fit(cls, history: Trips, params: WaybillParams, seed: int) -> Self:
@@ -95,6 +100,12 @@ class Waybill(Detector):
         facts = facts_of(history.table, addresses, params.miss_km)
         prices = Prices.fit(facts["priced_km"], facts["waybill_weight_t"], facts["waybill_amount"])
         return cls(params, prices, addresses)
+
+    def with_context(self, indexes: Sequence[DriverIndex], holds_history: bool) -> Self:
+        return replace(self, drivers=DriverIndex.joined(indexes))
+
+    def affected_trips(self, trips: Trips) -> set[str]:
+        return self.drivers.overlapping(trips)
 
     def score(self, trips: Trips) -> Scores:
         facts, strengths = self._checked(trips)
@@ -141,12 +152,14 @@ class Waybill(Detector):
         allowed_km = params.distance_share * facts["most_km"] + params.distance_km
         log_ratio = np.log((facts["waybill_amount"] / facts["usual_amount"]).clip(lower=1))
         stood = (facts["most_km"] < params.min_haul_km) & ~(facts["line_km"] < params.min_haul_km)
+        facts["driver_clash"] = self.drivers.clashes(trips, params.two_trucks_s)
         strengths = {
             "origin_not_visited": _missed(facts, "origin"),
             "destination_not_visited": _missed(facts, "dest"),
             "wrong_direction": facts["wrong_order"] * _is_sure(facts) * SURE,
             "no_haul": stood * SURE,
             "double_haul": facts["waybill_rival"].notna() * SURE,
+            "driver_in_two_trucks": facts["driver_clash"].notna() * SURE,
             "created_after_haul": facts["late_h"] * 3600 / params.late_s,
             "distance_overbilled": excess_km / allowed_km,
             "amount_out_of_line": log_ratio / self.prices.log_limit(params.amount_ratio),
@@ -191,6 +204,9 @@ def _excess(facts: FactTable, strengths: pd.DataFrame) -> Array:
 
 
 def _evidence(kind: str, row: pd.Series) -> Evidence:
+    if kind == "driver_in_two_trucks":
+        clash: Evidence = row["driver_clash"]
+        return clash
     end = "dest" if kind == "destination_not_visited" else "origin"
     place = [
         row[[f"{end}_{axis}", f"track_{end}_{axis}"]].astype(float).bfill().iloc[0]

@@ -37,6 +37,7 @@ messages:
   finding.wrong_direction: "The truck stopped at the waybill's destination before its origin, and not after."
   finding.no_haul: "The truck moved only {km:.1f} km during this waybill ({start} to {end})."
   finding.double_haul: "The truck cannot have done both this haul and waybill {rival} in the time that they share."
+  finding.driver_in_two_trucks: "Driver {driver} is also named on trip {related_trip} of {vehicle}. Both trucks were driving for {minutes:.0f} min ({start} to {end}), up to {km:.0f} km apart."
   finding.created_after_haul: "The waybill was created {hours:.1f} h after the haul had ended."
   finding.distance_overbilled: "Billed for {billed:.0f} km, where the haul was at most {most:.0f} km."
   finding.amount_out_of_line: "Billed {billed:,.0f}, where {usual:,.0f} is usual for its distance and weight."

@@ -207,6 +207,7 @@ labels:
   Destination not visited: 未到卸货地
   Wrong direction: 方向相反
   No haul: 未实际运输
+  Driver in two trucks: 一人同时驾驶两车
   Double haul: 运单时间冲突
   Created after haul: 事后补单
   Distance overbilled: 虚报里程
@@ -278,6 +279,7 @@ messages:
   finding.wrong_direction: "车辆先到卸货地、后到装货地，之后没有再回卸货地。"
   finding.no_haul: "运单期间（{start} 至 {end}）车辆只移动了 {km:.1f} 公里。"
   finding.double_haul: "本运单与运单 {rival} 时间重叠，车辆不可能同时完成两者。"
+  finding.driver_in_two_trucks: "司机 {driver} 同时出现在车辆 {vehicle} 的行程 {related_trip} 上。两车同时行驶了 {minutes:.0f} 分钟（{start} 至 {end}），最远相距 {km:.0f} 公里。"
   finding.created_after_haul: "运单是在运输结束 {hours:.1f} 小时后才创建的。"
   finding.distance_overbilled: "按 {billed:.0f} 公里计费，而实际运距最多 {most:.0f} 公里。"
   finding.amount_out_of_line: "运费为 {billed:,.0f}，同等运距和重量通常为 {usual:,.0f}。"
