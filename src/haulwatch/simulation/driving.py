@@ -60,7 +60,13 @@ def wander(count: int, memory: float, rng: Generator) -> Floats:
 
 
 def drive(
-    road: Road, network: Network, pace: float, load_t: float, step_s: float, rng: Generator
+    road: Road,
+    network: Network,
+    pace: float,
+    load_t: float,
+    step_s: float,
+    rng: Generator,
+    halt_every_m: float = 20_000,
 ) -> Track:
     """Drive a road from time 0. `pace` is the share of the limit that the driver aims for."""
     steps = np.diff(road.points, axis=0)
@@ -74,7 +80,7 @@ def drive(
     )
     bend_per_m = np.abs(np.gradient(bearing, along_m)) + 1e-9
     wish_ms = np.minimum(wish_ms, np.sqrt(CORNERING_MS2 / bend_per_m))
-    halts = rng.choice(len(along_m) - 2, rng.poisson(along_m[-1] / 20_000), replace=False) + 1
+    halts = rng.choice(len(along_m) - 2, rng.poisson(along_m[-1] / halt_every_m), replace=False) + 1
     wish_ms[[0, -1, *halts]] = 0
     speed_ms = _within_braking(wish_ms, along_m)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from haulwatch.simulation.driving import Track, drive, measured
-from haulwatch.simulation.roads import POINT_M, Network, Road, winding
+from haulwatch.simulation.roads import POINT_M, Network, Road, has_service_area, winding
 from haulwatch.simulation.trucks import CENTRE, NO_STRETCH, START_S, Truck, haul_id, label, plate
 from haulwatch.simulation.waybills import honest_waybill
 
@@ -15,7 +15,10 @@ HOUR_S, DAY_S = 3600, 86400
 LONG_HAUL_STEP_S = 60
 """Long-haul trackers report at most this often, which keeps the demo quick."""
 PARKED_STEP_S = 600
-LEG_KM = (190, 260)
+TOLL_EVERY_M = 100_000
+LEG_KM = (140, 260)
+"""After this far, a driver rests at the next service area."""
+SHIFT_S = 9 * HOUR_S
 NIGHT_H = (10, 20)
 """These hours of UTC are the evening and the night where the fleet drives."""
 YARD_KMH = 15
@@ -36,9 +39,10 @@ class _Log:
 
     def __post_init__(self) -> None:
         self.pace, self.odometer_km = self.rng.uniform(0.85, 1), self.rng.uniform(2e4, 3e5)
+        self.woke_s = self.clock_s
 
-    def drive(self, road: Road, load_t: float) -> None:
-        leg = drive(road, self.network, self.pace, load_t, self.step_s, self.rng)
+    def drive(self, road: Road, load_t: float, **halts: float) -> None:
+        leg = drive(road, self.network, self.pace, load_t, self.step_s, self.rng, **halts)
         time_s, odometer_km = leg.time_s + self.clock_s, leg.odometer_km + self.odometer_km
         self.tracks.append(replace(leg, time_s=time_s, odometer_km=odometer_km))
         self.clock_s, self.odometer_km = time_s[-1], odometer_km[-1]
@@ -54,9 +58,11 @@ class _Log:
         self.clock_s += duration_s
 
     def rest(self, sleeps: bool) -> None:
-        """Take a break or, once it is evening, rest for the night."""
-        if NIGHT_H[0] <= self.clock_s % DAY_S / HOUR_S < NIGHT_H[1]:
+        """Take a break or, in the evening or after a long shift, rest for the night."""
+        is_night = NIGHT_H[0] <= self.clock_s % DAY_S / HOUR_S < NIGHT_H[1]
+        if is_night or self.clock_s - self.woke_s > SHIFT_S:
             self.wait(self.rng.uniform(9, 12), sleeps)
+            self.woke_s = self.clock_s
         else:
             self.wait(self.rng.uniform(0.75, 1.5))
 
@@ -77,7 +83,7 @@ def long_haul_truck(
         for leg, path in enumerate(_legs(network, network.quickest(origin, destination), rng)):
             if leg:
                 log.rest(sleeps)
-            log.drive(network.along(path), load_t)
+            log.drive(network.along(path), load_t, halt_every_m=TOLL_EVERY_M)
         track = log.since(first)
         waybills.append(honest_waybill(haul_id(number, haul), vehicle, track, CENTRE, rng))
         labels.append(label(haul_id(number, haul), vehicle, track, "honest", NO_STRETCH))
@@ -88,6 +94,7 @@ def long_haul_truck(
                 road = winding(start, end, 50, rng)
                 log.drive(replace(road, limit_kmh=np.full(len(road.points), YARD_KMH)), 0)
                 log.wait(rng.uniform(3, 5), sleeps)
+            log.woke_s = log.clock_s
     return Truck.of(vehicle, log.tracks, waybills, labels, rng)
 
 
@@ -114,9 +121,12 @@ def delivery_truck(
 
 
 def _legs(network: Network, path: list[int], rng: Generator) -> list[list[int]]:
-    """Split a path at the junctions where the driver rests."""
-    points = [len(network.roads[pair].points) for pair in pairwise(path)]
-    km = np.cumsum([0, *points]) * POINT_M / 1000
-    rests_km = np.cumsum(rng.uniform(*LEG_KM, len(path)))
-    rests = np.searchsorted(km, rests_km[rests_km < km[-1] - LEG_KM[0] / 2]).tolist()
-    return [path[a : b + 1] for a, b in pairwise([0, *rests, len(path) - 1])]
+    """Split a path at the service areas where the driver rests."""
+    legs, km, tired_km = [path[:1]], 0.0, rng.uniform(*LEG_KM)
+    for pair in pairwise(path):
+        legs[-1].append(junction := pair[1])
+        km += len(network.roads[pair].points) * POINT_M / 1000
+        if km > tired_km and has_service_area(junction) and junction != path[-1]:
+            legs.append([junction])
+            km, tired_km = 0, rng.uniform(*LEG_KM)
+    return legs

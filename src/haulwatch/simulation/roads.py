@@ -19,6 +19,8 @@ LIMITS_KMH = (50, 70, 70, 90)
 HIGHWAY_KMH = 90
 HIGHWAY_SECTIONS = 60
 SECTION_M = 15_000.0
+SERVICE_EVERY = 8
+"""This many sections of the highway lie between two service areas."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,11 @@ class Network:
             axis=1
         )
         return height
+
+
+def has_service_area(junction: int) -> bool:
+    """Return whether trucks can rest at a junction. Only some on the highway allow it."""
+    return junction >= SIDE**2 and junction % SERVICE_EVERY == 0
 
 
 def winding(start: Floats, end: Floats, limit_kmh: float, rng: Generator) -> Road:
