@@ -52,6 +52,10 @@ def records(table: pd.DataFrame, is_flagged: pd.Series) -> Iterator[Record]:
     yield Record("other_waybills", failed("double_haul"), FAILED, "finding.double_haul", rival)
     is_alone = is_placed.all(axis=1) & table["waybill_rival"].isna()
     yield Record("other_waybills", is_alone, PASSED, "checked.no_rival")
+    in_two_trucks, was_driven = failed("driver_in_two_trucks"), status == WENT
+    has_driver = table["waybill_driver"].notna()
+    yield Record("driver", in_two_trucks, FAILED, "checked.driver_elsewhere")
+    yield Record("driver", has_driver & was_driven & ~in_two_trucks, PASSED, "checked.driver")
 
     billed_km, amount = table["waybill_distance_km"], table["waybill_amount"]
     measures = {

@@ -116,6 +116,8 @@ messages:
   checked.name_vague: "The {part}, {name}, may mean more than one place."
   checked.name_unknown: "The {part}, {name}, could not be found."
   checked.direction: "Stopped at the origin first, and at the destination after it."
+  checked.driver: "No other truck was seen driving under the same driver at the same time."
+  checked.driver_elsewhere: "Another truck was driving under the same driver at the same time."
   checked.no_rival: "No other waybill of this truck rules this one out."
   checked.date: "The waybill was created at {created_s}, and was {hours:.1f} h late."
   checked.in_time: "The waybill was created at {created_s}, before the haul had ended."

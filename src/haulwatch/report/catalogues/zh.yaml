@@ -358,6 +358,8 @@ messages:
   checked.name_vague: "{part}“{name}”可能指不止一个地点。"
   checked.name_unknown: "{part}“{name}”未能找到。"
   checked.direction: "先在装货地停留，后在卸货地停留。"
+  checked.driver: "未发现同一司机在同一时间驾驶其他车辆。"
+  checked.driver_elsewhere: "同一司机名下的另一辆车在同一时间也在行驶。"
   checked.no_rival: "该车的其他运单与本运单不冲突。"
   checked.date: "运单于 {created_s} 生成，晚了 {hours:.1f} 小时。"
   checked.in_time: "运单于 {created_s} 生成，早于运输结束。"
