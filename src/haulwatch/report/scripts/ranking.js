@@ -1,7 +1,7 @@
 // The rankings of carriers, drivers and customers. They cover all trips of the chosen period, whether
 // the queue lists them or not. The sums are those of ranking.py.
 
-const { z: Z, outcomes: OUTCOMES, tallies: TALLIES } = DATA.ranking;
+const { z: Z, outcomes: TALLIED_OUTCOMES, tallies: TALLIES } = DATA.ranking;
 const ROLES = Object.keys(TALLIES);
 const ROLE_TITLES = { carrier: say("Carrier"), driver: say("Driver"), customer: say("Customer") };
 const MAX_RANKED = 1000;
@@ -23,7 +23,7 @@ function ranking(role) {
     row[outcome] += hauls;
     row.atRisk += atRisk;
   };
-  tally.party.forEach((party, k) => add(tally.names[party], tally.days[tally.day[k]], OUTCOMES[tally.outcome[k]], tally.hauls[k], tally.at_risk[k]));
+  tally.party.forEach((party, k) => add(tally.names[party], tally.days[tally.day[k]], TALLIED_OUTCOMES[tally.outcome[k]], tally.hauls[k], tally.at_risk[k]));
 
   // A decision that was made on this page counts at once, in place of what the tally holds.
   for (const trip of TRIPS.filter((trip) => decisions.outcome(trip) != trip.decision && rows.has(trip[role]))) {
