@@ -79,10 +79,11 @@ def test_who_counts_as_the_same_driver(clashes, one, other, count):
     assert len(clashes(fixes, waybill("T1", **one), waybill("T2", **other))) == count
 
 
-def test_the_check_leaves_a_record():
+def test_the_check_leaves_a_record(tmp_path):
     fixes = pd.concat([truck("T1", 114), truck("T2", 115), truck("T3", 116), truck("T4", 117)])
     named = [waybill("T1"), waybill("T2"), waybill("T3", driver="D-2"), waybill("T4", driver=None)]
-    checks = haulwatch.train(north((60, 0))).score(fixes, waybills=pd.DataFrame(named)).checks
+    haulwatch.train(north((60, 0))).score(fixes, waybills=pd.DataFrame(named), out=tmp_path)
+    checks = pd.read_parquet(tmp_path / "checks.parquet")
     outcomes = checks.query("check == 'driver'").set_index("trip_id")["outcome"]
     assert outcomes.to_dict() == {"W-T1": "failed", "W-T2": "failed", "W-T3": "passed"}
 
