@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
-from samples import QUICK, at, track, write
+from samples import QUICK, at, drive, track, write
 from workspaces import assert_as_if_at_once, trips, update
 
 import haulwatch
@@ -254,6 +254,22 @@ def test_the_results_give_the_excess_and_the_record_of_each_check(command, tmp_p
     for row, own in zip(data["trips"]["data"], data["checks"]["of_trips"], strict=True):
         expected = checks.loc[checks["trip_id"] == row[0], ["outcome", "record"]]
         assert [data["checks"]["records"][k] for k in own] == expected.to_numpy().tolist()
+
+
+def test_waybills_without_a_drive_of_their_own_teach_the_other_detectors_nothing():
+    fixes = pd.concat([drive(seed, f"T{seed}") for seed in range(24)])
+    bills = [dispatch(f"W{seed}", 0, vehicle_id=f"T{seed}") for seed in range(24)]
+    more = [dispatch(f"untracked {k}", -9 * DAY) for k in range(200)]
+    more += [dispatch(f"part load {k}", 0) for k in range(30)]
+    params = ONLY_WAYBILLS | {"motion": {"speed_off_kmh": 0.01}}
+    scores = [
+        haulwatch.train(fixes, waybills=pd.DataFrame(some), params=params)
+        .score(drive(99))
+        .trips["score_motion"]
+        .tolist()
+        for some in (bills, bills + more)
+    ]
+    assert scores[0] == scores[1]
 
 
 def test_a_sheet_of_dispatches_is_read_as_it_is(tmp_path):

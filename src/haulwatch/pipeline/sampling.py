@@ -14,8 +14,9 @@ from haulwatch.params import Params
 from haulwatch.pipeline.store import Partition, TripStore
 from haulwatch.pipeline.workers import spread
 from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Bools
 from haulwatch.schema.columns import LabelTable
-from haulwatch.schema.trips import TripTable
+from haulwatch.schema.trips import WENT, TripTable
 from haulwatch.tracks.labels import attach
 from haulwatch.tracks.trips import Trips
 from haulwatch.trips.lanes import NO_LANE, Lanes
@@ -45,11 +46,24 @@ def draw(store: TripStore, labels: LabelTable | None, params: Params) -> tuple[L
     return lanes, Trips.concat([whole, outlines.take(order)])
 
 
+def has_own_drive(table: TripTable) -> Bools:
+    """Return which trips can teach a detector how the fleet drives.
+
+    A waybill whose truck was not seen to go would make every fleet seem quiet, and one that shares
+    the track of another waybill would make a detour seem common.
+    """
+    bills = table.reindex(columns=["waybill_status", "waybill_shared_km"])
+    has_gone = bills["waybill_status"].isna() | (bills["waybill_status"] == WENT)
+    is_repeat = bills["waybill_shared_km"] > table["distance_km"] / 2
+    return np.asarray(has_gone & ~is_repeat)
+
+
 def of_every_vehicle(
     store: TripStore, labels: LabelTable | None, params: Params
 ) -> Iterator[Trips]:
     """Yield some whole trips of each vehicle, apart from those that are labelled anomalous."""
     table = store.shuffled(params.training.seed)
+    table = table[has_own_drive(table)]
     table = table if labels is None else table[attach(table, labels)["label"] != 1]
     wanted = table.groupby("vehicle_id").head(params.training.vehicle_trips)
     yield from map(Partition.trips, store.only(wanted.index).partitions())

@@ -159,6 +159,8 @@ def _train(
     """Save a detector, or the reason why there is none. Return its scores of the held-out trips."""
     kind, settings, seed = DETECTORS[name], params.of_detector(name), params.training.seed
     usable = history.table["normal"].to_numpy() | kind.learns_from_anomalies
+    if kind.subject != "waybill":
+        usable &= sampling.has_own_drive(history.table)
     scored = usable & (held_out(history.table, params) | kind.leaves_itself_out)
     taught = usable & (~scored | kind.leaves_itself_out)
     # Outlines of labelled anomalies teach the filter nothing, but the fusion needs their scores.
