@@ -18,7 +18,7 @@ from haulwatch.workspace.paths import RELATIVE, Paths
 from haulwatch.workspace.store import journal
 
 RING = [[113.99, 29.99], [114.01, 29.99], [114.01, 30.01], [113.99, 30.01], [113.99, 29.99]]
-OUTSKIRTS, MATHURA, PALANPUR, OCEAN = (22.4, 70.1), (27.5, 77.67), (24.17, 72.44), (-50, -120)
+OUTSKIRTS, MATHURA, PALANPUR, OCEAN = (22.33, 69.78), (27.5, 77.67), (24.17, 72.44), (-50, -120)
 NORTH_OF_PALANPUR = (24.25, 72.44)
 
 
@@ -94,7 +94,9 @@ def test_a_bad_site_is_an_error_that_says_where(tmp_path, content, complaint):
         (names(), OUTSKIRTS, MATHURA, "Jamnagar to Mathura"),
         (names("zh"), OUTSKIRTS, PALANPUR, "贾姆讷格尔 → Palanpur"),
         (names(), PALANPUR, NORTH_OF_PALANPUR, "Palanpur to 9 km north of Palanpur"),
-        (names(name="{km}", lat=22.4, lon=70.1), OUTSKIRTS, MATHURA, "{km} to Mathura"),
+        (names(name="{km}", lat=22.33, lon=69.78), OUTSKIRTS, MATHURA, "{km} to Mathura"),
+        (names(), (27.39, 114.61), (26.33, 114.52), "Anfu to Suichuan"),
+        (names("zh"), (27.39, 114.61), (26.33, 114.52), "安福 → 遂川"),
         (names(), OCEAN, MATHURA, ""),
     ],
 )

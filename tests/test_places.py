@@ -55,7 +55,7 @@ def test_landmarks_agree_with_comparing_every_town():
         [random.uniform([24, 72], [24.5, 72.5], (30, 2)), [[-16.8, -179.99], [-50, -120]]]
     ).T
     metres = distance_m(lat[:, None], lon[:, None], *map(gazetteer.column, ["lat", "lon"]))
-    cost = gazetteer.obscurity(metres, np.cbrt(gazetteer.column("population")))
+    cost = gazetteer.obscurity(metres, np.cbrt(gazetteer.column("population")), gazetteer.NEAR_M)
     cost[metres > gazetteer.MAX_DISTANCE_M] = np.inf
     best = np.where(np.isfinite(cost.min(axis=1)), cost.argmin(axis=1), -1)
     assert gazetteer.landmarks(lat, lon).tolist() == best.tolist()

@@ -14,7 +14,7 @@ from haulwatch.tracks.geodesy import METRES_PER_DEGREE, arc_m, distance_m
 
 MAX_DISTANCE_M = 300_000.0
 """A position that is further from every town has no name."""
-_NEAR_M = 6000.0
+NEAR_M = 6000.0
 """This is added to every distance, so that a hamlet does not win just by being very close."""
 _FAR_M = 50_000.0
 """This distance counts double, because "180 km west of a city" says little about a place."""
@@ -58,19 +58,19 @@ def radius_m(population: Any) -> Any:
 
 
 @kernel
-def obscurity(metres: Any, weight: Any) -> Any:
+def obscurity(metres: Any, weight: Any, near_m: float) -> Any:
     """Return how poorly a town at this distance serves to name a position.
 
     The weight of a town is the cube root of its population.
     """
-    return (metres + _NEAR_M) * (1 + metres / _FAR_M) / weight
+    return (metres + near_m) * (1 + metres / _FAR_M) / weight
 
 
-def landmarks(lat: Floats, lon: Floats) -> Ints:
+def landmarks(lat: Floats, lon: Floats, near_m: float = NEAR_M) -> Ints:
     """Return the number of the town by which an analyst would name each position, or -1.
 
     It is the town with the least `obscurity`. So a city of a million wins over a village of a
-    thousand from several times as far away.
+    thousand from several times as far away. A greater `near_m` favours the city more.
     """
     lat, lon = np.array(lat, float), np.array(lon, float)
     found = np.full(len(lat), -1)
@@ -81,13 +81,13 @@ def landmarks(lat: Floats, lon: Floats) -> Ints:
     row, east = (np.floor(x[known] / _TILE_DEG).astype(np.int64) for x in (lat, lon))
     for members in groups(row * 10_000 + east).values():
         at = known[members]
-        found[at] = _landmarks_in_tile(lat[at], lon[at], town_lat, town_lon, weight)
+        found[at] = _landmarks_in_tile(lat[at], lon[at], town_lat, town_lon, weight, near_m)
     return found
 
 
 @kernel
 def _landmarks_in_tile(
-    lat: Floats, lon: Floats, town_lat: Floats, town_lon: Floats, weight: Floats
+    lat: Floats, lon: Floats, town_lat: Floats, town_lon: Floats, weight: Floats, near_m: float
 ) -> Ints:
     """Compare positions that are close together with only those towns that can win for one."""
     spread_m = 1.5 * _TILE_DEG * METRES_PER_DEGREE
@@ -101,15 +101,15 @@ def _landmarks_in_tile(
         if min(apart_deg, 360 - apart_deg) * shrink <= reach_deg:
             metres = arc_m(lat[0], lon[0], town_lat[town], town_lon[town])
             rivals.append(town)
-            least_costs.append(obscurity(max(metres - spread_m, 0.0), weight[town]))
+            least_costs.append(obscurity(max(metres - spread_m, 0.0), weight[town], near_m))
             if metres + spread_m <= MAX_DISTANCE_M:
-                ceiling = min(ceiling, obscurity(metres + spread_m, weight[town]))
+                ceiling = min(ceiling, obscurity(metres + spread_m, weight[town], near_m))
     found, costs = np.full(len(lat), -1), np.full(len(lat), np.inf)
     for rival, town in enumerate(rivals):
         if least_costs[rival] <= ceiling:
             for k in range(len(lat)):
                 metres = arc_m(lat[k], lon[k], town_lat[town], town_lon[town])
-                cost = obscurity(metres, weight[town])
+                cost = obscurity(metres, weight[town], near_m)
                 if cost < costs[k] and metres <= MAX_DISTANCE_M:
                     found[k], costs[k] = town, cost
     return found

@@ -32,7 +32,7 @@ UNIT = re.compile("(?<=..)(自治县|自治州|地区|新区|街道|[市县縣�
 
 _CODE = re.compile(r"[A-Z]{1,3}|[\W\d]*")
 """Some of the other names of a town are only the code of its airport, or a number."""
-_LAYOUT = 2
+_LAYOUT = 3
 """Raise this number when the tables change, so that older copies in the cache are not read."""
 _MIN_POPULATION = 1000
 _COUNTY_SEAT_POPULATION = 50_000
@@ -98,15 +98,30 @@ def _town_table() -> pa.Table:
 
 def _town_row(town: dict[str, Any]) -> tuple[str, str, float, float, int, str, str]:
     name, chinese = _english_name(town), list(filter(HAN.fullmatch, town["alternatenames"]))
-    return (
+    names = _county_names(town, chinese) or (
         name,
         _chinese_name(town, chinese) if chinese else name,
+    )
+    return (
+        *names,
         float(town["latitude"]),
         float(town["longitude"]),
         _population(town, chinese),
         town["countrycode"],
         town["admin1code"],
     )
+
+
+def _county_names(town: dict[str, Any], chinese: list[str]) -> tuple[str, str] | None:
+    """Return the English and Chinese name of the county whose seat a town is.
+
+    Dispatchers know a seat by its county, as 安福, and not by its own name, as 平都.
+    """
+    counties = [name for name in chinese if name.endswith("县")]
+    if len(counties) != 1 or any(name.endswith("市") for name in chinese):
+        return None
+    english = [name for name in town["alternatenames"] if re.fullmatch(r"[\w']+ Xian", name)]
+    return (english[0].split()[0] if english else _english_name(town)), UNIT.sub("", counties[0])
 
 
 def _english_name(town: dict[str, Any]) -> str:

@@ -44,7 +44,8 @@ def _towns(tracks: KDTree, track_lat: Floats, language: str) -> list[tuple[str, 
     away_m = tracks.query(points, distance_upper_bound=gazetteer.MAX_DISTANCE_M)[0]
     is_near = away_m <= TOWN_RADII * gazetteer.radius_m(population[town])
     town, away_m = town[is_near], away_m[is_near]
-    town = town[np.argsort(gazetteer.obscurity(away_m, np.cbrt(population[town])))[:MAX_TOWNS]]
+    obscurity = gazetteer.obscurity(away_m, np.cbrt(population[town]), gazetteer.NEAR_M)
+    town = town[np.argsort(obscurity)[:MAX_TOWNS]]
     town = town[np.argsort(-population[town], kind="stable")]
     columns = lon[town].round(4).tolist(), lat[town].round(4).tolist(), population[town].tolist()
     return list(zip(gazetteer.names(town, language), *columns, strict=True))

@@ -19,6 +19,8 @@ from haulwatch.tracks.geodesy import bearing_deg, distance_m, local_m
 
 OUTSKIRTS_M = 40_000
 """A trip that ends within this distance of a town's edge is said to go to that town."""
+ENDS_NEAR_M = 20_000.0
+"""The ends of a trip favour a well-known city more than the exact place of a finding does."""
 LONG_STRETCH_M = 10_000
 """A longer stretch is named by its two ends, and not by one place on it."""
 _DIRECTIONS = (
@@ -56,7 +58,7 @@ class PlaceNames:
     def with_reasons(self, findings: FindingTable, zone: str) -> pd.DataFrame:
         """Return the findings with a `reason` that says where it happened, and with a `place`."""
         lat, lon = findings[["lat", "lon"]].to_numpy(float).T
-        places = self._spell(self._references(lat, lon), as_phrases=True)
+        places = self._spell(self._references(lat, lon, gazetteer.NEAR_M), as_phrases=True)
         line_ends = findings["stretch"].astype("str").str.extract(_STRETCH_ENDS)
         ends = line_ends[[1, 0, 3, 2]].to_numpy(float)
         is_long = distance_m(*ends.T) > LONG_STRETCH_M
@@ -73,20 +75,20 @@ class PlaceNames:
 
     def _spell_pairs(self, ends: Floats) -> tuple[pd.Series, pd.Series]:
         """Name rows of two positions. If one town would name both, say where each lies from it."""
-        both = self._references(*ends[:, :2].T), self._references(*ends[:, 2:].T)
+        both = [self._references(ends[:, k], ends[:, k + 1], ENDS_NEAR_M) for k in (0, 2)]
         share_a_town = (both[0]["town"] == both[1]["town"]) & (both[0]["town"] >= 0)
         for references in both:
             is_near = (references["outside_m"] <= OUTSKIRTS_M) & ~share_a_town
             references.loc[is_near, ["km", "direction"]] = 0
         return self._spell(both[0]), self._spell(both[1])
 
-    def _references(self, lat: Floats, lon: Floats) -> pd.DataFrame:
+    def _references(self, lat: Floats, lon: Floats, near_m: float) -> pd.DataFrame:
         """Return each position's `site` or else its `town`, and how it lies from that town.
 
         The distance `km` is 0 inside the town.
         """
         site = locate(self.sites, lat, lon)
-        town = gazetteer.landmarks(np.where(site < 0, lat, np.nan), lon)
+        town = gazetteer.landmarks(np.where(site < 0, lat, np.nan), lon, near_m)
         town_lat, town_lon = gazetteer.column("lat")[town], gazetteer.column("lon")[town]
         metres = np.where(town < 0, 0, distance_m(town_lat, town_lon, lat, lon))
         outside_m = metres - gazetteer.radius_m(gazetteer.column("population")[town])
