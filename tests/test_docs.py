@@ -51,5 +51,5 @@ def test_links_and_parameters_exist(page):
     for link in re.findall(r"\]\((?!https:)([^)#]+)", text):
         assert (page.parent / link).exists(), link
     for section, key in re.findall(r"[` ](\w+)\.(\w+)[`=]", text):
-        if section in params and key not in ("csv", "html", "py"):
+        if section in params and key not in ("csv", "geojson", "html", "py", "xlsx"):
             assert key in type(params[section]).model_fields, f"{section}.{key}"
