@@ -85,6 +85,11 @@ def test_namesakes_are_told_apart_by_their_licences():
     assert shapes == [*["甲 MASK"] * 3, "甲 D-014", "甲"]
 
 
+def test_an_address_loses_its_phone_number_and_keeps_its_postal_code():
+    (row,) = read({"origin": f"Plot 12, 400001, tel {PHONE}"}).itertuples()
+    assert row.origin_place == f"Plot 12, 400001, tel {masked(PHONE)}"
+
+
 def test_placeholders_name_nobody():
     assert read(*({"driver": d} for d in ["N/A", "Unknown", "待定", "---"]))["driver"].count() == 0
 

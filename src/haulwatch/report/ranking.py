@@ -89,7 +89,7 @@ def _daily_tally(trips: pd.DataFrame, role: str) -> dict[str, Any]:
         }
     )
     tally = rows[rows["party"] >= 0].groupby(["party", "day", "outcome"], as_index=False).sum()
-    columns = {name: values.round().astype(int).tolist() for name, values in tally.items()}
+    columns = {str(name): values.round().astype(int).tolist() for name, values in tally.items()}
     return {
         "names": names.tolist(),
         "days": known_days.astype("str").tolist(),
@@ -100,7 +100,8 @@ def _daily_tally(trips: pd.DataFrame, role: str) -> dict[str, Any]:
 
 def _days(trips: pd.DataFrame) -> pd.Series:
     """Return the local day on which each trip began."""
-    return trips["start"].fillna(trips["end"]).dt.tz_localize(None).dt.normalize()
+    days: pd.Series = trips["start"].fillna(trips["end"]).dt.tz_localize(None).dt.normalize()
+    return days
 
 
 def _day(given: Day) -> Any:

@@ -29,7 +29,7 @@ def write_fleet(params: SimulationParams, folder: Path) -> None:
         truck.fixes.to_csv(gps / f"{truck.fixes['vehicle_id'].iloc[0]}.csv", index=False)
         waybills.append(truck.waybills)
         truths.append(truck.labels)
-    pd.concat(filter(len, waybills)).to_csv(folder / "waybills.csv", index=False)
+    pd.concat(own for own in waybills if len(own)).to_csv(folder / "waybills.csv", index=False)
     pd.concat(truths).to_csv(folder / "labels.csv", index=False)
     fleet.sites.to_csv(folder / "sites.csv", index=False)
 

@@ -32,7 +32,9 @@ def with_parties(truck: Truck, number: int, params: SimulationParams, rng: Gener
     if number % params.carriers == params.carriers - 1:
         for row in _some_honest(truck, params.cheating_share, rng):
             fraud = padded_amount if rng.random() < 0.5 else padded_distance
-            for name, value in fraud(dict(waybills.loc[row].items()), rng).items():
+            for name, value in fraud(
+                {name: waybills[name][row] for name in waybills.columns}, rng
+            ).items():
                 waybills.loc[row, name] = value
             labels = _relabelled(labels, waybills["waybill_id"][row], fraud.__name__)
     return Truck(truck.fixes, waybills, labels)
@@ -67,7 +69,7 @@ def _some_honest(truck: Truck, share: float, rng: Generator) -> list[int]:
 def _relabelled(labels: pd.DataFrame, trip_id: str, kind: str) -> pd.DataFrame:
     """Return the labels with one haul marked as anomalous from its start to its end."""
     labels, row = labels.copy(), labels["trip_id"] == trip_id
-    labels.loc[row, ["label", "kind"]] = [1, kind]
+    labels.loc[row, "label"], labels.loc[row, "kind"] = 1, kind
     labels["from"] = labels["start"].where(row, labels["from"])
     labels["to"] = labels["end"].where(row, labels["to"])
     return labels

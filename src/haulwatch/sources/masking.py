@@ -25,9 +25,14 @@ _NUMBER = re.compile(
 _DATE = re.compile(r"(\d{4}([-/.]\d\d?){2}|(\d\d?[-/.]){2}\d{4})([ T]\d\d?:.*)?")
 
 
-def masked(text: str) -> str:
+def masked(text: str, min_digits: int = MIN_DIGITS) -> str:
     """Return the text with a mask in place of everything that may be an id or a phone number."""
-    return _NUMBER.sub(_masked_if_long, text)
+
+    def masked_if_long(found: re.Match[str]) -> str:
+        is_long = sum(map(str.isdigit, found[0])) >= min_digits
+        return mask_of(found[0]) if is_long or found["lettered"] else found[0]
+
+    return _NUMBER.sub(masked_if_long, text)
 
 
 def quotable(cell: str) -> str:
@@ -43,8 +48,3 @@ def mask_of(number: str) -> str:
         value, letter = divmod(value, len(ascii_lowercase))
         tag += ascii_lowercase[letter]
     return f"****{plain[-4:]}-{tag}"
-
-
-def _masked_if_long(found: re.Match[str]) -> str:
-    is_long = sum(map(str.isdigit, found[0])) >= MIN_DIGITS
-    return mask_of(found[0]) if is_long or found["lettered"] else found[0]

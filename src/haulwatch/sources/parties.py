@@ -8,6 +8,8 @@ from haulwatch.sources.masking import MASK, mask_of, masked
 from haulwatch.sources.source import Source
 from haulwatch.sources.vocabulary import NOBODY, squash
 
+PHONE_DIGITS = 10
+"""In an address, a number with fewer digits may be a house number followed by a postal code."""
 LONGEST_STAFF_NUMBER = 7
 """A driver's number with more letters and digits is masked whatever its form, as licences vary."""
 
@@ -28,6 +30,12 @@ def full_drivers(waybills: pd.DataFrame) -> pd.Series:
     """Return each driver's name followed by their number, which keeps namesakes apart."""
     name, number = waybills["driver"], waybills["driver_number"]
     return (name + " " + number).where(name != number).fillna(name).fillna(number)
+
+
+def without_contacts(addresses: pd.Series) -> pd.Series:
+    """Return the addresses with a mask for each phone number. Results quote them too."""
+    shown = {text: masked(text, PHONE_DIGITS) for text in addresses.dropna().unique()}
+    return addresses.map(shown).astype("str")
 
 
 def _shown_number(number: str) -> str:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from haulwatch.runtime.errors import InputError
 from haulwatch.schema.columns import WAYBILLS, WaybillTable
-from haulwatch.sources.parties import full_drivers
+from haulwatch.sources.parties import full_drivers, without_contacts
 from haulwatch.sources.read import Data, read_whole
 from haulwatch.sources.settings import InputParams
 from haulwatch.sources.source import Source, refuse_first
@@ -31,6 +31,7 @@ def read_waybills(
     unnamed = rows[rows["waybill_id"].isna()]
     refuse_first(unnamed, sources, "has no waybill_id. Give it one, or remove the row.")
     for end in ("origin", "dest"):
+        rows[f"{end}_place"] = without_contacts(rows[f"{end}_place"])
         lat, lon = rows[f"{end}_lat"], rows[f"{end}_lon"]
         impossible = rows[(lat.abs() > 90) | (lon.abs() > 180)]
         refuse_first(impossible, sources, f"its {end} is not on Earth. Are lat and lon swapped?")

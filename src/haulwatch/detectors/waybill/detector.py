@@ -152,7 +152,7 @@ class Waybill(Detector):
         allowed_km = params.distance_share * facts["most_km"] + params.distance_km
         log_ratio = np.log((facts["waybill_amount"] / facts["usual_amount"]).clip(lower=1))
         stood = (facts["most_km"] < params.min_haul_km) & ~(facts["line_km"] < params.min_haul_km)
-        facts["driver_clash"] = self.drivers.clashes(trips, params.two_trucks_s)
+        facts["driver_clash"] = np.array(self.drivers.clashes(trips, params.two_trucks_s), object)
         strengths = {
             "origin_not_visited": _missed(facts, "origin"),
             "destination_not_visited": _missed(facts, "dest"),
