@@ -136,9 +136,10 @@ def _turns(course: _Course, turn_m: float, yard_m: float, horizon_s: float) -> B
             continue
         before, _, low = _follow(course, k, -1, reach_m[k], horizon_s)
         after, _, high = _follow(course, k, 1, reach_m[k], horizon_s)
-        opening_m[k], spans[k] = _apart_m(before, after), (low + 1, high)
+        opening_m[k] = _apart_m(before, after)
         if opening_m[k] >= reach_m[k]:
             continue
+        spans[k] = low + 1, high
         # Roads bend, so only the whole way there and back shows which stay lies farthest out.
         before = _follow(course, k, -1, np.inf, horizon_s)[0]
         after = _follow(course, k, 1, np.inf, horizon_s)[0]
@@ -149,7 +150,7 @@ def _turns(course: _Course, turn_m: float, yard_m: float, horizon_s: float) -> B
                 tips[k], farthest_m = other, out_m
 
     is_overruled = np.zeros(count, np.bool_)
-    for k in np.flatnonzero(tips >= 0):
+    for k in range(count):
         for other in range(spans[k, 0], spans[k, 1]):
             if (reach_m[k], -opening_m[k], k) > (reach_m[other], -opening_m[other], other):
                 is_overruled[other] = True
