@@ -148,6 +148,13 @@ def test_a_dispatch_that_never_reaches_its_named_destination(model):
     assert findings == [("W1", "destination_not_visited")]
 
 
+@pytest.mark.parametrize(("km", "kinds"), [(290, []), (400, ["distance_overbilled"])])
+def test_stops_at_both_named_places_bound_the_distance_whatever_the_signed_times(model, km, kinds):
+    fixes = tour((JAMNAGAR, 120), (RAJKOT, 60), (AHMEDABAD, 120), (RAJKOT, 600))
+    bill = signed(minutes=(250, 500), origin="Jamnagar", destination="Ahmedabad", distance_km=km)
+    assert judge(model, fixes.drop(range(462, 560)), bill)[1] == [("W1", kind) for kind in kinds]
+
+
 def test_a_site_of_the_user_wins_over_the_gazetteer():
     sites = [{"name": "Chennai", "lat": RAJKOT[0], "lon": RAJKOT[1]}]
     sites += [{"name": "Rajkot", "lat": YARD[0], "lon": YARD[1]}]

@@ -83,7 +83,10 @@ class Visits:
     left_s: float = np.nan
     reached_s: float = np.nan
     dest_along_km: float = np.nan
-    """The `along_km` at the end of the visit to the destination, if the truck has moved on."""
+    """The most that the truck drove to the end of its visit to the destination, once that is over.
+
+    It counts from the departure, or from the origin if the truck left that earlier.
+    """
 
 
 @dataclass(frozen=True)
@@ -190,7 +193,8 @@ class Halts:
             times["dest_is_open"] = longest(unloading) in edges
             times["reached_s"] = self.start_s[unloading.start]
             if unloading.stop < len(self.lat):
-                times["dest_along_km"] = self.along_km[unloading[-1]]
+                early_km = -self.along_km[loading[-1]] if loading else 0
+                times["dest_along_km"] = self.along_km[unloading[-1]] + max(early_km, 0)
         return times
 
     def _covers_origin(self, apart_m: Floats, timing: Timing) -> bool:

@@ -51,7 +51,8 @@ def facts_of(table: TripTable, addresses: Addresses, site_miss_km: float) -> Fac
     track_km = table["distance_km"] + (ROAD_OVER_LINE - 1) * table["unobserved_km"]
     # The haul was matched by its times, so a named destination may lie beyond its end.
     is_dispatch, reached_km = table["waybill_arrive_s"].isna(), table["dest_along_km"]
-    bound_km = reached_km.where(is_dispatch).fillna(table["waybill_bound_km"])
+    is_seen_whole = is_dispatch | (table["left_s"] < table["reached_s"])
+    bound_km = reached_km.where(is_seen_whole).fillna(table["waybill_bound_km"])
     hauled_km = pd.Series(np.fmax(track_km, reached_km)).where(sound & bound_km.notna())
     most_km = np.maximum(hauled_km, bound_km)
     ended_s = np.where(confirmed, end_s, np.fmax(table["waybill_arrive_s"], end_s))
