@@ -32,7 +32,10 @@ def records(table: pd.DataFrame, is_flagged: pd.Series) -> Iterator[Record]:
         return is_flagged & (table[f"seen_{check}"] >= 1)
 
     status = table["waybill_status"]
-    yield Record("departure", status == NOT_TRACKED, NOT_CHECKED, "unverifiable.not_tracked")
+    is_lost = status == NOT_TRACKED
+    has_times = table["waybill_depart_s"] <= table["waybill_due_s"]
+    yield Record("departure", is_lost & has_times, NOT_CHECKED, "unverifiable.not_tracked")
+    yield Record("departure", is_lost & ~has_times, NOT_CHECKED, "unverifiable.no_track")
     yield Record("departure", status == NOT_SEEN_TO_LEAVE, NOT_CHECKED, "unverifiable.not_left")
     times = {"from_s": table["start"], "to_s": table["end"]}
     has_stood = outcomes(failed("no_haul"))
