@@ -111,11 +111,14 @@ def keep_step(
         last = _farthest(track, other, fit, middle, 1, within_m)
         if last - first < 3:
             break
-    miss_m = 0.0
+    # Any two trucks that rest at one place agree closely, so only the fixes of driving count.
+    miss_m, driving = 0.0, 0
     for i in range(first, last + 1):
-        east, north, _, _ = _miss(track[i], other, fit)
-        miss_m += min(np.hypot(east, north), within_m)
-    return first, last, fit[2], fit[3], miss_m / (last - first + 1)
+        east, north, eastward, northward = _miss(track[i], other, fit)
+        if np.hypot(eastward, northward) * 3.6 >= DRIVING_KMH:
+            miss_m += min(np.hypot(east, north), within_m)
+            driving += 1
+    return first, last, fit[2], fit[3], miss_m / driving if driving else within_m
 
 
 @kernel
