@@ -46,7 +46,7 @@ def test_a_nightly_export_keeps_the_nights_before_and_corrects_only_its_overlap(
     other = drive(seed=2, vehicle="T2").assign(lon=lambda f: f["lon"] + 1)
     update(root, export=pd.concat([monday.assign(lon=monday["lon"] + (monday.index > 169)), other]))
     update(root, export=pd.concat([monday[160:], tuesday]))
-    assert trips(root).groupby("vehicle_id")["fixes"].sum().tolist() == [360, 180]
+    assert trips(root).groupby("vehicle_id")["fixes"].sum().tolist() == [362, 180]
     assert (quality(root)["device_faults"], quality(root)["rows_set_aside"]) == (
         0,
         {"duplicate": 10},

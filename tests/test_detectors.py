@@ -251,7 +251,7 @@ def test_a_context_forgets_trips_and_says_which_others_that_affects(model, pairs
 
 
 def shuttle(day, bulge_deg=0.0):
-    fixes = north((20, 1), start=at(day * 1440))
+    fixes = north((20, 1), start=at(day * 1440), trip_id=f"S{day:03d}")
     bulge = bulge_deg * np.sin(np.linspace(0, np.pi, len(fixes)))
     return fixes.assign(
         lon=114 + bulge,

@@ -66,6 +66,17 @@ def test_a_move_between_two_legs_belongs_to_the_haul():
     assert (trip.distance_km, trip.unobserved_km) == pytest.approx((300, 79), abs=0.1)
 
 
+@pytest.mark.parametrize("with_waybill", [False, True])
+def test_a_tracker_that_is_on_only_while_loaded_leaves_its_hauls_whole(with_waybill, tmp_path):
+    fixes = pd.concat(samples.north((20, 1.2), start=at(1440 * day)) for day in range(3))
+    waybill = {"waybill_id": ["W1"], "vehicle_id": "T1", "depart_time": at(1440)}
+    waybills = pd.DataFrame(waybill).assign(arrive_time=at(1460)) if with_waybill else None
+    found = haulwatch.check(fixes, waybills=waybills, out=tmp_path).trips
+    assert found["distance_km"].tolist() == [24] * 5
+    assert found["unobserved_km"].tolist() == [0, 24, 0, 24, 0]
+    assert len(pd.read_parquet(tmp_path / "fixes.parquet")) == len(fixes)
+
+
 def test_legs_stay_apart_if_joining_is_switched_off():
     assert hauls_km(journey((200, 0, 1), (300, 0, 1)), joining={"enabled": False}) == [200, 100]
 

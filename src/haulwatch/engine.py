@@ -67,12 +67,12 @@ def make_trips(
     partition: int = 0,
 ) -> tuple[FixTable, Cut]:
     """Join the legs into hauls between the sites, and give each waybill its haul."""
-    trip = fixes["leg"].to_numpy()
+    days = devices.tally_days(fixes, params.input.zone)
     if params.joining.enabled:
-        trip = join_legs(fixes, sites, params.sites.given, params.joining)
+        fixes = join_legs(fixes, sites, params.sites.given, params.joining)
+    trip = fixes["trip" if params.joining.enabled else "leg"].to_numpy()
     # Waybills take the first trip numbers, and each partition has a range of its own after them.
     fixes = fixes.assign(trip=np.where(trip < 0, -1, trip + ((partition + 1) << 32)))
-    days = devices.tally_days(fixes, params.input.zone)
     found = None
     if waybills is not None:
         fixes, found = waybill_trips.assign(fixes, waybills, params.sites.given, params.hauls)

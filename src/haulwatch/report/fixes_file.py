@@ -55,7 +55,7 @@ def rows(
             "row": pa.array(fixes["row"]),
         }
     )
-    return kept.filter(~fixes["borrowed"].to_numpy()) if "borrowed" in fixes else kept
+    return kept.filter(~fixes["borrowed"].to_numpy()) if fixes["borrowed"].any() else kept
 
 
 def write(parts: Iterator[pa.Table], path: Path) -> None:

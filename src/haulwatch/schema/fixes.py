@@ -45,7 +45,7 @@ CUT_FIXES = Schema(
         Column("acceleration_ms2", "number", "The change of speed along that step", "m/s²"),
         Column("filled", "bits", "The readings whose blank was filled with a typical value"),
         Column("derived", "bits", "The readings that were computed from the positions"),
-        Column("borrowed", "bool", "With waybills: whether it repeats a fix of another trip"),
+        Column("borrowed", "bool", "Whether it repeats a fix of another trip"),
     ),
 )
 FixTable = Annotated[pd.DataFrame, CUT_FIXES]

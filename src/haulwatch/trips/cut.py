@@ -38,6 +38,7 @@ def cut(fixes: ValidFixTable, params: TripParams) -> FixTable:
         leg=leg,
         device_fault=fault,
         frozen=frozen,
+        borrowed=False,
         stopped=stopped,
         jump=is_jump(series, params),
     )

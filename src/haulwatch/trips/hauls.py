@@ -23,34 +23,51 @@ def join_legs(
     learned: Sites,
     given: Sequence[GivenSite],
     params: JoiningParams,
-) -> Ints:
-    """Return the trip of each fix, or -1. Trips are numbered from 0, in the order of the fixes."""
+) -> FixTable:
+    """Return the fixes with their `trip`, which counts from 0 and is -1 between trips."""
     lat, lon = (fixes[axis].to_numpy()[trusted_rows(fixes)] for axis in ("lat", "lon"))
-    ends = _haul_ends(find_stays(fixes, params), lat, lon, learned, given, params)
+    ends = _haul_ends(fixes, lat, lon, learned, given, params)
     follows = np.diff(ends["series"]) == 0
-    first, last = ends["last_fix"].to_numpy()[:-1], ends["first_fix"].to_numpy()[1:]
-    first, last = first[follows & (first < last)], last[follows & (first < last)]
+    first = ends["last_fix"].to_numpy()[:-1][follows]
+    last = ends["first_fix"].to_numpy()[1:][follows]
     leaves = _leaves_its_site(lat, lon, fixes["frozen"].to_numpy(), first, last, learned, given)
     first, last = first[leaves], last[leaves]
 
     # A given trip stays as it is. So does a series that is too brief to show any stop.
     series = arrays.offsets_from_starts(fixes["opens_series"].to_numpy())
-    leg, is_whole = (
-        fixes["leg"].to_numpy(),
-        ~np.isin(series[:-1], series[np.searchsorted(series, first, "right") - 1]),
-    )
+    leg = fixes["leg"].to_numpy()
+    is_whole = ~np.isin(series[:-1], series[np.searchsorted(series, first, "right") - 1])
     is_whole &= (leg[series[:-1]] >= 0) & (leg[series[:-1]] == leg[series[1:] - 1])
     first = np.concatenate([first, series[:-1][is_whole]])
     last = np.concatenate([last, series[1:][is_whole] - 1])
 
-    order, trip = np.argsort(first), np.full(len(fixes), -1)
-    sizes = (last + 1 - first)[order]
-    trip[arrays.ranges(first[order], sizes)] = np.repeat(np.arange(len(sizes)), sizes)
-    return trip
+    order = np.argsort(first)
+    return _numbered(fixes, first[order], last[order])
+
+
+def _numbered(fixes: FixTable, first: Ints, last: Ints) -> FixTable:
+    """Give the fixes from each `first` to each `last` one trip number.
+
+    Where a tracker was switched off on arrival, one fix both ends a haul and begins the next. The
+    second haul then gets a `borrowed` copy of it, so that neither loses a step.
+    """
+    is_shared = np.append(False, first[1:] == last[:-1])[: len(first)]
+    if is_shared.any():
+        rows = np.sort(np.append(np.arange(len(fixes)), first[is_shared]))
+        is_copy, fixes = ~arrays.run_starts(rows), fixes.take(rows).reset_index(drop=True)
+        fixes = fixes.assign(
+            borrowed=is_copy,
+            step_m=fixes["step_m"].mask(is_copy, 0),
+            unobserved=fixes["unobserved"] & ~is_copy,
+        )
+        first, last = first + np.cumsum(is_shared), last + np.cumsum(is_shared)
+    trip, sizes = np.full(len(fixes), -1), last + 1 - first
+    trip[arrays.ranges(first, sizes)] = np.repeat(np.arange(len(sizes)), sizes)
+    return fixes.assign(trip=trip)
 
 
 def _haul_ends(
-    stays: StayTable,
+    fixes: FixTable,
     lat: Floats,
     lon: Floats,
     learned: Sites,
@@ -58,11 +75,8 @@ def _haul_ends(
     params: JoiningParams,
 ) -> StayTable:
     """Return the stays at which one haul ends and the next one begins."""
-    first, last = stays["first_fix"].to_numpy(), stays["last_fix"].to_numpy()
-    opens = arrays.run_starts(stays["series"].to_numpy())
-    closes = np.roll(opens, -1)
-    following = stays["next_fix"].to_numpy()
-    into_m = distance_m(lat[first - 1], lon[first - 1], lat[first], lon[first])
+    stays = find_stays(fixes, params)
+    first, last, following = stays[["first_fix", "last_fix", "next_fix"]].to_numpy().T
     out_m = distance_m(lat[last], lon[last], lat[following], lon[following])
 
     is_long = (stays["leave_s"] - stays["arrive_s"]).to_numpy() >= params.longest_rest_s
@@ -72,16 +86,11 @@ def _haul_ends(
     is_end = stays["turns_back"].to_numpy() | learned.are_visited(stays)
     is_end = np.where(in_round == 0, is_end, in_round > 0)
     is_end |= is_long | (locate(given, lat[first], lon[first]) >= 0)
-
-    # A stay of one fix can belong to only one haul, so the other haul loses its step to that fix.
-    # The shorter step is given up, and only if it is short.
-    is_lone = (first == last) & ~opens & ~closes
-    is_end &= ~is_lone | (np.minimum(into_m, out_m) < params.yard_m)
-    ends = stays.assign(
-        first_fix=np.where(is_lone & (into_m < out_m), first - 1, first),
-        last_fix=np.where(is_lone & (into_m >= out_m), following, last),
-    )
-    return ends[is_end | opens | closes]
+    # One fix between two silences does not show that the truck stood there.
+    unobserved = fixes["unobserved"].to_numpy()
+    is_end &= (first < last) | ~unobserved[first] | ~unobserved[following]
+    opens = arrays.run_starts(stays["series"].to_numpy())
+    return stays[is_end | opens | np.roll(opens, -1)]
 
 
 def _leaves_its_site(

@@ -59,7 +59,7 @@ def share(
     regrouped = regrouped.assign(
         trip=np.concatenate([np.full(len(idle), -1), rest_numbers, numbers]),
         trip_id=trip_id.array,
-        borrowed=np.concatenate([np.zeros(len(idle), bool), borrowed]),
+        borrowed=np.append(np.zeros(len(idle), bool), borrowed) | regrouped["borrowed"],
     )
     counts_step = is_kept & ~arrays.run_starts(trip)
     return regrouped, _shared(fixes, rows[has_step], numbers[has_step], counts_step)
@@ -76,6 +76,8 @@ def _remainders(
     # A trip that only touches a waybill with its first or its last fix is not divided.
     is_covered = np.zeros(len(fixes), bool)
     is_covered[waybill_rows] = True
+    # The copy of a fix that two hauls share follows that fix.
+    is_covered |= np.roll(is_covered, 1) & fixes["borrowed"].to_numpy()
     opens = arrays.run_starts(trip)
     is_within = is_covered & np.where(opens, np.roll(opens, -1), np.roll(is_covered, 1))
     is_divided = np.isin(trip, trip[is_within]) & (trip >= 0) & ~is_kept
