@@ -108,6 +108,7 @@ def _dvc_config(has_git: bool) -> str:
 
 def _link_launcher(launcher: Path) -> None:
     if script := shutil.which("haulwatch", path=sysconfig.get_path("scripts")):
+        launcher.parent.mkdir(exist_ok=True)
         launcher.unlink(missing_ok=True)
         # Windows needs a privilege for links, and finds the command anyway.
         with suppress(OSError):
