@@ -104,7 +104,10 @@ def _running(port: int, log: Path) -> Iterator[None]:
         deadline = time.monotonic() + START_S
         while not _answers(port):
             if server.poll() is not None or time.monotonic() > deadline:
-                raise OSError(f"the Prefect server did not start. See {log}.")
+                raise OSError(
+                    f"the Prefect server did not start. See {log}. If its database is damaged, "
+                    f"delete {log.with_name('prefect.db')}*, which holds only the history of runs."
+                )
             time.sleep(0.2)
         yield
     finally:
