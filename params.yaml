@@ -407,7 +407,7 @@ motion:
   sure_score: 1.3
   # Denser fixes are thinned to this step.
   min_step_s: 10.0
-  # A limit is at least this multiple of what 85% of the history's trips stay within.
+  # A limit is at least this multiple of what 85% of the history's legs stay within.
   headroom: 2.0
   # This limits log(covered / reported distance) in four minutes. Tyres explain far less.
   speed_under: 0.18

@@ -81,6 +81,13 @@ def test_legs_stay_apart_if_joining_is_switched_off():
     assert hauls_km(journey((200, 0, 1), (300, 0, 1)), joining={"enabled": False}) == [200, 100]
 
 
+def test_the_legs_of_a_haul_can_be_taken_apart():
+    _, hauls = samples.cut(journey((200, 0, LUNCH), (300, 0, NIGHT), (450, 0, LUNCH)))
+    legs = hauls.legs()
+    assert len(hauls) == 1 and legs.table["vehicle_id"].tolist() == ["T1"] * 3
+    assert legs.sizes.tolist() == pytest.approx([200, 100, 150], abs=2)
+
+
 def passing(hours, vehicle="T9"):
     return journey((200, 0, hours), (400, 0, 2), vehicle=vehicle, start=at(9000))
 

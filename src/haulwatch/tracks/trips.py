@@ -119,6 +119,13 @@ class Trips:
         opens_slot = arrays.run_starts(self.owner, np.floor(elapsed_s / step_s))
         return self.where(opens_slot | self["unobserved"])
 
+    def legs(self) -> Trips:
+        """Return each leg as a trip of its own. It repeats the row of the trip that holds it."""
+        driven = self.where(self["leg"] >= 0)
+        opens = arrays.run_starts(driven.owner, driven["leg"])
+        table = self.table.iloc[driven.owner[opens]].reset_index(drop=True)
+        return Trips(table, driven.fixes, arrays.offsets_from_starts(opens))
+
     def each(self) -> Iterator[Trips]:
         """One at a time, for the few trips that need explaining."""
         return (self.take(np.array([position])) for position in range(len(self)))

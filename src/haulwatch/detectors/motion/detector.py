@@ -57,7 +57,7 @@ class MotionParams(DetectorParams):
     min_step_s: PositiveFloat = 10
     """Denser fixes are thinned to this step."""
     headroom: PositiveFloat = 2
-    """A limit is at least this multiple of what 85% of the history's trips stay within."""
+    """A limit is at least this multiple of what 85% of the history's legs stay within."""
     speed_under: PositiveFloat = 0.18
     """This limits log(covered / reported distance) in four minutes. Tyres explain far less."""
     speed_over: PositiveFloat = 0.22
@@ -106,7 +106,7 @@ class Motion(Detector):
         # Speeds end at a limiter, so they need less headroom than a mismatch does.
         headroom = pd.Series(dict.fromkeys(CHECKS, params.headroom) | {"speeding_kmh": 1.15})
         reach = (headroom * peaks.quantile(0.85)).fillna(0)
-        if len(history) < MIN_HISTORY:
+        if len(peaks) < MIN_HISTORY:
             reach[:] = 0
         limits = {check: max(floor, float(reach[check])) for check, floor in floors.items()}
         return replace(draft, limits=limits, habits=_habits(peaks, limits, params.dark_min))
@@ -161,14 +161,17 @@ class Motion(Detector):
         }
 
     def _peaks(self, parts: Iterable[Trips]) -> pd.DataFrame:
-        """Return each trip's peak in each check, in rows that are indexed by its vehicle."""
+        """Return each leg's peak in each check, in rows that are indexed by its vehicle.
+
+        A long haul has more chances of a high peak, so whole hauls would set the limits too high.
+        """
         return pd.concat(
             pd.DataFrame(
                 {check: signal.peaks() for check, signal in self._signals(piece).items()},
                 piece.table["vehicle_id"],
             )
             for trips in parts
-            for piece in trips.in_pieces(TRAINING_PIECE)
+            for piece in map(Trips.legs, trips.in_pieces(TRAINING_PIECE))
         )
 
     def _strengths(self, trips: Trips, signals: dict[str, Signal]) -> pd.DataFrame:
