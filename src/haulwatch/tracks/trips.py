@@ -124,7 +124,9 @@ class Trips:
         driven = self.where(self["leg"] >= 0)
         opens = arrays.run_starts(driven.owner, driven["leg"])
         table = self.table.iloc[driven.owner[opens]].reset_index(drop=True)
-        return Trips(table, driven.fixes, arrays.offsets_from_starts(opens))
+        legs = Trips(table, driven.fixes, arrays.offsets_from_starts(opens))
+        # A lone fix is the end of a leg that a neighbouring trip holds.
+        return legs.take(legs.sizes >= 2)
 
     def each(self) -> Iterator[Trips]:
         """One at a time, for the few trips that need explaining."""
