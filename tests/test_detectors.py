@@ -236,13 +236,13 @@ def test_a_context_is_the_same_in_memory_in_parts_and_merged(model, pairs, tmp_p
     Context.merge(parts, tmp_path / "merged")
     in_memory = Context.build(pairs, model.detector_params)
     for context in (in_memory, Context.open(parts), Context.open([tmp_path / "merged"])):
-        assert flagged(model, context, pairs) == {"motion": [], "copies": ["T3"]}
+        assert flagged(model, context, pairs) == {"motion": [], "copies": ["T3"], "waybill": []}
 
 
 def test_a_context_forgets_trips_and_says_which_others_that_affects(model, pairs):
     whole, kept = Context.build(pairs, model.detector_params), pairs.take(np.array([0, 3]))
     fewer = whole.keeping(kept.table["version"])
-    assert flagged(model, fewer, kept) == {"motion": ["T0"], "copies": []}
+    assert flagged(model, fewer, kept) == {"motion": ["T0"], "copies": [], "waybill": []}
     silent_id, copy_id = kept.table["trip_id"]
     assert whole.affected_since(fewer) == {silent_id}
     assert whole.affected_since(whole) == set()

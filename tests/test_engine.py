@@ -19,13 +19,15 @@ from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.settings import SimulationParams
 from haulwatch.sources.read import read_whole
 from haulwatch.tracks.trips import Trips
+from haulwatch.trips.sites import Sites
 
 
 def test_the_engine_alone_takes_rows_to_verdicts(model):
     params = resolve()
     rows, sources = read_whole(pd.concat([b(), b()[:1]]), FIXES, params.input)
     validator = Validator.of(rows, NO_DAYS, sources, params.validation)
-    fixes, validation, cut = engine.prepare(rows, validator, None, params)
+    fixes, validation = engine.prepare(rows, validator, params)
+    fixes, cut = engine.make_trips(fixes, Sites(), None, params)
     trips = Trips.gather(engine.list_trips([cut], None, params), fixes)
     scored = engine.score(trips, Context.build(trips, model.detector_params), model)
     assert validation.set_aside["reason"].tolist() == ["duplicate"]

@@ -162,7 +162,7 @@ DAYS = st.dictionaries(st.tuples(st.sampled_from("AB"), st.integers(0, 26)), st.
 
 @examples(100)
 @given(DAYS, SPANS.filter(len))
-def test_the_catalog_widens_a_span_by_a_day_and_by_enough_fixes_but_no_further(counts, spans):
+def test_the_catalog_widens_a_span_by_two_days_and_by_enough_fixes_but_no_further(counts, spans):
     days = as_rows([(*day, 1) for day in counts], DAY_S).assign(rows=[*counts.values()], batch=1)
     widened = Catalog(1, days, pd.DataFrame()).widened(Spans.of(as_rows(spans, DAY_S)), resolve())
 
@@ -174,6 +174,6 @@ def test_the_catalog_widens_a_span_by_a_day_and_by_enough_fixes_but_no_further(c
             for day in range(edge, edge + 30 * step, step):
                 if rows < CONTEXT_ROWS and (name, day) in counts:
                     rows, last = rows + counts[name, day], day
-            ends.append(last)
+            ends.append(step * max(step * last, step * edge + 1))
         expected.append((name, ends[0], ends[1] + 1 - ends[0]))
     pd.testing.assert_frame_equal(widened.frame, Spans.of(as_rows(expected, DAY_S)).frame)

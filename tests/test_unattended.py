@@ -39,7 +39,9 @@ def test_retrain_roll_back_and_reproduce_in_a_fresh_clone(fleet, tmp_path, monke
         file.unlink()
 
     retraining = Workspace(root).retrain()
-    assert (retraining.trained.trips, retraining.decision) == (len(early), "promoted")
+    # The sites that retraining learns can end a haul where the first model knew of none.
+    all_trips = len(samples.trips_of(fleet[0]))
+    assert (retraining.trained.trips, retraining.decision) == (all_trips, "promoted")
     blind = {name: {"enabled": False} for name in ("motion", "copies")}
     (root / RELATIVE.params).write_text(params_text(resolve(settings, blind)), "utf-8")
     assert Workspace(root).retrain().decision == "worse"
