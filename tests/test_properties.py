@@ -174,6 +174,7 @@ def test_the_catalog_widens_a_span_by_two_days_and_by_enough_fixes_but_no_furthe
             for day in range(edge, edge + 30 * step, step):
                 if rows < CONTEXT_ROWS and (name, day) in counts:
                     rows, last = rows + counts[name, day], day
-            ends.append(step * max(step * last, step * edge + 1))
+            # The edge is one day out, and a haul can rest for two.
+            ends.append(min(last, edge - 1) if step < 0 else max(last, edge + 1))
         expected.append((name, ends[0], ends[1] + 1 - ends[0]))
     pd.testing.assert_frame_equal(widened.frame, Spans.of(as_rows(expected, DAY_S)).frame)
