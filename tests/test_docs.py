@@ -12,14 +12,21 @@ import pytest
 from samples import north
 
 import haulwatch
+from haulwatch.detectors.side_trips import detector as side_trips
 from haulwatch.params import Params
+from haulwatch.upgrades import RETIRED
 
 REPOSITORY = Path(__file__).parents[1]
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+DOCS = REPOSITORY / "docs"
+PAGES = [REPOSITORY / "README.md", REPOSITORY / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
 
 
 def test_a_detector_takes_one_file_and_a_place_in_the_table(tmp_path):
-    page = (REPOSITORY / "docs" / "architecture.md").read_text("utf-8")
+    page = (DOCS / "architecture.md").read_text("utf-8")
     package = shutil.copytree(Path(haulwatch.__file__).parent, tmp_path / "haulwatch")
     (package / "detectors" / "dawdling.py").write_text(page.split("```")[1].removeprefix("python"))
     with (package / "report" / "catalogues" / "en" / "evidence.yaml").open("a") as catalogue:
@@ -46,10 +53,34 @@ def test_a_detector_takes_one_file_and_a_place_in_the_table(tmp_path):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_and_parameters_exist(page):
+def test_links_lead_to_files(page):
+    for path, _ in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / (path or page.name)
+        assert target.exists(), path
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_parameters_exist(page):
     text, params = page.read_text("utf-8"), dict(Params())
-    for link in re.findall(r"\]\((?!https:)([^)#]+)", text):
-        assert (page.parent / link).exists(), link
+    retired = RETIRED if page.name == "CHANGELOG.md" else {}
     for section, key in re.findall(r"[` ](\w+)\.(\w+)[`=]", text):
         if section in params and key not in ("csv", "geojson", "html", "py", "xlsx"):
-            assert key in type(params[section]).model_fields, f"{section}.{key}"
+            known = {*type(params[section]).model_fields, *retired.get(section, ())}
+            assert key in known, f"{section}.{key}"
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\| \[.+\]\(docs/(.+)\)", prose(PAGES[0]), re.MULTILINE)
+    assert sorted(listed) == sorted(page.name for page in DOCS.glob("*.md"))
+
+
+def test_every_kind_of_finding_is_explained():
+    """Each detector but `side_trips` writes a kind just before the id of its message."""
+    files = (Path(haulwatch.__file__).parent / "detectors").rglob("*.py")
+    code = "\n".join(file.read_text("utf-8") for file in files)
+    kinds = {*re.findall(r'"(\w+)"(?:,|: \()\s*"finding\.', code), *side_trips.KINDS}
+    rows = re.findall(r"^\| `(\w+)` \|(.*)\|$", prose(DOCS / "findings.md"), re.MULTILINE)
+    assert sorted(kind for kind, _ in rows) == sorted(kinds)
+    for kind, cells in rows:
+        meaning, other_cause, question = map(str.strip, cells.split("|"))
+        assert meaning and other_cause and question.endswith("?"), kind
