@@ -113,7 +113,7 @@ def test_each_result_is_one_that_great_expectations_gave_and_says_what_it_judged
         for given in (*speed.results, *lat.results)
     ] == [
         ("distinct values of one partition", False, 3, 1),
-        ("distinct values of the extreme rows", True, 4, 0),
+        ("bounds of all values", True, 2, 0),
     ]
 
 

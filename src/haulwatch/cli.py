@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from haulwatch.quality import judging
 from haulwatch.review import commands as review_commands
 from haulwatch.runtime.errors import InputError
 from haulwatch.runtime.memory import tune_process
@@ -72,6 +73,7 @@ def demo(
     set_: Set = None,
 ) -> None:
     """Simulate a fleet and run the whole job on it."""
+    judging.start_process()
     from haulwatch import api
     from haulwatch.params import gather
     from haulwatch.report import terminal
@@ -94,6 +96,7 @@ def check(
     set_: Set = None,
 ) -> None:
     """Read, validate and cut into trips; no model."""
+    judging.start_process()
     from haulwatch import api
     from haulwatch.params import gather
 
@@ -115,6 +118,7 @@ def run(
     set_: Set = None,
 ) -> None:
     """Check, train, and score the same trips."""
+    judging.start_process()
     from haulwatch import api
     from haulwatch.params import gather
     from haulwatch.report import terminal
@@ -137,6 +141,7 @@ def train(
     set_: Set = None,
 ) -> None:
     """Learn a model from a history of trips."""
+    judging.start_process()
     from haulwatch import api
     from haulwatch.params import gather
     from haulwatch.report import terminal
@@ -161,6 +166,7 @@ def score(
     set_: Set = None,
 ) -> None:
     """Score trips with a model. Files are read as in training, unless options say otherwise."""
+    judging.start_process()
     from haulwatch import api
     from haulwatch.params import gather
 

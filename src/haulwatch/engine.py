@@ -18,7 +18,7 @@ from haulwatch.quality import devices
 from haulwatch.quality.validation import Validation, Validator
 from haulwatch.schema.columns import WaybillTable
 from haulwatch.schema.findings import FindingTable
-from haulwatch.schema.fixes import FixTable, RowTable
+from haulwatch.schema.fixes import FixTable, RowTable, StayTable
 from haulwatch.schema.trips import ScoredTripTable, TripTable
 from haulwatch.tracks.trips import Trips
 from haulwatch.trips import table
@@ -65,11 +65,15 @@ def make_trips(
     waybills: WaybillTable | None,
     params: Params,
     partition: int = 0,
+    stays: StayTable | None = None,
 ) -> tuple[FixTable, Cut]:
-    """Join the legs into hauls between the sites, and give each waybill its haul."""
+    """Join the legs into hauls between the sites, and give each waybill its haul.
+
+    A caller that has found the `stays` already, to learn the sites from, can pass them.
+    """
     days = devices.tally_days(fixes, params.input.zone)
     if params.joining.enabled:
-        fixes = join_legs(fixes, sites, params.sites.given, params.joining)
+        fixes = join_legs(fixes, sites, params.sites.given, params.joining, stays)
     trip = fixes["trip" if params.joining.enabled else "leg"].to_numpy()
     # Waybills take the first trip numbers, and each partition has a range of its own after them.
     fixes = fixes.assign(trip=np.where(trip < 0, -1, trip + ((partition + 1) << 32)))

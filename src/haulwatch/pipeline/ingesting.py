@@ -1,12 +1,11 @@
 """Read users' files into canonical rows, and partition those by vehicle."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from importlib import import_module
+from itertools import chain
 from pathlib import Path
-from threading import Thread
 from typing import Self
 
 import pandas as pd
@@ -17,7 +16,7 @@ from haulwatch.pipeline import partitions
 from haulwatch.pipeline.folders import Storage
 from haulwatch.pipeline.partitions import Piece, Shards
 from haulwatch.pipeline.workers import spread
-from haulwatch.quality import rules
+from haulwatch.quality import judging, rules
 from haulwatch.quality.summary import Quality
 from haulwatch.runtime.errors import InputError
 from haulwatch.runtime.parallel import mapped
@@ -39,7 +38,7 @@ class Ingested:
 
     partitions: list[list[Piece]]
     extreme_rows: RowTable
-    """These few rows break every rule that any row breaks."""
+    """These rows, which are few in a large fleet, break every rule that any row breaks."""
     plates: pd.Series = field(default_factory=pd.Series)
     """The vehicles that have rows. Waybills must spell their plates in the same way."""
     waybills: WaybillTable | None = None
@@ -60,8 +59,7 @@ def ingest(
 ) -> tuple[Ingested, Quality]:
     """Read the files, apart from those in `leave`. With a `root`, name them relative to it."""
     log.info("Reading")
-    # Validation needs this import, which takes seconds. Arrow can parse files meanwhile.
-    Thread(target=import_module, args=["haulwatch.quality.expectations"]).start()
+    judging.import_in_background()
     reader = Reader(FIXES, params.input, root)
     ingested = partition(map(partitions.as_table, reader.frames(gps, leave)), storage, params)
     rows = sum(source.rows for source in reader.sources)
@@ -78,14 +76,21 @@ def ingest(
 
 def partition(rows: Iterable[pa.Table], storage: Storage, params: Params) -> Ingested:
     """Partition canonical rows that come in any order."""
-    scattered = list(mapped(_scatter, _placed(rows, storage)))
-    if not scattered:
-        scattered = [_scatter((partitions.as_table(no_rows(FIXES)), storage.fixes("ingested"), 0))]
+    pools = partitions.pooled(map(partitions.compact, filter(len, rows)))
+    first = next(pools, None) or partitions.as_table(no_rows(FIXES))
+    # Only the last pool can be smaller than two partitions, so this one shows whether all rows fit.
+    if len(first) > partitions.PARTITION_ROWS:
+        storage.use_disk()
+    if not (folder := storage.fixes("ingested")):
+        frame = partitions.as_frame(first)
+        return Ingested([[frame]], frame, _plates(frame).dropna())
+
+    scattered = mapped(partial(_scatter, folder), enumerate(chain([first], pools)))
     several, extreme_rows, plates = zip(*scattered, strict=True)
 
     shards = partitions.joined(several)
     overfull = {name: shard for name, shard in shards.items() if partitions.is_overfull(shard)}
-    subdivide = partial(partitions.subdivide, storage.fixes("ingested"))
+    subdivide = partial(partitions.subdivide, folder)
     for name, smaller in zip(overfull, spread(params, subdivide, overfull.items()), strict=True):
         storage.remove("ingested", name)
         del shards[name]
@@ -97,20 +102,11 @@ def partition(rows: Iterable[pa.Table], storage: Storage, params: Params) -> Ing
     )
 
 
-def _placed(
-    rows: Iterable[pa.Table], storage: Storage
-) -> Iterator[tuple[pa.Table, Path | None, int]]:
-    """Yield each pool of rows with the folder for its pieces, and with its number.
-
-    Only the last pool can be smaller than two partitions, so the first one shows whether all the
-    rows fit in one. If they do, they stay in memory.
-    """
-    for number, pool in enumerate(partitions.pooled(filter(len, rows))):
-        if len(pool) > partitions.PARTITION_ROWS:
-            storage.use_disk()
-        yield pool, storage.fixes("ingested"), number
+def _scatter(folder: Path, pool: tuple[int, pa.Table]) -> tuple[Shards, RowTable, pd.Series]:
+    number, rows = pool
+    frame = partitions.as_frame(rows)
+    return partitions.scatter(rows, folder, number), rules.extreme_rows(frame), _plates(frame)
 
 
-def _scatter(task: tuple[pa.Table, Path | None, int]) -> tuple[Shards, RowTable, pd.Series]:
-    shards, rows = partitions.scatter(*task), partitions.as_frame(task[0])
-    return shards, rules.extreme_rows(rows), pd.Series(rows["vehicle_id"].unique())
+def _plates(rows: RowTable) -> pd.Series:
+    return pd.Series(rows["vehicle_id"].unique())

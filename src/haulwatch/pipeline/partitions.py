@@ -7,57 +7,64 @@ small enough for one worker, and so it has all fixes of some vehicles. Both cons
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from haulwatch.runtime import arrays
+from haulwatch.runtime.arrow import as_arrow
+from haulwatch.schema.fixes import CUT_FIXES, ROWS
 
 SHARDS = 32
 PARTITION_ROWS = 400_000
 """A worker holds about this many fixes in memory at once."""
 
-Piece: TypeAlias = pa.Table | Path
-"""Some rows, which are either in memory or in a Parquet file."""
-Shards = dict[str, list[Piece]]
+Piece: TypeAlias = pd.DataFrame | Path
+"""Some rows, which are either in memory or in an Arrow file."""
+Shards = dict[str, list[Path]]
+
+_DTYPES = ROWS.dtypes | CUT_FIXES.dtypes
 
 
-def keep(rows: pa.Table, folder: Path | None, number: int) -> Piece:
+def keep(rows: pd.DataFrame, folder: Path | None, number: int) -> Piece:
     """Keep rows for the next step, in a numbered file if there is a folder and else in memory."""
     if folder is None:
-        return rows
-    folder.mkdir(parents=True, exist_ok=True)
-    # The file is short-lived, so speed counts and size does not. These columns mostly count up.
-    counting = [f for f in rows.schema if pa.types.is_integer(f.type) or f.name == "time"]
-    pq.write_table(
-        rows,
-        file := folder / f"{number:05d}.parquet",
-        compression="none",
-        use_dictionary=["vehicle_id"],
-        column_encoding={field.name: "DELTA_BINARY_PACKED" for field in counting},
-        write_statistics=False,
-    )
-    return file
+        return rows.reset_index(drop=True)
+    return _write(compact(as_table(rows)), folder, number)
 
 
-def read(pieces: Sequence[Piece], columns: list[str] | None = None) -> pd.DataFrame:
-    return as_frame(pa.concat_tables(_table(piece, columns) for piece in pieces))
+def read(pieces: Sequence[Piece]) -> pd.DataFrame:
+    """Return the rows of a partition, which has either one piece in memory or only files."""
+    if isinstance(pieces[0], pd.DataFrame):
+        return pieces[0]
+    return as_frame(_concatenated(map(_table, cast(Sequence[Path], pieces))))
 
 
 def as_table(fixes: pd.DataFrame) -> pa.Table:
     """Convert a frame to Arrow. NaN stays a number, which is quicker to store than a null."""
     plain = {name: isinstance(column.dtype, np.dtype) for name, column in fixes.items()}
-    columns = [pa.array(c.to_numpy() if plain[name] else c) for name, c in fixes.items()]
+    columns = [as_arrow(c.to_numpy()) if plain[name] else pa.array(c) for name, c in fixes.items()]
     fields = [pa.field(n, c.type, not plain[n]) for n, c in zip(plain, columns, strict=True)]
     return pa.Table.from_arrays(columns, schema=pa.schema(fields))
 
 
 def as_frame(table: pa.Table) -> pd.DataFrame:
+    """Convert a table to pandas. The columns that `compact` has emptied get their types back."""
+    if emptied := [field.name for field in table.schema if pa.types.is_null(field.type)]:
+        texts = pa.nulls(len(table), pa.large_string())
+        numbers = pa.array(np.full(len(table), np.nan))
+        blanks = {name: texts if _DTYPES[name] == "str" else numbers for name in emptied}
+        table = pa.table({name: blanks.get(name, table[name]) for name in table.column_names})
     frame: pd.DataFrame = table.to_pandas(split_blocks=True, use_threads=False)
     return frame
+
+
+def compact(table: pa.Table) -> pa.Table:
+    """Give each blank column the null type, which takes no room. Most feeds lack most columns."""
+    columns = [pa.nulls(len(table)) if _is_blank(column) else column for column in table.columns]
+    return pa.table(columns, table.column_names)
 
 
 def pooled(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
@@ -68,23 +75,23 @@ def pooled(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
         pool.append(table)
         rows += len(table)
         if rows >= 2 * PARTITION_ROWS:
-            yield pa.concat_tables(pool).combine_chunks()
+            yield _concatenated(pool)
             pool, rows = [], 0
     if pool:
-        yield pa.concat_tables(pool).combine_chunks()
+        yield _concatenated(pool)
 
 
 def scatter(
-    rows: pa.Table, folder: Path | None, number: int, count: int = SHARDS, prefix: str = "shard"
+    rows: pa.Table, folder: Path, number: int, count: int = SHARDS, prefix: str = "shard"
 ) -> Shards:
     """Divide the rows among `count` shards, and keep them as the piece with this number."""
-    codes, vehicles = pd.factorize(rows["vehicle_id"].to_pandas(), use_na_sentinel=False)
-    names = np.asarray(vehicles.fillna(""), dtype=object)
+    codes, vehicles = pd.factorize(as_frame(rows.select(["vehicle_id"]))["vehicle_id"])
+    names = np.append(vehicles.to_numpy(object), "")  # A blank id has the code -1.
     shard_of = (pd.util.hash_array(names, hash_key=prefix.ljust(16)) % count).astype(np.int16)
     shards = {}
     for shard, positions in (arrays.groups(shard_of[codes]) or {0: codes}).items():
         name = f"{prefix}-{shard:02d}"
-        shards[name] = [keep(rows.take(positions), folder and folder / name, number)]
+        shards[name] = [_write(rows.take(positions), folder / name, number)]
     return shards
 
 
@@ -96,11 +103,11 @@ def joined(several: Iterable[Shards]) -> Shards:
     return shards
 
 
-def is_overfull(shard: Sequence[Piece]) -> bool:
+def is_overfull(shard: Sequence[Path]) -> bool:
     return _count_rows(shard) > 1.5 * PARTITION_ROWS
 
 
-def subdivide(folder: Path | None, shard: tuple[str, list[Piece]]) -> Shards:
+def subdivide(folder: Path, shard: tuple[str, list[Path]]) -> Shards:
     """Scatter the rows of one shard again, over as many as it takes for each to fit."""
     name, pieces = shard
     count = -(-_count_rows(pieces) // PARTITION_ROWS)
@@ -108,7 +115,7 @@ def subdivide(folder: Path | None, shard: tuple[str, list[Piece]]) -> Shards:
     return joined(scatter(rows, folder, number, count, name) for number, rows in pools)
 
 
-def grouped(shards: Mapping[str, list[Piece]]) -> list[list[Piece]]:
+def grouped(shards: Mapping[str, list[Path]]) -> list[list[Piece]]:
     """Group the shards into partitions, and return the pieces of each partition."""
     found: list[list[Piece]] = []
     room = -1
@@ -122,12 +129,28 @@ def grouped(shards: Mapping[str, list[Piece]]) -> list[list[Piece]]:
     return found
 
 
-def _table(piece: Piece, columns: list[str] | None = None) -> pa.Table:
-    if not isinstance(piece, Path):
-        return piece.select(columns or piece.column_names)
-    with pq.ParquetFile(piece) as file:
-        return file.read(columns, use_threads=False)
+def _write(rows: pa.Table, folder: Path, number: int) -> Path:
+    """The file is short-lived, so it holds the columns just as they lie in memory."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with pa.ipc.new_file(str(file := folder / f"{number:05d}.arrow"), rows.schema) as writer:
+        writer.write_table(rows)
+    return file
 
 
-def _count_rows(pieces: Sequence[Piece]) -> int:
-    return sum((pq.read_metadata(p) if isinstance(p, Path) else p).num_rows for p in pieces)
+def _table(file: Path) -> pa.Table:
+    with pa.OSFile(str(file)) as opened:
+        return pa.ipc.open_file(opened).read_all()
+
+
+def _count_rows(files: Sequence[Path]) -> int:
+    return sum(pa.ipc.open_file(pa.memory_map(str(file))).read_all().num_rows for file in files)
+
+
+def _concatenated(tables: Iterable[pa.Table]) -> pa.Table:
+    return pa.concat_tables(tables, promote_options="default").combine_chunks()
+
+
+def _is_blank(column: pa.ChunkedArray) -> bool:
+    if pa.types.is_floating(column.type):
+        return all(np.isnan(np.asarray(part)).all() for part in (column[:1], column))
+    return pa.types.is_large_string(column.type) and bool(column.null_count == len(column))

@@ -17,7 +17,7 @@ from haulwatch.pipeline.ingesting import Ingested
 from haulwatch.pipeline.partitions import Piece
 from haulwatch.pipeline.store import TripStore
 from haulwatch.pipeline.workers import spread
-from haulwatch.quality import devices
+from haulwatch.quality import devices, judging
 from haulwatch.quality.summary import Quality
 from haulwatch.quality.validation import Validation, Validator, broken_feeds
 from haulwatch.runtime.arrays import Array
@@ -60,6 +60,7 @@ def prepare_files(
     """Read, validate and cut. Raise an error if most rows of any file are unusable."""
     ingested, quality = ingesting.ingest(gps, waybills, storage, params, leave)
     prepared = prepare(ingested, quality.sources, storage, params, sites)
+    judging.stop_process()
     require_sound_feeds(prepared.validation.set_aside, quality, params)
     return prepared, quality.after(prepared.validation)
 
@@ -121,7 +122,7 @@ def _validate(
     number, pieces = partition
     fixes, validation = validator.split(partitions.read(pieces))
     if folder:
-        partitions.keep(partitions.as_table(fixes), folder, number)
+        partitions.keep(fixes, folder, number)
     return validation
 
 
@@ -136,14 +137,16 @@ def _cut(
 ) -> Prepared:
     """Cut each partition into legs and join those into trips, learning the sites if need be."""
     learns_sites, validations = sites is None and params.joining.enabled, ()
+    stays: Sequence[StayTable | None] = [None] * len(rows)
     if learns_sites:
         work = partial(_keep_legs, legs_of, params, storage.fixes(_LEGS))
-        kept, validations, stays = zip(*spread(params, work, enumerate(rows)), strict=True)
-        sites = Sites.fit(stays, params.joining)
-        legs_of, rows = _read_legs, [[piece] for piece in kept]
+        kept, validations, found = zip(*spread(params, work, enumerate(rows)), strict=True)
+        sites = Sites.fit(found, params.joining)
+        legs_of, rows, stays = _read_legs, [[piece] for piece in kept], found
     sites = sites or Sites()
     joining = partial(_keep_trips, legs_of, sites, waybills, params, storage.fixes("trips"))
-    pieces, checked, cuts = zip(*spread(params, joining, enumerate(rows)), strict=True)
+    tasks = zip(range(len(rows)), rows, stays, strict=True)
+    pieces, checked, cuts = zip(*spread(params, joining, tasks), strict=True)
     if learns_sites:
         storage.remove(_LEGS)
 
@@ -171,7 +174,7 @@ def _keep_legs(
     number, pieces = partition
     fixes, validation = legs_of(pieces)
     stays = find_stays(fixes, params.joining)
-    return partitions.keep(partitions.as_table(fixes), folder, number), validation, stays
+    return partitions.keep(fixes, folder, number), validation, stays
 
 
 def _keep_trips(
@@ -180,9 +183,9 @@ def _keep_trips(
     waybills: WaybillTable | None,
     params: Params,
     folder: Path | None,
-    partition: tuple[int, list[Piece]],
+    partition: tuple[int, list[Piece], StayTable | None],
 ) -> tuple[Piece, Validation | None, engine.Cut]:
-    number, pieces = partition
+    number, pieces, stays = partition
     fixes, validation = legs_of(pieces)
-    fixes, found = engine.make_trips(fixes, sites, waybills, params, number)
-    return partitions.keep(partitions.as_table(fixes), folder, number), validation, found
+    fixes, found = engine.make_trips(fixes, sites, waybills, params, number, stays)
+    return partitions.keep(fixes, folder, number), validation, found

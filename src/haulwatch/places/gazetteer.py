@@ -1,7 +1,7 @@
 """Name a position by a town, and find the towns that a name or an address may mean."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,7 @@ class Town:
     """How far from its position the place that was named may reach."""
 
 
+@cache
 def column(name: str) -> Array:
     """Return lat, lon or population for all towns."""
     return np.asarray(towns()[name].to_numpy())
@@ -77,12 +78,17 @@ def landmarks(lat: Floats, lon: Floats, near_m: float = NEAR_M) -> Ints:
     known = np.flatnonzero(np.isfinite(lat + lon))
     if not len(known):
         return found
-    town_lat, town_lon, weight = column("lat"), column("lon"), np.cbrt(column("population"))
+    town_lat, town_lon, weight = column("lat"), column("lon"), _weights()
     row, east = (np.floor(x[known] / _TILE_DEG).astype(np.int64) for x in (lat, lon))
     for members in groups(row * 10_000 + east).values():
         at = known[members]
         found[at] = _landmarks_in_tile(lat[at], lon[at], town_lat, town_lon, weight, near_m)
     return found
+
+
+@cache
+def _weights() -> Floats:
+    return np.asarray(np.cbrt(column("population")))
 
 
 @kernel
@@ -105,9 +111,12 @@ def _landmarks_in_tile(
             if metres + spread_m <= MAX_DISTANCE_M:
                 ceiling = min(ceiling, obscurity(metres + spread_m, weight[town], near_m))
     found, costs = np.full(len(lat), -1), np.full(len(lat), np.inf)
-    for rival, town in enumerate(rivals):
-        if least_costs[rival] <= ceiling:
-            for k in range(len(lat)):
+    for rival in np.argsort(np.array(least_costs), kind="mergesort"):
+        town = rivals[rival]
+        if least_costs[rival] > ceiling:
+            break
+        for k in range(len(lat)):
+            if least_costs[rival] < costs[k]:
                 metres = arc_m(lat[k], lon[k], town_lat[town], town_lon[town])
                 cost = obscurity(metres, weight[town], near_m)
                 if cost < costs[k] and metres <= MAX_DISTANCE_M:

@@ -1,9 +1,11 @@
 """Grade each vehicle's tracker, by day and in all, on three figures that freight regulators use."""
 
+import numpy as np
 import pandas as pd
 
 from haulwatch.quality.bounds import lower_bound
 from haulwatch.quality.duplicates import DUPLICATE
+from haulwatch.runtime.arrays import run_counts, run_starts, run_sums
 from haulwatch.schema.fixes import DeviceDayTable, FixTable, SetAsideTable
 from haulwatch.schema.messages import Message
 
@@ -18,20 +20,28 @@ STUCK_AFTER_KM = 2.5
 
 def tally_days(fixes: FixTable, zone: str) -> pd.DataFrame:
     """Count the fixes and the distance of each vehicle on each local day."""
-    step_km = fixes["step_m"] / 1000
+    days = _local_day(fixes["time"], zone)
+    starts = np.flatnonzero(run_starts(days.to_numpy()) | fixes["opens_series"].to_numpy())
+    runs, step_km = np.append(starts, len(fixes)), fixes["step_m"].to_numpy() / 1000
+    odometer_km = fixes["odometer_km"].to_numpy()
+    # The fixes are in order, so few runs of them share a vehicle and a day.
     counts = pd.DataFrame(
         {
-            "rows_kept": 1,
-            "device_faults": fixes["device_fault"],
-            "travelled_km": step_km,
-            "observed_km": step_km * ~fixes["unobserved"],
-            "odometer_km": fixes["odometer_km"],
+            "vehicle_id": fixes["vehicle_id"].array[starts],
+            "day": days.array[starts],
+            "rows_kept": np.diff(runs),
+            "device_faults": run_counts(fixes["device_fault"].to_numpy(), runs),
+            "travelled_km": run_sums(step_km, runs),
+            "observed_km": run_sums(step_km * ~fixes["unobserved"].to_numpy(), runs),
+            "readings": run_counts(~np.isnan(odometer_km), runs),
+            "least_km": np.fmin.reduceat(odometer_km, starts),
+            "most_km": np.fmax.reduceat(odometer_km, starts),
         }
     )
-    days = counts.groupby([fixes["vehicle_id"], _local_day(fixes["time"], zone)])
-    odometer = days["odometer_km"]
-    still = (odometer.count() > 1) & (odometer.max() == odometer.min())
-    return days.sum().drop(columns="odometer_km").assign(odometer_still=still.astype(int))
+    by_day = counts.groupby(["vehicle_id", "day"])
+    sums = by_day.sum()
+    still = (sums["readings"] > 1) & (by_day["most_km"].max() == by_day["least_km"].min())
+    return sums.loc[:, :"observed_km"].assign(odometer_still=still.astype(int))
 
 
 def grade(days: pd.DataFrame, set_aside: SetAsideTable, zone: str) -> DeviceDayTable:
@@ -100,4 +110,5 @@ def notes(graded: DeviceDayTable) -> list[Message]:
 
 
 def _local_day(times: pd.Series, zone: str) -> pd.Series:
-    return pd.Series(times.dt.tz_convert(zone).dt.tz_localize(None).dt.floor("D"), name="day")
+    local = pd.DatetimeIndex(times).tz_convert(zone).tz_localize(None).to_numpy()
+    return pd.Series(local.astype("datetime64[D]").astype(local.dtype), times.index, name="day")

@@ -9,6 +9,7 @@ from haulwatch.schema.columns import READINGS
 from haulwatch.schema.fixes import RowTable
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import distance_m
+from haulwatch.tracks.ids import ranks
 
 DUPLICATE = "duplicate"
 CONFLICT = "another position at the same time"
@@ -22,7 +23,7 @@ def surplus_rows(
     The row that fits the track best is kept and, among equals, the one with the fewest blanks. The
     order of the files does not matter.
     """
-    vehicle, trip = (pd.factorize(fixes[name], sort=True)[0] for name in ("vehicle_id", "trip_id"))
+    vehicle, trip = ranks(fixes["vehicle_id"]), ranks(fixes["trip_id"])
     track, time_s = vehicle * (trip.max(initial=0) + 2) + trip, seconds(fixes["time"])
     usable = np.delete(np.arange(len(fixes)), unusable)
     order = usable[arrays.order_by(track[usable], time_s[usable])]

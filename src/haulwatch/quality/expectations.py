@@ -1,11 +1,13 @@
-"""Let Great Expectations judge a rule. This is the only module that imports it."""
+"""Run an expectation. This is the only module that imports Great Expectations."""
 
-from functools import cache, lru_cache
-from threading import Lock
+import gc
+import pickle
+import sys
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import great_expectations as gx
-import numpy as np
 import pandas as pd
 from great_expectations.data_context.types.base import (
     DataContextConfig,
@@ -13,59 +15,31 @@ from great_expectations.data_context.types.base import (
     ProgressBarsConfig,
 )
 
-from haulwatch.quality.outcomes import ExpectationResult, Judged, Outcome
-from haulwatch.quality.rules import Rule
-from haulwatch.runtime.arrays import Ints
-
-FEW = 32
-"""Results on fewer values are cached, since a flag has the same ones in every partition."""
-_ONE_AT_A_TIME = Lock()
-"""Great Expectations keeps its current batch in shared state."""
+_RESULT_FORMAT = {
+    "result_format": "COMPLETE",
+    "partial_unexpected_count": 0,
+    "return_unexpected_index_query": False,
+}
 
 
-def judge(rule: Rule, column: pd.Series, judged: Judged) -> tuple[Outcome, Ints]:
-    """Judge each distinct value once. Return the outcome and the positions of the failing rows."""
-    codes, values = pd.factorize(column, use_na_sentinel=False)
-    given = _validate_few(rule, tuple(values)) if len(values) < FEW else _validate(rule, values)
-    # An expectation that could not run has no index list, and must not pass for one that held.
-    failing = np.flatnonzero(np.isin(codes, given.result["unexpected_index_list"]))
+def validate(
+    column: str, limits: tuple[float, float] | None, values: Any
+) -> tuple[str, bool, dict[str, Any], list[int]]:
+    """Return the fields of a `Judgement`."""
+    batch = _batches().get_batch({"dataframe": pd.DataFrame({column: pd.Index(values)})})
+    given = batch.validate(_expectation(column, limits), result_format=_RESULT_FORMAT)
     counts = {name: value for name, value in given.result.items() if not isinstance(value, list)}
-    outcome = Outcome(
-        expectation=given.expectation_config.type,
-        column=rule.column,
-        plain_words=rule.plain_words,
-        action="row set aside" if rule.reason else "value left blank",
-        unexpected_count=len(failing),
-        success=given.success,
-        results=[ExpectationResult(judged=judged, success=given.success, result=counts)],
-    )
-    return outcome, failing
+    # An expectation that could not run has no index list, and must not pass for one that held.
+    failing = given.result["unexpected_index_list"]
+    return given.expectation_config.type, given.success, counts, failing
 
 
-@lru_cache
-def _validate_few(rule: Rule, values: tuple[Any, ...]) -> Any:
-    return _validate(rule, pd.Index(values))
-
-
-def _validate(rule: Rule, values: pd.Index) -> Any:
-    with _ONE_AT_A_TIME:
-        batch = _batches().get_batch({"dataframe": pd.DataFrame({rule.column: values})})
-        return batch.validate(
-            _expectation(rule),
-            result_format={
-                "result_format": "COMPLETE",
-                "partial_unexpected_count": 0,
-                "return_unexpected_index_query": False,
-            },
-        )
-
-
-def _expectation(rule: Rule) -> Any:
-    if rule.limits is None:
-        return gx.expectations.ExpectColumnValuesToNotBeNull(column=rule.column)
-    low, high = rule.limits
+def _expectation(column: str, limits: tuple[float, float] | None) -> Any:
+    if limits is None:
+        return gx.expectations.ExpectColumnValuesToNotBeNull(column=column)
+    low, high = limits
     return gx.expectations.ExpectColumnValuesToBeBetween(
-        column=rule.column, min_value=low, max_value=high
+        column=column, min_value=low, max_value=high
     )
 
 
@@ -81,3 +55,15 @@ def _batches() -> Any:
     )
     asset = context.data_sources.add_pandas("exports").add_dataframe_asset("fixes")
     return asset.add_batch_definition_whole_dataframe("all")
+
+
+def answer_questions() -> None:
+    """Answer what `judging.py` sends to standard input, until that closes."""
+    gc.freeze()
+    gc.enable()
+    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    _batches()
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            pickle.dump(validate(*pickle.load(sys.stdin.buffer)), answers)
+            answers.flush()

@@ -11,7 +11,7 @@ from haulwatch.schema.messages import Text
 MOST_LISTED = 5
 """An outcome lists at most this many samples, and this many results."""
 
-Judged = Literal["distinct values of the extreme rows", "distinct values of one partition"]
+Judged = Literal["bounds of all values", "distinct values of one partition"]
 
 
 class Sample(BaseModel):

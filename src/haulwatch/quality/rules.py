@@ -67,7 +67,7 @@ def extreme_rows(fixes: RowTable) -> RowTable:
     """
     if fixes.empty:
         return fixes
-    checked, days = with_checked_columns(fixes, np.array([])), days_of(fixes).view(np.int64)
+    checked, days = checked_columns(fixes, np.array([])), days_of(fixes).view(np.int64)
     changes = np.flatnonzero(run_starts(days))
     rows = changes[~pd.Index(days[changes]).duplicated()].tolist()
     for rule in RULES:
@@ -81,10 +81,10 @@ def extreme_rows(fixes: RowTable) -> RowTable:
     return fixes.iloc[np.unique(rows)]
 
 
-def with_checked_columns(fixes: RowTable, early_days: Array) -> pd.DataFrame:
-    """Add the columns that rules check but that no file holds."""
-    rolled_over = np.isin(days_of(fixes), early_days) if len(early_days) else False
-    at_zero = (fixes["lat"] == 0) & (fixes["lon"] == 0)
-    return fixes.assign(at_zero=at_zero, rolled_over=rolled_over).astype(
-        {"at_zero": "int8", "rolled_over": "int8"}
-    )
+def checked_columns(fixes: RowTable, early_days: Array) -> dict[str, pd.Series]:
+    """Return the column of each rule. Two of them are in no file."""
+    at_zero = (fixes["lat"].to_numpy() == 0) & (fixes["lon"].to_numpy() == 0)
+    rolled_over = np.isin(days_of(fixes), early_days) if len(early_days) else np.zeros_like(at_zero)
+    flags = {"at_zero": at_zero, "rolled_over": rolled_over}
+    columns = {name: pd.Series(flag.view(np.int8), fixes.index) for name, flag in flags.items()}
+    return columns | {name: fixes[name] for name in FIXES.names}

@@ -9,16 +9,26 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeFloat
 
+from haulwatch.quality import judging
 from haulwatch.quality.duplicates import CONFLICT, DUPLICATE, surplus_rows
-from haulwatch.quality.outcomes import Outcome, Sample, added_up, first_samples
-from haulwatch.quality.rules import RULES, Rule, days_of, rolled_over_days, with_checked_columns
-from haulwatch.runtime.arrays import Array
+from haulwatch.quality.outcomes import (
+    ExpectationResult,
+    Judged,
+    Outcome,
+    Sample,
+    added_up,
+    first_samples,
+)
+from haulwatch.quality.rules import RULES, Rule, checked_columns, days_of, rolled_over_days
+from haulwatch.runtime.arrays import Array, Ints
 from haulwatch.runtime.section import Section
 from haulwatch.schema.columns import FIXES
 from haulwatch.schema.fixes import SET_ASIDE, RowTable, SetAsideTable, ValidFixTable
 from haulwatch.schema.messages import Message, Text
 from haulwatch.sources.source import Source
 
+_FEW = 32
+"""Judgements of fewer values are cached, since a flag has the same ones in every partition."""
 _QUESTIONS = {
     "lat outside -90..90": "Are lat and lon swapped?",
     "lon outside -180..180": "Are the positions in degrees?",
@@ -54,11 +64,11 @@ class Validation:
 class Validator:
     """Validates a fleet's rows, in partitions of whole vehicles.
 
-    Great Expectations first judges the fleet's extreme rows. A rule that holds for those holds for
+    Great Expectations first judges the bounds of each column. A rule that holds for those holds for
     all rows, so only the other rules are judged again in each partition.
     """
 
-    on_extreme_rows: dict[Rule, Outcome]
+    on_bounds: dict[Rule, Outcome]
     early_days: Array
     files: list[str]
     params: ValidationParams
@@ -71,41 +81,37 @@ class Validator:
         sources: Sequence[Source],
         params: ValidationParams,
     ) -> Self:
-        from haulwatch.quality.expectations import judge  # This import takes seconds.
-
         early_days = rolled_over_days(np.union1d(days_of(extreme_rows), other_days))
-        checked = with_checked_columns(extreme_rows, early_days)
-        outcomes = {
-            rule: judge(rule, checked[rule.column], "distinct values of the extreme rows")[0]
-            for rule in (RULES if len(checked) else ())
-        }
+        checked = checked_columns(extreme_rows, early_days)
+        rules = RULES if len(extreme_rows) else ()
+        outcomes = {rule: _judge_bounds(rule, checked[rule.column]) for rule in rules}
         return cls(outcomes, early_days, [source.name for source in sources], params)
 
     def split(self, fixes: RowTable) -> tuple[ValidFixTable, Validation]:
         """Return the usable rows in order, and the account of the others."""
-        from haulwatch.quality.expectations import judge
-
-        checked, outcomes = with_checked_columns(fixes, self.early_days), []
-        unusable = [fixes.loc[fixes["reason"].notna(), SET_ASIDE.names]]
-        for rule, outcome in self.on_extreme_rows.items():
+        checked, outcomes = checked_columns(fixes, self.early_days), []
+        listed = fixes[SET_ASIDE.names]
+        aside = listed.take(np.flatnonzero(fixes["reason"].notna()))
+        for rule, outcome in self.on_bounds.items():
             column = checked[rule.column]
             if not outcome.success:
-                outcome, rows = judge(rule, column, "distinct values of one partition")
+                outcome, rows = _judge_values(rule, column)
                 failed = fixes.iloc[rows]
                 failed = failed.assign(reason=rule.reason, detail=_quoted(failed, rule))
                 outcome.samples = self._samples(failed)
                 if rule.reason:
-                    unusable.append(failed[SET_ASIDE.names])
+                    aside = pd.concat([aside, failed[SET_ASIDE.names]])
                 else:
                     fixes = fixes.assign(**{rule.column: fixes[rule.column].drop(failed.index)})
             applies_to = int(column.count()) if rule.limits else len(column)
             outcomes.append(outcome.model_copy(update={"element_count": applies_to}))
 
-        aside = pd.concat(unusable)
         aside = aside[~aside.index.duplicated()]
         kept, reasons = surplus_rows(fixes, aside.index, self.params.same_place_m)
-        surplus = fixes.loc[reasons.index, SET_ASIDE.names].assign(reason=reasons)
-        aside = pd.concat([aside, surplus]).astype({"reason": "str", "detail": "str"})
+        if len(reasons):
+            aside = pd.concat([aside, listed.loc[reasons.index].assign(reason=reasons)])
+        if len(aside):
+            aside = aside.astype({"reason": "str", "detail": "str"})
         valid = fixes.drop(columns=["reason", "detail", "valid"]).take(kept)
         return valid, Validation(aside, outcomes)
 
@@ -133,6 +139,43 @@ def broken_feeds(
         if len(rows) > params.max_unusable_share * distinct:
             complaints[number] = _complaint(sources[number], unusable.iloc[rows])
     return complaints
+
+
+def _judge_bounds(rule: Rule, column: pd.Series) -> Outcome:
+    """Judge the whole numbers around a column's values or, if it must be there, whether it is.
+
+    The limits are whole numbers too, so rounding changes no result. It lets jobs share judgements.
+    """
+    if rule.limits is None:
+        bounds: tuple[float, ...] = (np.nan,) if column.hasnans else (1.0,)
+    else:
+        low, high = np.floor(column.min()), np.ceil(column.max())
+        bounds = (float(low), float(high)) if low <= high else (np.nan,)
+    judgement = judging.judge_few(rule.column, rule.limits, bounds)
+    return _outcome(rule, judgement, "bounds of all values", len(judgement.failing))
+
+
+def _judge_values(rule: Rule, column: pd.Series) -> tuple[Outcome, Ints]:
+    """Judge each distinct value once. Return the outcome and the positions of the failing rows."""
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    if len(values) < _FEW:
+        judgement = judging.judge_few(rule.column, rule.limits, tuple(values))
+    else:
+        judgement = judging.judge(rule.column, rule.limits, values)
+    failing = np.flatnonzero(np.isin(codes, judgement.failing))
+    return _outcome(rule, judgement, "distinct values of one partition", len(failing)), failing
+
+
+def _outcome(rule: Rule, given: judging.Judgement, judged: Judged, unexpected: int) -> Outcome:
+    return Outcome(
+        expectation=given.expectation,
+        column=rule.column,
+        plain_words=rule.plain_words,
+        action="row set aside" if rule.reason else "value left blank",
+        unexpected_count=unexpected,
+        success=given.success,
+        results=[ExpectationResult(judged=judged, success=given.success, result=given.counts)],
+    )
 
 
 def _quoted(failed: pd.DataFrame, rule: Rule) -> pd.Series:

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from haulwatch.runtime.arrow import as_arrow
 from haulwatch.schema.columns import FILLABLE, READINGS, bit
 from haulwatch.schema.fixes import FixTable
 from haulwatch.schema.trips import TripTable
@@ -38,23 +39,23 @@ def rows(
     for name in (*FILLABLE, "filled") if len(filled) else ():
         values[name] = values[name].copy()
         values[name][filled["place"]] = filled[name]
-    owner = table.index.get_indexer(pd.Index(fixes["trip"]))
+    own = ~fixes["borrowed"].to_numpy()
+    owner = table.index.get_indexer(pd.Index(fixes["trip"]))[own]
     trip_ids = pa.array(table["trip_id"], pa.large_string())
-    sources, used = pd.factorize(fixes["source"].to_numpy())
+    sources, used = pd.factorize(fixes["source"].to_numpy()[own])
     # Sources may share a name, as the batches of one database do.
     names = pa.array([files[k] for k in used], pa.string()).dictionary_encode()
-    kept = pa.table(
+    return pa.table(
         {
-            "vehicle_id": pa.array(fixes["vehicle_id"], pa.large_string()),
+            "vehicle_id": pa.array(fixes["vehicle_id"], pa.large_string()).filter(as_arrow(own)),
             "trip_id": trip_ids.take(pa.array(owner, mask=owner < 0)),
-            "time": pa.array(fixes["time"].dt.tz_convert(zone)),
-            **{name: pa.array(values[name], from_pandas=True) for name in _PLAIN},
-            **{name: _NAMES_OF_BITS.take(values[name]) for name in ("filled", "derived")},
+            "time": pa.array(fixes["time"].dt.tz_convert(zone).array[own]),
+            **{name: as_arrow(values[name][own], nan_is_null=True) for name in _PLAIN},
+            **{name: _NAMES_OF_BITS.take(values[name][own]) for name in ("filled", "derived")},
             "file": pa.DictionaryArray.from_arrays(names.indices.take(sources), names.dictionary),
-            "row": pa.array(fixes["row"]),
+            "row": pa.array(fixes["row"].to_numpy()[own]),
         }
     )
-    return kept.filter(~fixes["borrowed"].to_numpy()) if fixes["borrowed"].any() else kept
 
 
 def write(parts: Iterator[pa.Table], path: Path) -> None:

@@ -52,15 +52,21 @@ def run_numbers(offsets: Ints) -> Ints:
 
 
 def run_sums(values: Array, offsets: Ints) -> Floats:
-    return _run_sums(np.array(values, np.float64), np.array(offsets, np.int64))
+    # With only these two types, and always read-only, the kernel is compiled only twice.
+    values = np.asarray(values)
+    values = np.ascontiguousarray(values, bool if values.dtype == bool else np.float64).view()
+    values.flags.writeable = False
+    return _run_sums(values, np.array(offsets, np.int64))
 
 
 @kernel
-def _run_sums(values: Floats, offsets: Ints) -> Floats:
-    sums = np.zeros(len(offsets) - 1)
+def _run_sums(values: Array, offsets: Ints) -> Floats:
+    sums = np.empty(len(offsets) - 1)
     for run in range(len(sums)):
-        for k in range(offsets[run], offsets[run + 1]):
-            sums[run] += values[k]
+        total = 0.0
+        for value in values[offsets[run] : offsets[run + 1]]:
+            total += value
+        sums[run] = total
     return sums
 
 

@@ -18,6 +18,7 @@ SURE_ENOUGH = 0.005
 """On tables of fixes, chardet gives cp1252 up to 0.003 where the text is in another encoding."""
 _PADDING = re.compile(rb"\0{2,}")
 """Loggers pad their cells with NUL, which would make the file look binary."""
+_PLAIN_TEXT = re.compile(rb"[ -~\t\r\n]*")
 _NOT_ASCII = r"[^\x00-\x7f]"
 _GBK_PLATE_AS_UTF8 = "^[³ԥ][A-Z]"
 """The GBK bytes of the provinces 鲁 and 豫 happen to be valid UTF-8 for these two characters."""
@@ -37,6 +38,8 @@ def encoding_of(head: bytes, params: SourceParams) -> tuple[str, bool]:
     """Return the encoding, and whether it is only a doubtful guess."""
     if params.encoding:
         return params.encoding, False
+    if _PLAIN_TEXT.fullmatch(head):  # ASCII shows no encoding, so chardet could only guess.
+        return "utf-8", False
     guess = chardet.detect(
         _PADDING.sub(b"", head),
         include_encodings=ENCODINGS,

@@ -15,7 +15,6 @@ local in time. For speed, the search takes or leaves the inside of a smooth stre
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Bools, Floats, Ints, kernel
@@ -126,7 +125,7 @@ def _blocks(series: Series, jump: Bools, odd: Bools, params: TripParams) -> _Blo
     repeat = ~series.first & (series.step_m == 0)
     position = np.cumsum(~repeat) - 1
     near_odd = np.bincount(position, odd | silent | series.first) > 0
-    near_odd = maximum_filter1d(near_odd, 2 * EDGE_FIXES + 1)
+    near_odd = np.convolve(near_odd, np.ones(2 * EDGE_FIXES + 1, bool))[EDGE_FIXES:-EDGE_FIXES]
     opens = ~repeat & (near_odd | np.roll(near_odd, 1))[position]
     offsets = arrays.offsets_from_starts(opens)
     starts, sizes = offsets[:-1], np.diff(offsets)

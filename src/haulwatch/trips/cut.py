@@ -3,9 +3,9 @@
 import numpy as np
 
 from haulwatch.runtime import arrays
-from haulwatch.runtime.arrays import Bools, Ints
+from haulwatch.runtime.arrays import Bools, Floats, Ints, kernel
 from haulwatch.schema.fixes import FixTable, ValidFixTable
-from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
+from haulwatch.tracks.geodesy import KMH_PER_MS, arc_m
 from haulwatch.trips import doubts
 from haulwatch.trips.chain import stray_fixes
 from haulwatch.trips.frozen import frozen_by_catching_up, frozen_by_readings
@@ -62,17 +62,24 @@ def _goes_somewhere(
     series: Series, pieces: Ints, fault: Bools, stopped: Bools, params: TripParams
 ) -> Bools:
     """Return whether each piece between rests is a leg. One too brief to show a stop counts."""
-    piece = arrays.run_numbers(pieces)
-    trusted = np.flatnonzero(~fault)
-    opens = arrays.run_starts(piece[trusted])
-    origin = trusted[opens][np.cumsum(opens) - 1]
-    away_m = distance_m(
-        series.lat[origin], series.lon[origin], series.lat[trusted], series.lon[trusted]
-    )
-    seen_leaving = np.bincount(piece[trusted], away_m >= params.min_trip_m, len(pieces) - 1) > 0
-
+    seen_leaving = _is_seen_leaving(pieces, fault, series.lat, series.lon, params.min_trip_m)
     blind = fault & (series.step_s <= params.silence_s)
     blind_m = np.nan_to_num(series.step_kmh) / KMH_PER_MS * series.step_s * blind
     drove_blind = arrays.run_sums(blind_m, pieces) >= params.min_trip_m
     goes: Bools = seen_leaving | drove_blind | (arrays.run_sums(stopped, pieces) == 0)
     return goes
+
+
+@kernel
+def _is_seen_leaving(pieces: Ints, fault: Bools, lat: Floats, lon: Floats, away_m: float) -> Bools:
+    """Return whether any trusted fix of each piece lies `away_m` from its first trusted one."""
+    leaves = np.zeros(len(pieces) - 1, np.bool_)
+    for piece in range(len(leaves)):
+        origin = -1
+        for k in range(pieces[piece], pieces[piece + 1]):
+            if not fault[k]:
+                origin = k if origin < 0 else origin
+                if arc_m(lat[origin], lon[origin], lat[k], lon[k]) >= away_m:
+                    leaves[piece] = True
+                    break
+    return leaves

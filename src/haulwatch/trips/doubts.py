@@ -3,7 +3,7 @@
 import numpy as np
 
 from haulwatch.runtime import arrays
-from haulwatch.runtime.arrays import Array, Bools, Floats, Ints, kernel
+from haulwatch.runtime.arrays import Bools, Floats, Ints, kernel
 from haulwatch.tracks.geodesy import arc_m
 from haulwatch.tracks.spans import DAY_S
 from haulwatch.trips.series import Series
@@ -13,6 +13,8 @@ WINDING = 1.5
 """A road across a hole is at most this many times as long as the straight line."""
 NEARBY_STEPS = 16
 """This many steps on each side of a hole show how often the tracker reports."""
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+"""This is the multiplier of Fibonacci hashing."""
 
 
 def without_velocity(series: Series, heading_deg: Floats, params: TripParams) -> Bools:
@@ -48,23 +50,34 @@ def stale(series: Series, params: TripParams) -> Bools:
     A route that is driven or sent twice is not stale, because its neighbours repeat as well.
     """
     arrivals = np.flatnonzero(series.first | (series.step_m > 0))
-    places = series.lat[arrivals] + 1j * series.lon[arrivals]
-    seen = _seen_before(series.first[arrivals], series.time_s[arrivals], places, params.reuse_gap_s)
+    # Adding 0.0 turns -0.0 into 0.0, so that equal places have equal bits.
+    lat, lon = ((axis[arrivals] + 0.0).view(np.uint64) for axis in (series.lat, series.lon))
+    offsets = arrays.offsets_from_starts(series.first[arrivals])
+    seen = _seen_before(offsets, series.time_s[arrivals], lat, lon, params.reuse_gap_s)
     found = np.zeros(len(series.first), bool)
     found[arrivals] = seen & ~np.roll(seen, 1) & ~np.roll(seen, -1)
     return found
 
 
 @kernel
-def _seen_before(first: Bools, time_s: Floats, places: Array, memory_s: float) -> Bools:
-    """Return whether the same series was at exactly each place within the last `memory_s`."""
-    seen = np.zeros(len(first), np.bool_)
-    latest_s = {0j: -np.inf}
-    for k in range(len(first)):
-        if first[k]:
-            latest_s = {0j: -np.inf}
-        seen[k] = time_s[k] - latest_s.get(places[k], -np.inf) < memory_s
-        latest_s[places[k]] = time_s[k]
+def _seen_before(offsets: Ints, time_s: Floats, lat: Ints, lon: Ints, memory_s: float) -> Bools:
+    """Return whether the same series was at exactly each place within the last `memory_s`.
+
+    A hash table with linear probing holds the last fix at each place. numba's `dict` takes five
+    times as long.
+    """
+    seen = np.zeros(len(time_s), np.bool_)
+    for series in range(len(offsets) - 1):
+        bits = int(np.log2(offsets[series + 1] - offsets[series])) + 3
+        latest = np.full(1 << bits, -1)
+        for k in range(offsets[series], offsets[series + 1]):
+            slot = np.int64(((lat[k] * _MIXER ^ lon[k]) * _MIXER) >> np.uint64(64 - bits))
+            last = latest[slot]
+            while last >= 0 and (lat[last] != lat[k] or lon[last] != lon[k]):
+                slot = (slot + 1) % len(latest)
+                last = latest[slot]
+            seen[k] = last >= 0 and time_s[k] - time_s[last] < memory_s
+            latest[slot] = k
     return seen
 
 

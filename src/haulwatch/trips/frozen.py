@@ -12,6 +12,8 @@ from haulwatch.trips.settings import MOVING_KMH, ODOMETER_TICK_M, TripParams
 
 def frozen_by_readings(series: Series, params: TripParams) -> Bools:
     """Return the repeats of a position during which speed or odometer say that the truck moved."""
+    if np.isnan(series.speed_kmh).all() and np.isnan(series.odometer_km).all():
+        return np.zeros(len(series.first), bool)
     repeat = ~series.first & (series.step_m == 0)
     heard = repeat & (series.step_s <= params.long_stop_s)
     by_speed_m = np.where(
@@ -51,12 +53,13 @@ def frozen_by_catching_up(series: Series, params: TripParams) -> Bools:
     Only as many are flagged as the drive would take: the truck may have stood before it.
     """
     repeat = ~series.first & (series.step_m == 0)
-    runs = arrays.offsets_from_starts(~repeat)
-    landing = runs[1:].clip(max=len(repeat) - 1)
-    held_s = series.time_s[landing] - series.time_s[runs[:-1]]
-    jump_m = series.step_m[landing] * is_jump(series, params)[landing]
+    landings = np.flatnonzero(is_jump(series, params) & np.roll(repeat, 1))
+    arrivals = np.flatnonzero(~repeat)
+    began = arrivals[np.searchsorted(arrivals, landings) - 1]
+    time_s, jump_m = series.time_s, series.step_m[landings]
     needed_s = jump_m * KMH_PER_MS / params.unseen_speed_kmh
-    needed_s *= jump_m * KMH_PER_MS <= params.max_speed_kmh * held_s
-    # The last run of a series has no jump, and the time of its `landing` is another vehicle's.
-    frozen_from_s = np.where(needed_s > 0, series.time_s[landing] - needed_s, np.inf)
-    return np.asarray(repeat & (series.time_s > frozen_from_s[arrays.run_numbers(runs)]))
+    needed_s *= jump_m * KMH_PER_MS <= params.max_speed_kmh * (time_s[landings] - time_s[began])
+    sizes = landings - began - 1
+    rows, frozen = arrays.ranges(began + 1, sizes), np.zeros_like(repeat)
+    frozen[rows] = time_s[rows] > np.repeat(time_s[landings] - needed_s, sizes)
+    return frozen

@@ -23,10 +23,12 @@ def join_legs(
     learned: Sites,
     given: Sequence[GivenSite],
     params: JoiningParams,
+    stays: StayTable | None = None,
 ) -> FixTable:
     """Return the fixes with their `trip`, which counts from 0 and is -1 between trips."""
-    lat, lon = (fixes[axis].to_numpy()[trusted_rows(fixes)] for axis in ("lat", "lon"))
-    ends = _haul_ends(fixes, lat, lon, learned, given, params)
+    stays, trusted = find_stays(fixes, params) if stays is None else stays, trusted_rows(fixes)
+    lat, lon = (fixes[axis].to_numpy()[trusted] for axis in ("lat", "lon"))
+    ends = _haul_ends(fixes, stays, lat, lon, learned, given, params)
     follows = np.diff(ends["series"]) == 0
     first = ends["last_fix"].to_numpy()[:-1][follows]
     last = ends["first_fix"].to_numpy()[1:][follows]
@@ -53,7 +55,7 @@ def _numbered(fixes: FixTable, first: Ints, last: Ints) -> FixTable:
     """
     is_shared = np.append(False, first[1:] == last[:-1])[: len(first)]
     if is_shared.any():
-        rows = np.sort(np.append(np.arange(len(fixes)), first[is_shared]))
+        rows = np.insert(np.arange(len(fixes)), first[is_shared], first[is_shared])
         is_copy, fixes = ~arrays.run_starts(rows), fixes.take(rows).reset_index(drop=True)
         fixes = fixes.assign(
             borrowed=is_copy,
@@ -68,6 +70,7 @@ def _numbered(fixes: FixTable, first: Ints, last: Ints) -> FixTable:
 
 def _haul_ends(
     fixes: FixTable,
+    stays: StayTable,
     lat: Floats,
     lon: Floats,
     learned: Sites,
@@ -75,7 +78,6 @@ def _haul_ends(
     params: JoiningParams,
 ) -> StayTable:
     """Return the stays at which one haul ends and the next one begins."""
-    stays = find_stays(fixes, params)
     first, last, following = stays[["first_fix", "last_fix", "next_fix"]].to_numpy().T
     out_m = distance_m(lat[last], lon[last], lat[following], lon[following])
 
@@ -109,7 +111,9 @@ def _leaves_its_site(
         return np.where(own >= 0, own + len(learned.centres), other)
 
     site = site_of(first)
-    doubtful = np.flatnonzero((site != NO_SITE) & (site == site_of(last)))
+    # Most hauls that end where they began are elsewhere halfway, which spares a look at each fix.
+    is_inside = (site != NO_SITE) & (site == site_of(last)) & (site == site_of((first + last) // 2))
+    doubtful = np.flatnonzero(is_inside)
     sizes = (last + 1 - first)[doubtful]
     rows = arrays.ranges(first[doubtful], sizes)
     is_outside = (site_of(rows) != np.repeat(site[doubtful], sizes)) | frozen[rows]

@@ -18,10 +18,11 @@ def is_jump(series: Series, params: TripParams) -> Bools:
 
 def possible_m(series: Series, params: TripParams) -> Floats:
     """Return the longest that each step can be, by top speed or, in a silence, by the odometer."""
+    metres = params.max_speed_kmh / KMH_PER_MS * series.step_s
     counted = (series.step_s > params.silence_s) & (series.step_odometer_m > ODOMETER_TICK_M)
-    by_odometer_m = SPEED_MARGIN * (series.step_odometer_m + ODOMETER_TICK_M)
-    by_top_speed_m = params.max_speed_kmh / KMH_PER_MS * series.step_s
-    return np.where(counted, np.minimum(by_odometer_m, by_top_speed_m), by_top_speed_m)
+    by_odometer_m = SPEED_MARGIN * (series.step_odometer_m[counted] + ODOMETER_TICK_M)
+    metres[counted] = np.minimum(by_odometer_m, metres[counted])
+    return metres
 
 
 @kernel

@@ -1,10 +1,9 @@
 """Distance, speed, heading and acceleration along the trusted fixes."""
 
 import numpy as np
-import pandas as pd
 
 from haulwatch.runtime import arrays
-from haulwatch.runtime.arrays import Array, Bools, Floats, Ints
+from haulwatch.runtime.arrays import Array, Bools, Floats, Ints, kernel
 from haulwatch.schema.columns import bit
 from haulwatch.schema.fixes import FixTable
 from haulwatch.tracks.geodesy import KMH_PER_MS, bearing_deg, distance_m, local_m
@@ -84,15 +83,21 @@ def _without_jitter(trusted: Series, stood: Bools) -> Floats:
 
 
 def _is_silence(trusted: Series, leg: Ints, params: TripParams) -> Bools:
-    opens = arrays.run_starts(leg)
-    long = trusted.step_s > min(params.silence_s, params.long_stop_s)
-    rows = np.flatnonzero(np.isin(leg, leg[long & ~opens & (leg >= 0)]))
-    inside_s = pd.Series(np.where(opens[rows], np.nan, trusted.step_s[rows]))
-    usual_s = np.zeros(len(leg))
-    usual_s[rows] = inside_s.groupby(leg[rows]).transform("median")
-    return np.asarray(
-        trusted.step_s > np.clip(SPARSE_STEPS * usual_s, params.silence_s, params.long_stop_s)
-    )
+    legs = arrays.offsets_from_starts(arrays.run_starts(leg))
+    usual_s = _usual_steps_s(legs, leg, trusted.step_s, min(params.silence_s, params.long_stop_s))
+    limit_s = np.clip(SPARSE_STEPS * usual_s, params.silence_s, params.long_stop_s)
+    return np.asarray(trusted.step_s > np.repeat(limit_s, np.diff(legs)))
+
+
+@kernel
+def _usual_steps_s(runs: Ints, leg: Ints, step_s: Floats, long_s: float) -> Floats:
+    """Return the median step of each leg that has a long one, and 0 for the other runs of fixes."""
+    usual_s = np.zeros(len(runs) - 1)
+    for run in range(len(usual_s)):
+        inside_s = step_s[runs[run] + 1 : runs[run + 1]]
+        if leg[runs[run]] >= 0 and (inside_s > long_s).any():
+            usual_s[run] = np.median(inside_s)
+    return usual_s
 
 
 def _at_fixes(per_step: Floats, usable: Bools) -> Floats:
@@ -103,5 +108,5 @@ def _at_fixes(per_step: Floats, usable: Bools) -> Floats:
 def _lacking(values: Floats, leg: Ints) -> Bools:
     """Return the fixes of the legs in which the feed never gives this reading."""
     runs = arrays.offsets_from_starts(arrays.run_starts(leg))
-    lacking: Bools = (arrays.run_sums(~np.isnan(values), runs) == 0)[arrays.run_numbers(runs)]
-    return lacking & (leg >= 0)
+    is_lacking = (arrays.run_sums(~np.isnan(values), runs) == 0) & (leg[runs[:-1]] >= 0)
+    return np.repeat(is_lacking, np.diff(runs))

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Bools, Floats, Ints
 from haulwatch.schema.fixes import ValidFixTable
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.geodesy import distance_m, steps_m
+from haulwatch.tracks.ids import ranks
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,7 @@ def arrange(fixes: ValidFixTable, reuse_gap_s: float) -> tuple[ValidFixTable, Se
 
     A track is a series, or several that reuse one trip_id.
     """
-    vehicle = pd.factorize(fixes["vehicle_id"], sort=True)[0]
-    given = pd.factorize(fixes["trip_id"], sort=True)[0]
+    vehicle, given = ranks(fixes["vehicle_id"]), ranks(fixes["trip_id"])
     time_s = seconds(fixes["time"])
     order = arrays.order_by(vehicle, time_s)
     # Fixes with no trip_id must not be joined across a given trip that lies between them.

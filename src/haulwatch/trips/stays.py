@@ -44,7 +44,7 @@ def find_stays(fixes: FixTable, params: JoiningParams) -> StayTable:
     in_stay, opens_stay = _in_stays(opens[rows], leg, blind_m, lat[rows], lon[rows], params.yard_m)
 
     # Each node of the course is a stay, or one period of driving.
-    period = np.where(in_stay, -1, time_s[rows] // WAYPOINT_S)
+    period = np.where(in_stay, -1, np.floor(time_s[rows] / WAYPOINT_S))
     starts = np.flatnonzero(arrays.run_starts(period) | opens_stay)
     first, last = rows[starts], rows[np.roll(starts, -1) - 1]
     is_stay = in_stay[starts]
@@ -72,13 +72,19 @@ def find_stays(fixes: FixTable, params: JoiningParams) -> StayTable:
 
 def trusted_rows(fixes: FixTable) -> Ints:
     """Return the row of each fix or, for a device fault, that of the trusted fix before it."""
-    fault, first = fixes["device_fault"].to_numpy(), fixes["opens_series"].to_numpy()
+    return _trusted_rows(fixes["device_fault"].to_numpy(), fixes["opens_series"].to_numpy())
+
+
+@kernel
+def _trusted_rows(fault: Bools, first: Bools) -> Ints:
     rows = np.arange(len(fault))
-    source = np.maximum.accumulate(np.where(fault & ~first, 0, rows))
-    # Faults that open a series take the first trusted fix that follows.
-    is_last = np.roll(first, -1)
-    following = np.minimum.accumulate(np.where(fault & ~is_last, len(rows), rows)[::-1])[::-1]
-    return np.where(fault[source], following, source)
+    for k in range(len(rows)):
+        if fault[k] and not first[k]:
+            rows[k] = rows[k - 1]
+        elif fault[k]:  # Faults that open a series take the first trusted fix that follows.
+            while fault[rows[k]] and rows[k] + 1 < len(rows) and not first[rows[k] + 1]:
+                rows[k] += 1
+    return rows
 
 
 def _driven_blind_m(fixes: FixTable, time_s: Floats) -> Floats:
@@ -104,7 +110,7 @@ def _in_stays(
     in_stay, opens_stay = np.ones(len(opens), np.bool_), opens.copy()
     anchor, reach_m, unseen_m = 0, 0.0, 0.0
     for k in range(len(opens)):
-        if not opens[k]:
+        if not opens[k] and reach_m < yard_m:
             unseen_m += blind_m[k]
             reach_m = max(reach_m, unseen_m, arc_m(lat[anchor], lon[anchor], lat[k], lon[k]))
         is_edge = opens[k] or k + 1 == len(opens) or opens[k + 1]

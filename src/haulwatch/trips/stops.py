@@ -44,7 +44,7 @@ def resting_steps(series: Series, standing: Bools, fault: Bools, params: TripPar
     silent_s = np.where(series.step_s >= params.long_stop_s, spare_s.clip(0), 0)
     idle_s = np.where(standing, series.step_s, silent_s)
     runs = arrays.offsets_from_starts(arrays.run_starts(idle_s > 0))
-    return (arrays.run_sums(idle_s, runs) >= params.long_stop_s)[arrays.run_numbers(runs)]
+    return np.repeat(arrays.run_sums(idle_s, runs) >= params.long_stop_s, np.diff(runs))
 
 
 @kernel

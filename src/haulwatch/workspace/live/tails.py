@@ -13,7 +13,7 @@ import pyarrow as pa
 from haulwatch.params import Params
 from haulwatch.pipeline import partitions
 from haulwatch.quality.duplicates import surplus_rows
-from haulwatch.quality.rules import RULES, with_checked_columns
+from haulwatch.quality.rules import RULES, checked_columns
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Bools, Floats
 from haulwatch.schema.fixes import VALID_FIXES, RowTable
@@ -36,7 +36,7 @@ COLUMNS = [*VALID_FIXES.names, "feed", "is_new"]
 
 def usable(rows: RowTable) -> pd.DataFrame:
     """Apply the rules of validation. The full update does so again, and gives the account."""
-    checked, is_usable = with_checked_columns(rows, np.array([])), rows["reason"].isna()
+    checked, is_usable = checked_columns(rows, np.array([])), rows["reason"].isna()
     for rule in RULES:
         values = checked[rule.column]
         fails = (

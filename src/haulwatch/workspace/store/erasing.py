@@ -89,7 +89,8 @@ def _erase_fixes(
     """Rewrite a batch's fixes and day counts. Return the source and row of each erased fix."""
     erased, days = [pd.DataFrame({"source": [], "row": []}, dtype=int)], []
     for file in store.fix_files(number):
-        rows = partitions.read([file], ["source", "row", "vehicle_id", "time", "detail"])
+        columns = ["source", "row", "vehicle_id", "time", "detail"]
+        rows = partitions.as_frame(pq.read_table(file, columns=columns))
         is_erased = rows["vehicle_id"].isin(ids) | _is_among(rows, mistyped)
         # A row that could not be split into cells is kept as text.
         texts = rows["detail"][rows["vehicle_id"].isna()].dropna()
