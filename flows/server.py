@@ -22,6 +22,7 @@ from prefect.settings import Settings, get_current_settings
 from haulwatch.runtime import privacy, stopping
 from haulwatch.runtime.atomic import write_text
 from haulwatch.runtime.errors import InputError
+from haulwatch.runtime.memory import tune_process
 from haulwatch.workspace.paths import RELATIVE
 
 HOST = "127.0.0.1"
@@ -30,10 +31,10 @@ PASSWORD = RELATIVE.server / "password"
 
 
 @contextmanager
-def some_server(workspace: Path, port: int, keep_runs_days: int) -> Iterator[str | None]:
+def some_server(workspace: Path, port: int | None, keep_runs_days: int) -> Iterator[str | None]:
     """Use the user's server if Prefect is set up with one. Else start ours and yield its address.
 
-    Port 0 stands for any free one.
+    Port 0 stands for any free one. So does None, for a server that nobody will visit.
     """
     if get_current_settings().api.url:
         yield None
@@ -42,7 +43,8 @@ def some_server(workspace: Path, port: int, keep_runs_days: int) -> Iterator[str
     home.mkdir(mode=0o700, exist_ok=True)
     privacy.close(home)
     (home / ".gitignore").write_text("*\n", "utf-8")
-    password, port = _password(workspace / PASSWORD), _free(port)
+    has_visitors = port is not None
+    password, port = _password(workspace / PASSWORD), _free(port or 0)
     address = f"http://{HOST}:{port}"
     settings = {
         "PREFECT_HOME": str(home),
@@ -56,6 +58,8 @@ def some_server(workspace: Path, port: int, keep_runs_days: int) -> Iterator[str
         # httpx refuses to start with some values of ALL_PROXY, even for a host that is exempt.
         "all_proxy": "",
     }
+    if not has_visitors:  # Both take seconds, and the flows use neither.
+        settings |= {"PREFECT_UI_ENABLED": "false", "PREFECT_API_BLOCKS_REGISTER_ON_START": "false"}
     with _applied(settings), _running(port, home / "server.log"):
         yield address
 
@@ -131,6 +135,7 @@ def _answers(port: int) -> bool:
 
 def _serve(port: int) -> None:
     """Serve until standard input closes, which it also does if the parent is killed."""
+    tune_process()
     import threading
 
     import uvicorn

@@ -5,6 +5,7 @@ import os
 import signal
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
@@ -23,6 +24,7 @@ from haulwatch.runtime import stopping
 from haulwatch.runtime.errors import InputError
 from haulwatch.runtime.scratch import scratch
 from haulwatch.runtime.section import unknown_name
+from haulwatch.workspace.dvc import dvc
 from haulwatch.workspace.paths import RELATIVE, Paths
 from haulwatch.workspace.permissions import close_workspace
 from haulwatch.workspace.workspace import Workspace
@@ -46,8 +48,17 @@ def run_once(name: str, workspace: Path) -> None:
     if name not in flows:
         raise InputError(unknown_name("flow", name, flows))
     keep_runs_days = _params(workspace).schedule.keep_runs_days
-    with FileLock(workspace.absolute() / _FLOW_LOCK), some_server(workspace, 0, keep_runs_days):
-        flows[name](workspace.absolute())
+    with FileLock(workspace.absolute() / _FLOW_LOCK), ThreadPoolExecutor(1) as meanwhile:
+        if name in FLOWS:
+            meanwhile.submit(_run_first_stage, workspace)
+        with some_server(workspace, None, keep_runs_days):
+            flows[name](workspace.absolute())
+
+
+def _run_first_stage(workspace: Path) -> None:
+    """Use the seconds in which the server starts. If this fails, the task will say why."""
+    with Workspace(workspace).locked():
+        dvc(workspace, "repro", "cut")
 
 
 def serve(workspace: Path, port: int, say: Callable[[list[str]], None]) -> None:

@@ -27,7 +27,7 @@ retried = task(
 
 def _reproduce(workspace: Path, stage: str) -> None:
     with Workspace(workspace).locked():
-        get_run_logger().info("%s", dvc(workspace, "repro", "--single-item", stage).strip())
+        get_run_logger().info("%s", dvc(workspace, "repro", stage).strip())
 
 
 reproduce = retried(_reproduce).with_options(name="reproduce", task_run_name="{stage}")

@@ -11,6 +11,8 @@ from samples import at, b, drive, north, write
 from workspaces import assert_as_if_at_once, dark, findings, quality, trips, update
 
 from haulwatch import InputError
+from haulwatch.report.tables import read_csv
+from haulwatch.workspace.graph import STAGES
 from haulwatch.workspace.paths import RELATIVE, Paths
 from haulwatch.workspace.store import journal
 from haulwatch.workspace.workspace import Workspace
@@ -192,10 +194,9 @@ def test_the_pipeline_uses_the_stored_labels_if_those_in_the_inbox_are_bad(root)
     write(root / RELATIVE.labels, f"trip_id,label\n{samples.B_ID},0\n")
     update(root, export=drive())
     write(root / RELATIVE.labels, f"trip_id,label\n{samples.B_ID},perhaps\n")
-    for stage in ("simulate", "ingest", "validate", "cut", "filter_deviations"):
+    for stage in STAGES:
         Workspace(root).run_stage(stage)
-    decided = pd.read_parquet(Paths(root).stages.deviations / "decided.parquet")
-    assert decided["label"].to_dict() == {samples.B_ID: 0}
+    assert read_csv(root / RELATIVE.scored / "trips.csv")["decision"].tolist() == ["cleared"]
     (root / RELATIVE.stored_labels).unlink()
     with pytest.raises(InputError, match=r"labels.csv: is missing"):
-        Workspace(root).run_stage("ingest")
+        Workspace(root).run_stage("cut")

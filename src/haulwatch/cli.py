@@ -340,6 +340,8 @@ def flow(
 @app.command(hidden=True)
 def stage(name: str) -> None:
     """Run one stage of dvc.yaml. DVC calls this."""
+    if name == "cut":
+        judging.start_process()
     Workspace(Path()).run_stage(name)
 
 

@@ -12,8 +12,6 @@ class Folders:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.ingested = root / "ingested"
-        self.validated = root / "validated"
         self.trips = root / "trips"
         self.deviations = root / "deviations"
         self.model = root / "model"
@@ -26,13 +24,12 @@ class Storage(ExitStack):
     """Decides where a job's fixes are kept: in memory, until some step calls `use_disk`.
 
     That call makes a scratch folder in `parent`, which is removed at the end of the `with` block.
-    Storage that is given a `root` keeps everything there from the start.
     """
 
-    def __init__(self, parent: Path | None = None, root: Path | None = None) -> None:
+    def __init__(self, parent: Path | None = None) -> None:
         super().__init__()
         self.parent = parent
-        self.root = root
+        self.root: Path | None = None
 
     def use_disk(self) -> Folders:
         self.root = self.root or self.enter_context(scratch(self.parent))

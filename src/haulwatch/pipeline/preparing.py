@@ -26,13 +26,10 @@ from haulwatch.schema.columns import WaybillTable
 from haulwatch.schema.fixes import DeviceDayTable, FixTable, SetAsideTable, StayTable
 from haulwatch.sources.read import Data
 from haulwatch.sources.source import Source
-from haulwatch.trips.cut import cut as cut_legs
 from haulwatch.trips.sites import Sites
 from haulwatch.trips.stays import find_stays
 
 NO_DAYS = np.array([], "datetime64[D]")
-_LEGS = "trips/legs"
-"""The first pass keeps its fixes inside the folder that a DVC stage cleans up."""
 _Legs = tuple[FixTable, Validation | None]
 """The fixes of a partition with their legs, and its validation if that was done on the way."""
 _LegsOf = Callable[[list[Piece]], _Legs]
@@ -80,33 +77,33 @@ def prepare(
     """
     log.info("Validating and cutting trips")
     validator = Validator.of(ingested.extreme_rows, other_days, sources, params.validation)
-    legs_of = partial(_prepare, validator, params)
-    prepared = _cut(legs_of, ingested.partitions, sites, ingested.waybills, storage, params)
-    storage.remove("ingested")
-    return prepared
+    legs_of: _LegsOf = partial(_prepare, validator, params)
+    rows, validations = ingested.partitions, ()
+    stays: Sequence[StayTable | None] = [None] * len(rows)
+    if learns_sites := sites is None and params.joining.enabled:
+        work = partial(_keep_legs, legs_of, params, storage.fixes("legs"))
+        kept, validations, found = zip(*spread(params, work, enumerate(rows)), strict=True)
+        storage.remove("ingested")
+        sites = Sites.fit(found, params.joining)
+        legs_of, rows, stays = _read_legs, [[piece] for piece in kept], found
+    sites, waybills = sites or Sites(), ingested.waybills
+    joining = partial(_keep_trips, legs_of, sites, waybills, params, storage.fixes("trips"))
+    tasks = zip(range(len(rows)), rows, stays, strict=True)
+    pieces, checked, cuts = zip(*spread(params, joining, tasks), strict=True)
+    storage.remove("legs" if learns_sites else "ingested")
+
+    validation = Validation.concat(validations or checked)
+    store = TripStore(engine.list_trips(cuts, waybills, params), list(pieces), sites)
+    days = pd.concat(part.days for part in cuts)
+    return Prepared(store, validation, devices.grade(days, validation.set_aside, params.input.zone))
 
 
-def validate(
-    ingested: Ingested, sources: Sequence[Source], params: Params, folder: Path | None = None
-) -> Validation:
-    """Only validate. With a `folder`, write the usable rows of each partition to it."""
+def validate(ingested: Ingested, sources: Sequence[Source], params: Params) -> Validation:
+    """Only validate."""
     log.info("Validating")
     validator = Validator.of(ingested.extreme_rows, NO_DAYS, sources, params.validation)
-    work = partial(_validate, validator, folder)
-    return Validation.concat(list(spread(params, work, enumerate(ingested.partitions))))
-
-
-def cut(
-    valid: Sequence[Piece],
-    validation: Validation,
-    waybills: WaybillTable | None,
-    storage: Storage,
-    params: Params,
-) -> Prepared:
-    """Only cut the usable rows that `validate` wrote."""
-    log.info("Cutting trips")
-    pieces = [[piece] for piece in valid]
-    return _cut(partial(_cut_valid, params), pieces, None, waybills, storage, params, validation)
+    parts = spread(params, partial(_validate, validator), ingested.partitions)
+    return Validation.concat(list(parts))
 
 
 def require_sound_feeds(set_aside: SetAsideTable, quality: Quality, params: Params) -> None:
@@ -116,52 +113,12 @@ def require_sound_feeds(set_aside: SetAsideTable, quality: Quality, params: Para
         raise InputError(f"{quality.sources[0].name}: no row is usable. Export it again.")
 
 
-def _validate(
-    validator: Validator, folder: Path | None, partition: tuple[int, list[Piece]]
-) -> Validation:
-    number, pieces = partition
-    fixes, validation = validator.split(partitions.read(pieces))
-    if folder:
-        partitions.keep(fixes, folder, number)
-    return validation
-
-
-def _cut(
-    legs_of: _LegsOf,
-    rows: Sequence[list[Piece]],
-    sites: Sites | None,
-    waybills: WaybillTable | None,
-    storage: Storage,
-    params: Params,
-    validation: Validation | None = None,
-) -> Prepared:
-    """Cut each partition into legs and join those into trips, learning the sites if need be."""
-    learns_sites, validations = sites is None and params.joining.enabled, ()
-    stays: Sequence[StayTable | None] = [None] * len(rows)
-    if learns_sites:
-        work = partial(_keep_legs, legs_of, params, storage.fixes(_LEGS))
-        kept, validations, found = zip(*spread(params, work, enumerate(rows)), strict=True)
-        sites = Sites.fit(found, params.joining)
-        legs_of, rows, stays = _read_legs, [[piece] for piece in kept], found
-    sites = sites or Sites()
-    joining = partial(_keep_trips, legs_of, sites, waybills, params, storage.fixes("trips"))
-    tasks = zip(range(len(rows)), rows, stays, strict=True)
-    pieces, checked, cuts = zip(*spread(params, joining, tasks), strict=True)
-    if learns_sites:
-        storage.remove(_LEGS)
-
-    validation = validation or Validation.concat(validations or checked)
-    store = TripStore(engine.list_trips(cuts, waybills, params), list(pieces), sites)
-    days = pd.concat(part.days for part in cuts)
-    return Prepared(store, validation, devices.grade(days, validation.set_aside, params.input.zone))
+def _validate(validator: Validator, pieces: list[Piece]) -> Validation:
+    return validator.split(partitions.read(pieces))[1]
 
 
 def _prepare(validator: Validator, params: Params, pieces: list[Piece]) -> _Legs:
     return engine.prepare(partitions.read(pieces), validator, params)
-
-
-def _cut_valid(params: Params, pieces: list[Piece]) -> _Legs:
-    return cut_legs(partitions.read(pieces), params.trips), None
 
 
 def _read_legs(pieces: list[Piece]) -> _Legs:

@@ -1,15 +1,17 @@
-"""The workspace's one graph of stages. `dvc.yaml` is written from it."""
+"""The workspace's one graph of stages. `dvc.yaml` is written from it.
+
+DVC runs one stage at a time, each in a process that takes seconds to start. So there are only
+three, and the one that trains does so on every core.
+"""
 
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock
 
-from haulwatch.detectors.registry import DETECTORS, FILTER
 from haulwatch.model import Model
 from haulwatch.params import IN_MODEL, Params, from_file, resolve, with_sites
 from haulwatch.pipeline import (
@@ -22,6 +24,8 @@ from haulwatch.pipeline import (
     training,
 )
 from haulwatch.pipeline.folders import Storage
+from haulwatch.pipeline.ingesting import Ingested
+from haulwatch.quality.summary import Quality
 from haulwatch.runtime.errors import InputError
 from haulwatch.runtime.folders import walk
 from haulwatch.runtime.section import unknown_name
@@ -59,35 +63,36 @@ def _simulate(paths: Paths, params: Params) -> None:
         write_fleet(params.simulation, paths.simulated)
 
 
-def _ingest(paths: Paths, params: Params) -> None:
-    storage, simulated = Storage(root=paths.data), paths.simulated
+def _ingest(paths: Paths, storage: Storage, params: Params) -> tuple[Ingested, Quality]:
+    simulated = paths.simulated
     if paths.has_store():
         integrity.inspect(paths)
-        read = ingest_with_inbox(paths, storage, params)
-    elif not _is_empty(paths.gps):
+        return ingest_with_inbox(paths, storage, params)
+    if not _is_empty(paths.gps):
         waybills = None if _is_empty(paths.waybills) else [paths.waybills]
-        read = ingesting.ingest([paths.gps], waybills, storage, params, root=paths.root)
-    elif (simulated / "gps").exists():
+        return ingesting.ingest([paths.gps], waybills, storage, params, root=paths.root)
+    if (simulated / "gps").exists():
         waybills = [simulated / "waybills.csv"]
-        read = ingesting.ingest([simulated / "gps"], waybills, storage, params, root=paths.root)
-    else:
-        raise InputError(
-            f"{RELATIVE.gps}: holds no files. Put GPS exports there or, to try the simulated "
-            f"fleet, set simulation.when_inbox_is_empty to true in {RELATIVE.params}."
-        )
-    stages.write_ingested(*read, paths.stages)
-
-
-def _validate(paths: Paths, params: Params) -> None:
-    validation, quality = stages.validate(paths.stages, params)
-    if not paths.has_store():  # Each file of a store was checked when it came.
-        preparing.require_sound_feeds(validation.set_aside, quality, params)
+        return ingesting.ingest([simulated / "gps"], waybills, storage, params, root=paths.root)
+    raise InputError(
+        f"{RELATIVE.gps}: holds no files. Put GPS exports there or, to try the simulated "
+        f"fleet, set simulation.when_inbox_is_empty to true in {RELATIVE.params}."
+    )
 
 
 def _cut(paths: Paths, params: Params) -> None:
+    """Read, validate and cut the fixes, which are simulated first if need be."""
     if not paths.has_store():  # Without a stored copy to fall back on, a broken file is an error.
         sites_in_inbox(paths, params)
-    stages.cut(paths.stages, params)
+    _simulate(paths, params)
+    with Storage(paths.data) as storage:
+        folder = storage.use_disk().trips
+        ingested, quality = _ingest(paths, storage, params)
+        prepared = preparing.prepare(ingested, quality.sources, storage, _with_sites(paths, params))
+        if not paths.has_store():  # Each file of a store was checked when it came.
+            preparing.require_sound_feeds(prepared.validation.set_aside, quality, params)
+        stages.write_prepared(prepared, quality, folder)
+        folder.replace(paths.stages.trips)
 
 
 def _with_sites(paths: Paths, params: Params) -> Params:
@@ -101,84 +106,47 @@ def _analyst_labels(paths: Paths, params: Params) -> LabelTable | None:
     return None if (paths.simulated / "gps").exists() else current_labels(paths, params)
 
 
-def _train(step: Callable[..., None], paths: Paths, params: Params) -> None:
-    step(stages.read_store(paths.stages), _analyst_labels(paths, params), paths.stages, params)
-
-
 def _assemble(paths: Paths, params: Params) -> None:
-    training.assemble(paths.stages, params)
+    """Filter out the deviating trips, train the detectors, and put the model together."""
+    store, labels = stages.read_store(paths.stages.trips), _analyst_labels(paths, params)
+    with Storage(paths.data) as storage:
+        model = training.learn(store, labels, storage.use_disk(), _with_sites(paths, params))
+        model.write(paths.stages.model)
 
 
 def _score(paths: Paths, params: Params) -> None:
-    prepared, quality = stages.read_prepared(paths.stages)
+    """Score the trips, and measure the verdicts. Only that reads the simulator's labels."""
+    prepared, quality = stages.read_prepared(paths.stages.trips)
     model, labels = Model.read(paths.stages.model), _analyst_labels(paths, params)
+    params = _with_sites(paths, params)
     with Storage(paths.data) as storage:
         scored = scoring.score_all(prepared.store, model, storage, params)
     paths.scored.mkdir(parents=True)
     reporting.report(prepared, quality, params, paths.scored, model, scored, labels)
-
-
-def _evaluate(paths: Paths, params: Params) -> None:
-    """Measure the verdicts. This is the only stage that reads the simulator's labels."""
-    known = paths.simulated / "labels.csv"
-    labels = read_labels([known], params.input) if known.exists() else current_labels(paths, params)
+    if (known := paths.simulated / "labels.csv").exists():
+        labels = read_labels([known], params.input)
     evaluating.evaluate([paths.scored], labels, paths.evaluation, params.report.language)
 
 
-# The labels and the sites are optional, so the stages that read them depend on the whole inbox.
+# The labels and the sites are optional, so each stage depends on the whole inbox.
 _DATA = RELATIVE.stages
 STAGES = {
-    "simulate": Stage(
-        _simulate, [RELATIVE.gps, RELATIVE.batch_count], ["simulation"], [RELATIVE.simulated]
-    ),
-    "ingest": Stage(
-        _ingest,
-        [RELATIVE.gps, RELATIVE.waybills, RELATIVE.batch_count, RELATIVE.simulated],
-        ["input"],
-        [_DATA.ingested],
-    ),
-    "validate": Stage(_validate, [_DATA.ingested], ["validation"], [_DATA.validated]),
     "cut": Stage(
         _cut,
-        [_DATA.validated, RELATIVE.inbox],
-        ["trips", "joining", "hauls", "sites", "input.timezone"],
-        [_DATA.trips],
+        [RELATIVE.inbox, RELATIVE.batch_count],
+        ["simulation", "input", "validation", "trips", "joining", "hauls", "sites"],
+        [RELATIVE.simulated, _DATA.trips],
     ),
-    "filter_deviations": Stage(
-        partial(_train, training.filter_deviations),
-        [_DATA.trips, RELATIVE.inbox],
-        ["filling", "lanes", "training", FILTER],
-        [_DATA.deviations, _DATA.detector(FILTER)],
-    ),
-    **{
-        f"train_{name}": Stage(
-            partial(_train, partial(training.train_detector, name)),
-            [_DATA.trips, _DATA.deviations, RELATIVE.inbox],
-            ["training", name],
-            [_DATA.detector(name)],
-        )
-        for name in DETECTORS
-        if name != FILTER
-    },
-    "assemble": Stage(
-        _assemble,
-        [_DATA.deviations, *map(_DATA.detector, DETECTORS), RELATIVE.inbox],
-        list(IN_MODEL),
-        [_DATA.model],
-    ),
+    "assemble": Stage(_assemble, [_DATA.trips, RELATIVE.inbox], list(IN_MODEL), [_DATA.model]),
     "score": Stage(
         _score,
-        [_DATA.validated, _DATA.trips, _DATA.model, RELATIVE.inbox],
+        [RELATIVE.simulated, _DATA.trips, _DATA.model, RELATIVE.inbox],
         ["report", "sites"],
-        [RELATIVE.scored],
-    ),
-    "evaluate": Stage(
-        _evaluate,
-        [RELATIVE.scored, RELATIVE.simulated, RELATIVE.inbox],
-        ["report.language"],
-        [RELATIVE.evaluation],
+        [RELATIVE.scored, RELATIVE.evaluation],
     ),
 }
+_FORMAT_1_OUTPUTS = ("ingested", "validated", "deviations", "detectors")
+"""The stages of format 1 also wrote these folders, which hold fixes too."""
 
 
 def version_text() -> str:
@@ -187,21 +155,21 @@ def version_text() -> str:
 
 
 def run_stage(paths: Paths, name: str) -> None:
-    if name not in STAGES:
-        raise InputError(unknown_name("stage", name, STAGES))
     params = resolve(from_file(paths.params))
     if paths.version.exists() and paths.version.read_text("utf-8") != version_text():
         raise InputError(
             f"{paths.version}: shows that another version of Haulwatch set up this workspace. "
             "Run `haulwatch init .` to bring it up to date."
         )
+    if name not in STAGES:
+        remedy = "If dvc.yaml names it, run `haulwatch init .` to bring that up to date."
+        raise InputError(f"{unknown_name('stage', name, STAGES)} {remedy}")
     # A stage may outlive a DVC command that was killed.
     with FileLock(paths.data / ".stage-lock"):
         remove_outputs(paths, STAGES[name])
-        stage = STAGES[name]
-        stage.run(paths, _with_sites(paths, params) if "sites" in stage.params else params)
+        STAGES[name].run(paths, params)
 
 
 def remove_outputs(paths: Paths, stage: Stage) -> None:
-    for out in stage.outs:
+    for out in (*stage.outs, *map(RELATIVE.data.joinpath, _FORMAT_1_OUTPUTS)):
         shutil.rmtree(paths.root / out, ignore_errors=True)

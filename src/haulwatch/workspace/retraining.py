@@ -102,7 +102,7 @@ def _compare(paths: Paths, serving: Model, new: Model, params: Params) -> ModelC
     Every decided trip counts, because the new model is meant to have learned from each. A few of
     them would decide by chance, and for the serving model, which chose the trips to be decided.
     """
-    store, labels = stages.read_store(paths.stages), stored_labels(paths, params)
+    store, labels = stages.read_store(paths.stages.trips), stored_labels(paths, params)
     table = store.table.assign(
         label=float("nan") if labels is None else attach(store.table, labels)["label"]
     )
