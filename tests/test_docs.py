@@ -25,6 +25,12 @@ def prose(page):
     return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
 
 
+def anchors(page):
+    """Return the anchors that GitHub makes of a page's headings."""
+    headings = re.findall(r"^#+ (.+)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_a_detector_takes_one_file_and_a_place_in_the_table(tmp_path):
     page = (DOCS / "architecture.md").read_text("utf-8")
     package = shutil.copytree(Path(haulwatch.__file__).parent, tmp_path / "haulwatch")
@@ -53,10 +59,11 @@ def test_a_detector_takes_one_file_and_a_place_in_the_table(tmp_path):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    for path, _ in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose(page)):
+def test_links_lead_to_files_and_headings(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose(page)):
         target = page.parent / (path or page.name)
         assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
