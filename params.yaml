@@ -319,10 +319,12 @@ bilstm_svdd:
   hidden: 32
   # Dropout applies before the dense layer.
   dropout: 0.1
-  # This is the learning rate of Adam. The paper's is 0.001.
-  learning_rate: 0.005
-  # Early stopping usually ends training long before this.
+  # This is the highest learning rate of Adam. The paper's is 0.001, for far longer.
+  learning_rate: 0.02
+  # Training makes at most this many passes over the windows.
   max_epochs: 256
+  # It also ends after this many batches.
+  max_steps: 500
   # Training stops after this many epochs without a gain on held-out windows.
   patience: 4
   # Training samples this many thinned fixes, so that it does not grow with the fleet.
@@ -360,12 +362,14 @@ grid_rnn:
   negatives: 5
   # This many networks are trained, and each leaves out a part of the history.
   folds: 3
-  # This is the learning rate of Adam.
+  # This is the highest learning rate of Adam.
   learning_rate: 0.005
   # This is the weight decay of Adam.
   weight_decay: 0.01
   # Each network trains for at most this many epochs.
   max_epochs: 8
+  # It also stops after this many batches.
+  max_steps: 200
   # Training samples this many normal trips, so that it does not grow with the fleet.
   max_trips: 1500
 
@@ -389,10 +393,12 @@ mutation_lstm:
   transform_gate: true
   # Mutations reach this share of the way to a feature's least or greatest value.
   mutation_lambda: 1.0
-  # Both networks have this learning rate.
-  learning_rate: 0.005
+  # This is the highest learning rate of both networks.
+  learning_rate: 0.02
   # Each network trains for at most this many epochs.
   max_epochs: 15
+  # The LSTM also stops after this many batches. The discriminator may take five times more.
+  max_steps: 250
   # Training samples this many thinned fixes, so that it does not grow with the fleet.
   max_fixes: 40000
   # A trip's score is the mean over its worst run of this many moving fixes.
@@ -428,6 +434,8 @@ sdae_sparse:
   weight_decay: 1.0e-05
   # Each layer trains for at most this many epochs.
   max_epochs: 15
+  # It also stops after this many batches.
+  max_steps: 400
   # There are at most this many words for appearance and for motion, as in the paper.
   words: [370, 430]
   # The vocabulary shrinks until a typical trip has this many windows for each word.

@@ -140,18 +140,30 @@ def test_the_kd_tree_agrees_with_its_naive_twin(count):
     )
     tree = kdtree.Tree(points, tags, kdtree.build(points, tags))
     owners = kdtree.Owners(np.array([1, 2, 3]), np.array([0, 0, np.nan]))
-    queries, squares = rng.integers(-40, 40, (50, 8)).astype("f"), np.full((50, 3), 9000, "f")
-    rows = kdtree.nearest(
-        tree, owners, queries, kdtree.Owners(np.ones(50, int), np.zeros(50)), 900.0, squares
-    )
+    queries = rng.integers(-40, 40, (50, 8)).astype("f")
+    askers = kdtree.Owners(np.ones(50, int), np.zeros(50))
+    squares, found = np.full((50, 3), 9000, "f"), np.full((50, 3, 2), -1, "i")
+    kdtree.nearest(tree, owners, 10, kdtree.Search(queries, askers, 900.0, 99), (squares, found))
 
     every = ((queries[:, None] - points) ** 2).sum(axis=2)
     allowed = (tags[:, 0] == 1) | ((tags[:, 0] == 0) & (tags[:, 1] >= 900))
     expected = np.sort(np.hstack([every[:, allowed], np.full((50, 3), 9000)]))[:, :3]
     np.testing.assert_array_equal(squares, expected)
-    np.testing.assert_array_equal(
-        every[np.nonzero(rows >= 0)[0], rows[rows >= 0]], squares[rows >= 0]
-    )
+    for query, rank in zip(*np.nonzero(squares < 9000), strict=True):
+        is_tagged = (tags + np.array([10, 0]) == found[query, rank]).all(axis=1)
+        assert squares[query, rank] in every[query, is_tagged]
+
+
+def test_a_search_of_two_leaves_finds_a_near_copy_in_a_crowd():
+    rng = np.random.default_rng(0)
+    points = rng.integers(-500, 500, (50_000, 8)).astype(np.int16)
+    tags = np.column_stack([np.zeros(50_000), np.arange(50_000)]).astype("i")
+    queries = (points[:200] + rng.normal(0, 3, (200, 8))).astype("f")
+    tree = kdtree.Tree(points, tags, kdtree.build(points, tags))
+    search = kdtree.Search(queries, kdtree.Owners(np.ones(200, int), np.zeros(200)), 900.0, 2)
+    found = np.full((200, 1), np.inf, "f"), np.full((200, 1, 2), -1, "i")
+    kdtree.nearest(tree, kdtree.Owners(np.array([2]), np.zeros(1)), 0, search, found)
+    assert np.mean(found[1][:, 0, 1] == np.arange(200)) >= 0.98
 
 
 def test_route_likeness_is_the_lesser_share_in_or_beside_the_other_s_cells():
@@ -218,7 +230,9 @@ def test_training_stops_early_and_keeps_its_best_epoch():
 
     with seeded(0):
         network = Overshooting()
-        losses = fit(network, [np.ones((64, 1), "f")], Schedule(0.1, max_epochs=99, patience=3))
+        losses = fit(
+            network, [np.ones((64, 1), "f")], Schedule(0.1, max_epochs=99, max_steps=99, patience=3)
+        )
     assert len(losses) < 40
     assert network.loss(torch.ones(1, 1)).item() == pytest.approx(min(losses), rel=1e-3)
 

@@ -17,7 +17,7 @@ import haulwatch
 from haulwatch.algorithms.bilstm import BiLstm
 from haulwatch.detectors.bilstm_svdd.features import GAP_INPUTS, INPUTS, TARGETS, Neighbourhoods
 from haulwatch.detectors.context import Context
-from haulwatch.detectors.protocol import CannotLearnError
+from haulwatch.detectors.protocol import CannotLearnError, highest
 from haulwatch.detectors.registry import DETECTORS
 from haulwatch.params import resolve
 from haulwatch.pipeline.folders import Storage
@@ -28,6 +28,7 @@ from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.settings import SimulationParams
 from haulwatch.tracks.labels import attach
 
+DATA_ONLY = {".json", ".safetensors", ".parquet", ".npy", ".bin"}
 ITS_KINDS = {
     "dtw_lof": ["detour"],
     "bilstm_svdd": ["false_speed", "false_heading", "false_altitude"],
@@ -153,7 +154,8 @@ def test_saved_and_loaded_agree(name, trips, tmp_path, trained, context):
     trained.save(tmp_path)
     loaded = DETECTORS[name].load(tmp_path, resolve().of_detector(name))
     assert_same_scores(context.give_to(trained), context.give_to(loaded), trips)
-    assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".safetensors"}
+    assert {path.name for path in tmp_path.iterdir()} <= set(DETECTORS[name].files)
+    assert {path.suffix for path in tmp_path.iterdir()} <= DATA_ONLY
 
 
 def test_alone_and_in_a_batch_agree(detector, trips):
@@ -179,8 +181,8 @@ def test_empty_and_tiny_inputs(name, model, trained):
 def test_a_feed_with_positions_only(name, model, trained, bare_inputs):
     trips = bare_inputs[judges_waybills(name)]
     scores, km = trained.score(trips), trips.table["distance_km"].to_numpy()
-    margins = model.manifest.calibration.margins(name, scores.measures(name), km).max(axis=1)
-    honest = margins.to_numpy()[trips.table["kind"].isin(["honest", "device_fault"])]
+    margins = highest(model.manifest.calibration.margins(name, scores.measures(name), km), len(km))
+    honest = margins[trips.table["kind"].isin(["honest", "device_fault"])]
     assert np.isfinite(scores.values).mean() > 0.9
     assert np.mean(honest >= 0) < 0.03
     learned = DETECTORS[name].fit(trips, QUICK.of_detector(name), 0)

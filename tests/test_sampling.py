@@ -7,6 +7,7 @@ from samples import at, drive, north
 import haulwatch
 from haulwatch.detectors.registry import DETECTORS
 from haulwatch.params import resolve
+from haulwatch.pipeline import partitions
 from haulwatch.pipeline.folders import Storage
 from haulwatch.pipeline.preparing import prepare_files
 from haulwatch.pipeline.sampling import OUTLINE_FIXES, draw
@@ -73,3 +74,19 @@ def test_a_tracker_that_is_always_wrong_is_excused_though_the_sample_lacks_it():
     new = pd.concat(drive(20 + k, f"T{k}", at(9000), minutes=30) for k in range(3))
     new["heading_deg"] = (new["heading_deg"] + 90) % 360
     assert model.score(new).findings["vehicle_id"].tolist() == ["T0"]
+
+
+def test_a_copy_of_any_trip_of_the_history_is_found(tmp_path, monkeypatch):
+    monkeypatch.setattr(partitions, "PARTITION_ROWS", 400)
+    history = pd.concat(drive(k, f"T{k}", at(200 * k)) for k in range(8))
+    only_copies = {name: {"enabled": name == "copies"} for name in DETECTORS}
+    trained = haulwatch.train(history, params=only_copies | {"training": {"max_fixes": 1}})
+    assert trained.manifest.trips < 8
+    trained.save(tmp_path / "model")
+    # The copies are dated earlier, so only the model can know that they are not the originals.
+    copies = pd.concat(drive(k, f"C{k}", at(200 * k - 9000)) for k in range(8))
+    for model in (trained, haulwatch.load(tmp_path / "model")):
+        findings = model.score(pd.concat([history[: len(history) // 2], copies])).findings
+        originals = findings["reason"].str.extract(r"Repeats trip (T\d)", expand=False)
+        pairs = sorted(zip(findings["vehicle_id"], originals, strict=True))
+        assert pairs == [(f"C{k}", f"T{k}") for k in range(8)]

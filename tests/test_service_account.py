@@ -55,7 +55,7 @@ def test_training_processes_end_with_their_parent(start, tmp_path, number):
     samples.drive().to_csv(tmp_path / "gps.csv", index=False)
     in_parallel = (
         "from haulwatch import cli; from haulwatch.pipeline import workers; "
-        "workers.PARALLEL_FROM_FIXES = 0; workers.THREADS = 2"
+        "workers.PARALLEL_FROM_FIXES = 0; workers.THREADS = 3"
     )
     job = start(sys.executable, "-c", f"{in_parallel}; cli.main()", "run", "gps.csv", "--out", "o")
     wait_for(lambda: len(processes.running(job, "LokyProcess")) == 2)

@@ -61,7 +61,10 @@ def test_a_check_that_is_noise_changes_no_other():
     both = Calibration.fit(priors, measures, trips, params)
     alone = Calibration.fit({"a": priors["a"]}, measures, trips, params)
     assert (both.checks["a"], both.limit) == (alone.checks["a"], alone.limit)
-    assert both.margins("b", measures["b"], trips["km"].to_numpy())["b"].max() < 0
+    assert (
+        both.margins("b", {"b": measures["b"]["b"].to_numpy()}, trips["km"].to_numpy())["b"].max()
+        < 0
+    )
 
 
 def test_scaled_scores():

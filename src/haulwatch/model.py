@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +12,6 @@ from pydantic import BaseModel
 from safetensors import SafetensorError
 
 from haulwatch import upgrades
-from haulwatch.detectors import storage
 from haulwatch.detectors.protocol import Detector, DetectorParams
 from haulwatch.detectors.registry import DETECTORS
 from haulwatch.params import LEARNED, Params, Settings, resolve
@@ -49,6 +49,7 @@ class Manifest(BaseModel):
     data_hash: str
     trips: int
     params: dict[str, Any]
+    """These are the parameters of training."""
     calibration: Calibration
     absent: dict[str, str]
     """This says why each detector that was not trained is absent."""
@@ -62,11 +63,6 @@ class Manifest(BaseModel):
     """A model that was upgraded keeps its id, because recorded verdicts name it."""
 
     @property
-    def settings(self) -> Settings:
-        """Return the parameters of training."""
-        return self.params
-
-    @property
     def model_id(self) -> str:
         """Return a hash of the manifest. The same history, labels and params give the same id."""
         return self.kept_id or hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
@@ -77,17 +73,17 @@ class Model:
     manifest: Manifest
     detectors: Mapping[str, Detector]
 
-    @property
+    @cached_property
     def ensemble(self) -> Ensemble:
-        params = resolve(self.manifest.settings)
+        params = resolve(self.manifest.params)
         names = sorted(self.detectors, key=lambda name: -params.of_detector(name).weight)
         detectors, manifest = {name: self.detectors[name] for name in names}, self.manifest
         return Ensemble(detectors, manifest.calibration, params.verdict, manifest.outdated)
 
-    @property
+    @cached_property
     def detector_params(self) -> dict[str, DetectorParams]:
         """Return the params of every detector, whether it was trained or not."""
-        params = resolve(self.manifest.settings)
+        params = resolve(self.manifest.params)
         return {name: params.of_detector(name) for name in DETECTORS}
 
     def usual_routes(self, lane: int) -> list[Floats]:
@@ -96,7 +92,7 @@ class Model:
 
     def scoring_params(self, settings: Settings) -> Params:
         """Return the params of training, with the user's changes to those that scoring applies."""
-        trained, params = resolve(self.manifest.settings), resolve(self.manifest.settings, settings)
+        trained, params = resolve(self.manifest.params), resolve(self.manifest.params, settings)
         for section in LEARNED:
             for key, value in getattr(params, section):
                 if value != (was := getattr(getattr(trained, section), key)):
@@ -124,7 +120,7 @@ class Model:
             stored = json.loads(text)
             require_known_format(folder, "model", stored["format_version"], FORMAT_VERSION)
             manifest = Manifest.model_validate(upgrades.current_manifest(stored, folder))
-            params = resolve(manifest.settings)
+            params = resolve(manifest.params)
             detectors = {
                 name: DETECTORS[name].load(folder / name, params.of_detector(name))
                 for name in manifest.calibration.checks
@@ -132,7 +128,7 @@ class Model:
             }
         except InputError:
             raise
-        except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+        except (OSError, EOFError, ValueError, KeyError, TypeError, SafetensorError) as error:
             cause = str(error).splitlines()[0]
             raise InputError(
                 f"{folder}: the model is damaged ({cause}). Restore it, or train again."
@@ -143,7 +139,7 @@ class Model:
 
 def model_files() -> list[str]:
     """Return the names that the files of a model can have."""
-    return [MANIFEST, *(f"{name}/{file}" for name in DETECTORS for file in storage.FILES)]
+    return [MANIFEST, *(f"{name}/{file}" for name in DETECTORS for file in DETECTORS[name].files)]
 
 
 def _manifest_text(folder: Path) -> bytes:

@@ -23,6 +23,8 @@ RETIRED = {
 FORMER_DEFAULTS: dict[str, dict[str, Any]] = {
     "motion": {"sure_score": 1.3, "odometer_lead": 0.2},
     "texture": {"min_score": 3.0, "sure_score": None, "max_fixes": 30_000},
+    "bilstm_svdd": {"learning_rate": 0.005},
+    "mutation_lstm": {"learning_rate": 0.005},
     "sdae_sparse": {"min_score": 0.5},
     "copies": {"min_step_s": 15.0, "rates": [1.0, 0.95, 1.05, -1.0]},
     "corridor": {"min_score": 4.0},

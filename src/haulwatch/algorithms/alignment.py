@@ -4,9 +4,8 @@ A track is rows of seconds, metres east and metres north.
 """
 
 import numpy as np
-import pandas as pd
 
-from haulwatch.runtime.arrays import Floats, Ints, kernel
+from haulwatch.runtime.arrays import Columns, Floats, Ints, kernel
 
 ROUNDS = 6
 MISSES = 2
@@ -26,7 +25,7 @@ MEASURES = (
 
 def align(
     ours: Tracks, theirs: Tracks, seeds: Floats, settings: tuple[float, float, float]
-) -> pd.DataFrame:
+) -> Columns:
     """Align each pair of tracks, starting from a seed: a moment in each track, and a rate.
 
     Return the `MEASURES` of each pair. They are the first and the last fix that match, the other
@@ -39,7 +38,8 @@ def align(
     seed_s, least_m, eventful_kmh = map(float, settings)
     seeds = np.ascontiguousarray(seeds, float)
     measures = _align(ours, theirs, seeds, (seed_s, least_m, eventful_kmh))
-    return pd.DataFrame(measures, columns=list(MEASURES)).astype({"first": int, "last": int})
+    found = dict(zip(MEASURES, measures.T, strict=True))
+    return found | {name: found[name].astype(int) for name in ("first", "last")}
 
 
 @kernel

@@ -30,15 +30,18 @@ class GatedLstm(Network):
             change = earlier.diff(dim=0, prepend=earlier[:1]).abs()
             gate = self.transform.weight @ change + self.transform.bias[:, None] + 2
             kept = list(gate.sigmoid())
+        # One sigmoid serves all four gates, because tanh(x) is 2 * sigmoid(2 * x) - 1.
         hidden = self.from_state.in_features
-        weights = torch.cat([self.from_state.weight, self.from_input.weight], dim=1)
+        weights = [self.from_state.weight, self.from_input.weight, self.from_input.bias[:, None]]
+        doubling = torch.tensor([1.0, 1.0, 1.0, 2.0]).repeat_interleave(hidden)[:, None]
+        to_gates = torch.cat(weights, dim=1) * doubling
+        with_ones = nn.functional.pad(earlier, (0, 0, 0, 1), value=1)
         state = cell = records.new_zeros(hidden, len(records))
         states = []
-        for record, keep in zip(earlier.unbind(), kept, strict=True):
-            gates = torch.addmm(self.from_input.bias[:, None], weights, torch.cat([state, record]))
-            enter, forget, leave = gates[: 3 * hidden].sigmoid().chunk(3)
-            cell = torch.addcmul(keep * forget * cell, enter, _tanh(gates[3 * hidden :]))
-            state = leave * _tanh(cell)
+        for record, keep in zip(with_ones.unbind(), kept, strict=True):
+            enter, forget, leave, new = (to_gates @ torch.cat([state, record])).sigmoid_().chunk(4)
+            cell = torch.addcmul(keep * forget * cell - enter, enter, new, value=2)
+            state = torch.addcmul(-leave, leave, (cell + cell).sigmoid_(), value=2)
             states.append(state)
         seen = torch.cat([torch.stack(states), earlier], dim=1)
         return (self.head.weight @ seen + self.head.bias[:, None]).permute(2, 0, 1)
@@ -48,8 +51,3 @@ class GatedLstm(Network):
         known = ~target.isnan()
         error: Tensor = (self(records) - target.nan_to_num()).abs()
         return (error * known).sum() / known.sum().clamp(min=1)
-
-
-def _tanh(values: Tensor) -> Tensor:
-    """On a CPU, torch's own tanh takes three times as long."""
-    return (values + values).sigmoid().mul(2).sub_(1)

@@ -12,7 +12,8 @@ from haulwatch.runtime.arrays import Array, Floats, Ints, kernel, loose_kernel
 WIDTH = 8
 """A point has this many axes. As a constant, it lets the compiler work on all of them at once."""
 LEAF = 96
-DEPTH = 64
+PENDING = 256
+"""A search remembers at most this many nodes that it has yet to visit."""
 
 
 class Tree(NamedTuple):
@@ -47,35 +48,73 @@ def build(points: Ints, tags: Ints) -> Ints:
     return splits
 
 
-@loose_kernel
-def nearest(
-    tree: Tree, owners: Owners, queries: Floats, askers: Owners, apart_s: float, squares: Floats
-) -> Ints:
-    """Lower each query's row of `squares`, which stays ascending, by the nearer points of a tree.
+class Search(NamedTuple):
+    queries: Floats
+    askers: Owners
+    apart_s: float
+    """A point is passed over if it is the asker's own, and less than this time from the query."""
+    max_leaves: int
+    """Only this many leaves are read, the nearest first, so that a crowded tree costs no more."""
 
-    Return the row of each such point, or -1 minus the column of a square that was there before.
-    A point is passed over if its track starts at NaN, or if it is the asker's own within `apart_s`.
+
+Found = tuple[Floats, Ints]
+"""Each query has a row of ascending squared distances, and a row with the tags of those points."""
+
+
+def nearest(tree: Tree, owners: Owners, first_track: int, search: Search, found: Found) -> None:
+    """Improve what has been found by the nearer points of a tree.
+
+    Its tracks are numbered from `first_track` there. A track that starts at NaN is passed over.
     """
-    points, tags, splits = tree
-    last = squares.shape[1] - 1
-    found = np.empty(squares.shape, np.int64)
-    nodes, bounds = np.empty((DEPTH, 3), np.int64), np.empty((DEPTH, WIDTH + 1), np.float32)
-    # These are the squared distances to the node's box: one for each axis, and then their sum.
-    gaps = np.empty(WIDTH + 1, np.float32)
+    # In this order, a query finds the leaves that the one before it read still in the cache.
+    order = np.argsort(_own_leaves(tree, search.queries))
+    askers = Owners(search.askers.names[order], search.askers.start_s[order])
+    sorted_found = found[0][order], found[1][order]
+    search = search._replace(queries=search.queries[order], askers=askers)
+    _nearest(tree, owners, first_track, search, sorted_found)
+    found[0][order], found[1][order] = sorted_found
+
+
+@kernel
+def _own_leaves(tree: Tree, queries: Floats) -> Ints:
+    """Return the first row of the leaf that each query falls in."""
+    firsts = np.empty(len(queries), np.int64)
+    for q in range(len(queries)):
+        node, lo, hi = 1, 0, len(tree.points)
+        while hi - lo > LEAF:
+            middle, is_upper = (
+                (lo + hi) // 2,
+                queries[q, tree.splits[node, 0]] >= tree.splits[node, 1],
+            )
+            node, lo, hi = (
+                2 * node + is_upper,
+                middle if is_upper else lo,
+                hi if is_upper else middle,
+            )
+        firsts[q] = lo
+    return firsts
+
+
+@loose_kernel
+def _nearest(tree: Tree, owners: Owners, first_track: int, search: Search, found: Found) -> None:
+    (points, tags, splits), (queries, askers, apart_s, max_leaves) = tree, search
+    squares, last = found[0], found[0].shape[1] - 1
+    # A pending node has a squared distance to its box for each axis, and their sum as its bound.
+    nodes, gaps = np.empty((PENDING, 3), np.int64), np.empty((PENDING, WIDTH), np.float32)
+    bounds = np.empty(PENDING, np.float32)
     flat, in_leaf = points.reshape(-1), np.empty(LEAF, np.float32)
     for q in range(len(queries)):
         query = queries[q]
-        for k in range(last + 1):
-            found[q, k] = -1 - k
         nodes[0, 0], nodes[0, 1], nodes[0, 2] = 1, 0, len(points)
-        bounds[0], top = 0, 1
-        while top:
-            top -= 1
-            if bounds[top, WIDTH] >= squares[q, last]:
-                continue
-            node, lo, hi = nodes[top, 0], nodes[top, 1], nodes[top, 2]
-            for axis in range(WIDTH + 1):
-                gaps[axis] = bounds[top, axis]
+        gaps[0], bounds[0], count = 0, 0, 1
+        for _ in range(max_leaves):
+            best = 0
+            for k in range(1, count):
+                best = k if bounds[k] < bounds[best] else best
+            own, bounds[best] = bounds[best], np.inf
+            if own >= squares[q, last]:
+                break
+            node, lo, hi = nodes[best, 0], nodes[best, 1], nodes[best, 2]
             while hi - lo > LEAF:
                 middle, axis = (lo + hi) // 2, splits[node, 0]
                 beyond = query[axis] - np.float32(splits[node, 1])
@@ -83,13 +122,13 @@ def nearest(
                     far, node, hi = (2 * node + 1, middle, hi), 2 * node, middle
                 else:
                     far, node, lo = (2 * node, lo, middle), 2 * node + 1, middle
-                bound = gaps[WIDTH] - gaps[axis] + beyond * beyond
-                if bound < squares[q, last]:
-                    nodes[top, 0], nodes[top, 1], nodes[top, 2] = far
+                bound = own - gaps[best, axis] + beyond * beyond
+                if bound < squares[q, last] and count < PENDING:
+                    nodes[count, 0], nodes[count, 1], nodes[count, 2] = far
                     for other in range(WIDTH):
-                        bounds[top, other] = gaps[other]
-                    bounds[top, axis], bounds[top, WIDTH] = beyond * beyond, bound
-                    top += 1
+                        gaps[count, other] = gaps[best, other]
+                    gaps[count, axis], bounds[count] = beyond * beyond, bound
+                    count += 1
             leaf = flat[lo * WIDTH : hi * WIDTH]
             for k in range(hi - lo):
                 square = np.float32(0)
@@ -98,21 +137,20 @@ def nearest(
                 in_leaf[k] = square
             for k in range(hi - lo):
                 if in_leaf[k] < squares[q, last]:
-                    row = lo + k
-                    track = tags[row, 0]
-                    lag_s = abs(owners.start_s[track] + tags[row, 1] - askers.start_s[q])
+                    track, at_s = tags[lo + k, 0], tags[lo + k, 1]
+                    lag_s = abs(owners.start_s[track] + at_s - askers.start_s[q])
                     if lag_s >= apart_s * (owners.names[track] == askers.names[q]):
-                        _insert(squares[q], found[q], in_leaf[k], row)
-    return found
+                        _insert(found, q, in_leaf[k], first_track + track, at_s)
 
 
 @kernel
-def _insert(squares: Floats, rows: Ints, square: np.float32, row: int) -> None:
-    k = len(squares) - 1
-    while k and squares[k - 1] > square:
-        squares[k], rows[k] = squares[k - 1], rows[k - 1]
+def _insert(found: Found, q: int, square: np.float32, track: int, at_s: int) -> None:
+    (squares, tags), k = found, found[0].shape[1] - 1
+    while k and squares[q, k - 1] > square:
+        squares[q, k] = squares[q, k - 1]
+        tags[q, k, 0], tags[q, k, 1] = tags[q, k - 1, 0], tags[q, k - 1, 1]
         k -= 1
-    squares[k], rows[k] = square, row
+    squares[q, k], tags[q, k, 0], tags[q, k, 1] = square, track, at_s
 
 
 @kernel

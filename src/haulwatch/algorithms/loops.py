@@ -68,6 +68,18 @@ def loops(points: Floats, offsets: Ints, near_m: Floats, spacing_m: float, least
 
 
 @kernel
+def tips(points: Floats, firsts: Ints, lasts: Ints) -> Ints:
+    """Return the point of each loop that lies farthest from its first."""
+    found = firsts.copy()
+    for loop in range(len(firsts)):
+        farthest_m = 0.0
+        for k in range(firsts[loop], lasts[loop] + 1):
+            if apart_m(points, firsts[loop], k) >= farthest_m:
+                found[loop], farthest_m = k, apart_m(points, firsts[loop], k)
+    return found
+
+
+@kernel
 def nearest_outside_m(points: Floats, bounds: Ints, places: Floats) -> Floats:
     """Return the distance from each place to a route without one of its loops.
 

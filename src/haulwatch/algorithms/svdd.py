@@ -11,7 +11,8 @@ import numpy as np
 
 from haulwatch.runtime.arrays import Floats
 
-CHUNK = 4096
+CHUNK = 512
+"""The kernel of this many points stays in the cache."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,10 @@ class Svdd:
     def distance(self, points: Floats) -> Floats:
         """Return the squared distance from the centre, in squared radii. Above 1 is outside."""
         nearness = np.empty(len(points))
+        points, support, alpha = (x.astype(np.float32) for x in (points, self.support, self.alpha))
         for start in range(0, len(points), CHUNK):
             rows = slice(start, start + CHUNK)
-            nearness[rows] = _rbf(points[rows], self.support, self.gamma) @ self.alpha
+            nearness[rows] = _rbf(points[rows], support, self.gamma) @ alpha
         return (1 - 2 * nearness + self.centre_squared) / self.radius_squared
 
 

@@ -1,6 +1,5 @@
 """All of our networks share this base class, this seeding and this training loop."""
 
-import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import Self
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from haulwatch.runtime.arrays import Array
 
@@ -17,12 +17,19 @@ INFERENCE_VALUES = 2**17
 """One batch of input has this many values, so that its activations stay in the cache."""
 MIN_GAIN = 0.002
 """A smaller fall in the validation loss does not renew the patience."""
+MAX_GRADIENT = 5.0
+RISING_SHARE, FALLING_SHARE = 0.05, 0.5
+"""The learning rate rises during the first of these shares of the steps, and falls in the last."""
+VALIDATION_BATCHES = 16
 
 
 @dataclass(frozen=True)
 class Schedule:
     learning_rate: float
+    """This is the peak. The rate rises to it at first, and falls to nothing by the last step."""
     max_epochs: int
+    max_steps: int
+    """Training ends after this many batches, so that more examples do not make it slower."""
     patience: int
     batch_size: int = 64
     weight_decay: float = 0.0
@@ -63,23 +70,6 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 @contextmanager
-def on_any_gpu(network: nn.Module) -> Iterator[None]:
-    """Move the network to a GPU, if there is one. Use this inside `seeded`.
-
-    Only training uses a GPU, so that a model gives the same scores on every machine.
-    """
-    if not torch.cuda.is_available():
-        yield
-        return
-    deterministic = torch.backends.cudnn.flags(enabled=True, deterministic=True)
-    with torch.random.fork_rng(devices=[torch.cuda.current_device()]), deterministic:
-        torch.cuda.manual_seed(torch.initial_seed())
-        network.cuda()
-        yield
-        network.cpu()
-
-
-@contextmanager
 def _one_thread() -> Iterator[None]:
     """Networks this small gain little from more threads, and crawl when those share a core."""
     threads = torch.get_num_threads()
@@ -93,32 +83,57 @@ def _one_thread() -> Iterator[None]:
 def fit(network: Network, examples: Sequence[Array], schedule: Schedule) -> list[float]:
     """Leave the network at its best epoch, and return each epoch's validation loss.
 
-    An eighth of the examples are kept for validation.
+    An eighth of the examples are kept for validation, but no more than a few batches.
     """
-    device = next(network.parameters()).device
-    tensors = [torch.as_tensor(values, device=device) for values in examples]
-    order = torch.randperm(len(examples[0]))
-    kept = len(order) // 8 + 1
+    tensors, order = list(map(torch.as_tensor, examples)), torch.randperm(len(examples[0]))
+    kept = min(len(order) // 8 + 1, VALIDATION_BATCHES * schedule.batch_size)
     train, held_out = order[kept:], [tensor[order[:kept]] for tensor in tensors]
-    optimiser = torch.optim.Adam(
-        network.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay
-    )
+    batches = math.ceil(len(train) / schedule.batch_size)
+    optimiser = _Adam(network, schedule, min(schedule.max_steps, schedule.max_epochs * batches))
     losses: list[float] = []
-    best, waited = copy.deepcopy(network.state_dict()), 0
-    while len(losses) < schedule.max_epochs and waited < schedule.patience:
+    best, waited = optimiser.weights.clone(), 0
+    while optimiser.steps_left and waited < schedule.patience:
         network.train()
-        for rows in torch.split(train[torch.randperm(len(train))], schedule.batch_size):
-            optimiser.zero_grad()
-            torch.autograd.backward(network.loss(*(tensor[rows] for tensor in tensors)))
-            nn.utils.clip_grad_norm_(network.parameters(), 5.0)
-            optimiser.step()
+        shuffled = torch.split(train[torch.randperm(len(train))], schedule.batch_size)
+        for rows in shuffled[: optimiser.steps_left]:
+            optimiser.step(network.loss(*(tensor.index_select(0, rows) for tensor in tensors)))
         network.eval()
         with torch.no_grad():
             latest = float(network.loss(*held_out))
         lowest = min(losses, default=np.inf)
         waited = 0 if latest < lowest - MIN_GAIN else waited + 1
         if latest < lowest:
-            best = copy.deepcopy(network.state_dict())
+            best = optimiser.weights.clone()
         losses.append(latest)
-    network.load_state_dict(best)
+    optimiser.weights.copy_(best)
     return losses
+
+
+class _Adam:
+    """This runs torch's Adam on all of a network's weights at once, as one vector.
+
+    `torch.optim.Adam` goes through them layer by layer, which takes longer than these small
+    networks take to compute, and it imports torch's compiler, which takes seconds.
+    """
+
+    def __init__(self, network: Network, schedule: Schedule, steps: int) -> None:
+        self._layers, self._schedule = list(network.parameters()), schedule
+        self._steps = self.steps_left = steps
+        self.weights = nn.utils.parameters_to_vector(self._layers).detach()
+        nn.utils.vector_to_parameters(self.weights, self._layers)  # They now share its memory.
+        self._moments = [torch.zeros_like(self.weights)], [torch.zeros_like(self.weights)]
+        self._count = [torch.zeros(())]
+
+    def step(self, loss: Tensor) -> None:
+        gradient = nn.utils.parameters_to_vector(
+            layer.contiguous() for layer in torch.autograd.grad(loss, self._layers)
+        )
+        if (norm := float(gradient.norm())) > MAX_GRADIENT:
+            gradient *= MAX_GRADIENT / norm
+        left, self.steps_left = self.steps_left / self._steps, self.steps_left - 1
+        share = min((1 - self.steps_left / self._steps) / RISING_SHARE, 1, left / FALLING_SHARE)
+        adam(
+            [self.weights], [gradient], *self._moments, [], self._count, fused=True,
+            lr=share * self._schedule.learning_rate, weight_decay=self._schedule.weight_decay,
+            beta1=0.9, beta2=0.99, eps=1e-8, amsgrad=False, maximize=False,
+        )  # fmt: skip

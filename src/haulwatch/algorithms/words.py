@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 from haulwatch.runtime.arrays import Floats, Ints
 
@@ -34,7 +35,9 @@ class Vocabulary:
 
         codes = encode(windows, layers)
         words = min(words, len(np.unique(codes, axis=0)))
-        centres = MiniBatchKMeans(words, n_init=1, random_state=seed).fit(codes).cluster_centers_
+        with threadpool_limits(1):  # More threads would sum in another order.
+            k_means = MiniBatchKMeans(words, n_init=1, random_state=seed).fit(codes)
+        centres = k_means.cluster_centers_
         reach_squared = np.quantile(_nearest(codes, centres)[1], 1 - UNKNOWN_SHARE)
         return cls(layers, centres, float(reach_squared))
 

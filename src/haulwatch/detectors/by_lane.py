@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 
-from haulwatch.detectors.protocol import Detector, Evidence, Prior, Scores, Subject
+from haulwatch.detectors.protocol import Detector, Evidence, Measures, Prior, Scores, Subject
 from haulwatch.detectors.references import DecidedRoutes
 from haulwatch.detectors.routes import LaneFrame, lanes_of, narrowed, route_scores
 from haulwatch.detectors.storage import STORED_AS
 from haulwatch.detectors.stretches import Stretches
+from haulwatch.runtime.arrays import Floats
 from haulwatch.schema.messages import Message
 from haulwatch.tracks.trips import Trips
 
@@ -49,8 +49,8 @@ class ByLane(Detector):
         """Return the frame of each lane and stretch that was learned."""
         raise NotImplementedError
 
-    def measure(self, trusted: Trips) -> pd.DataFrame:
-        """Return a column for each check on lanes, which is NaN for a trip that has no route."""
+    def measure(self, trusted: Trips) -> Measures:
+        """Return the measures of each check on lanes. They are NaN for a trip with no route."""
         raise NotImplementedError
 
     def describe(self, trusted: Trips) -> list[Evidence]:
@@ -64,9 +64,9 @@ class ByLane(Detector):
 
     def knowing_cleared(self, history: Trips) -> Self:
         """Return a copy that accepts the strange routes that were cleared and never confirmed."""
-        trusted, cleared = history.take(history.table["label"].notna().to_numpy()).trusted(), {}
+        trusted, cleared = history.take(~np.isnan(history.column("label"))).trusted(), {}
         for some in (trusted, self.stretches.parts(trusted, self.lane_frames())):
-            values, label = self.measure(some)[self.name].to_numpy(), some.table["label"].to_numpy()
+            values, label = self.measure(some)[self.name], some.column("label")
             for lane, rows in lanes_of(some).items():
                 honest, frauds = (
                     rows[(values[rows] > STRANGE) & (label[rows] == k)] for k in (0, 1)
@@ -83,41 +83,45 @@ class ByLane(Detector):
 
     def score(self, trips: Trips) -> Scores:
         trusted = trips.trusted()
-        checks, parts = self._excused(trusted), self._parts(trusted)
-        worst = parts.table.groupby("whole")["measure"].max()
-        checks[BY_STRETCH] = worst.reindex(checks.index).astype(float)
-        values = checks[self.name].fillna(checks[BY_STRETCH])
-        return replace(route_scores(values.to_numpy(copy=True), trusted), checks=checks)
+        checks = {**self._excused(trusted), BY_STRETCH: np.full(len(trips), np.nan)}
+        parts, measures = self._parts(trusted)
+        np.fmax.at(checks[BY_STRETCH], parts.column("whole"), measures)
+        values = np.where(np.isnan(checks[self.name]), checks[BY_STRETCH], checks[self.name])
+        return replace(route_scores(values, trusted), checks=checks)
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         trusted, found = trips.trusted(), {}
-        measures = self.measure(trusted).dropna(subset=self.name)
-        on_lanes = measures.index.to_numpy()
-        for trip, evidence in zip(on_lanes, self.describe(trusted.take(on_lanes)), strict=True):
-            found[trip] = [replace(evidence, check=check) for check in measures.columns]
-        parts = self._parts(trusted)
-        measured = parts.table.dropna(subset="measure")
-        worst = parts.take(measured.groupby("whole")["measure"].idxmax().to_numpy(int))
-        for trip, evidence in zip(worst.table["whole"], self.describe(worst), strict=True):
+        checks = self.measure(trusted)
+        on_lanes = np.flatnonzero(~np.isnan(checks[self.name]))
+        for trip, evidence in zip(
+            on_lanes.tolist(), self.describe(trusted.take(on_lanes)), strict=True
+        ):
+            found[trip] = [replace(evidence, check=check) for check in checks]
+        parts, measures = self._parts(trusted)
+        rows = np.argsort(-measures, kind="stable")[: np.count_nonzero(~np.isnan(measures))]
+        worst = parts.take(rows[np.unique(parts.column("whole")[rows], return_index=True)[1]])
+        for trip, evidence in zip(worst.column("whole"), self.describe(worst), strict=True):
             found[trip] = [_on_stretch(evidence)]
         return [found.get(trip, []) for trip in range(len(trips))]
 
-    def _parts(self, trusted: Trips) -> Trips:
-        """Return the parts of the trips that have no lane, each with its `measure`."""
+    def _parts(self, trusted: Trips) -> tuple[Trips, Floats]:
+        """Return the parts of the trips that have no lane, and the measure of each."""
         parts = self.stretches.parts(trusted, self.lane_frames())
-        measures = self._excused(parts)[self.name].to_numpy()
-        weight = (self.stretches.added_share(parts.table) / FULL_ADDED_SHARE).clip(0, 1)
-        return parts.with_table(measure=np.minimum(measures, measures**weight))
+        measures = self._excused(parts)[self.name] if len(parts) else np.empty(0)
+        weight = (self.stretches.added_share(parts) / FULL_ADDED_SHARE).clip(0, 1)
+        return parts, np.minimum(measures, measures**weight)
 
-    def _excused(self, trusted: Trips) -> pd.DataFrame:
+    def _excused(self, trusted: Trips) -> Measures:
         """Measure the trips, but call a route usual if an analyst has cleared it."""
         measures = self.measure(trusted)
-        rows = np.flatnonzero(measures[self.name] > STRANGE) if self.cleared else np.empty(0, int)
+        if not self.cleared:
+            return measures
+        rows = np.flatnonzero(measures[self.name] > STRANGE)
         strange = trusted.take(rows)
         for lane, own in lanes_of(strange).items():
             if lane in self.cleared:
                 held = self.cleared[lane].hold(narrowed(strange).take(own), not self.is_calibrating)
-                measures.loc[rows[own[held]].tolist(), self.name] = 1
+                measures[self.name][rows[own[held]]] = 1
         return measures
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from haulwatch.algorithms import loops
 from haulwatch.detectors.halts import Halts
 from haulwatch.detectors.passages import SPACING_M, Passages
-from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Floats, Ints
 
 SAME_PLACE_M = 250
@@ -46,10 +45,7 @@ class Excursions:
     @property
     def tip(self) -> Ints:
         """Return the point of each that lies farthest from where it began."""
-        sizes, points = self.last + 1 - self.first, self.passages.points
-        rows, owner = arrays.ranges(self.first, sizes), np.repeat(np.arange(len(self)), sizes)
-        out_m = np.linalg.norm(points[rows] - points[self.first[owner]], axis=1)
-        return np.asarray(rows[np.lexsort((out_m, owner))][np.cumsum(sizes) - 1])
+        return loops.tips(self.passages.points, self.first, self.last)
 
     @property
     def from_ends_m(self) -> Floats:

@@ -65,7 +65,7 @@ class Halts:
     @property
     def serve_waybills(self) -> Bools:
         """Return the halts at which another waybill of the same truck began or ended."""
-        calls = self.trusted.table.reindex(columns=["waybill_calls"]).to_numpy()[self.trip, 0]
+        calls = self.trusted.column("waybill_calls")[self.trip]
         (came_s, left_s), serves = self.times_s, np.zeros(len(calls), bool)
         for k in np.flatnonzero(pd.notna(calls)):
             calls_s = np.array(calls[k].split(), float)

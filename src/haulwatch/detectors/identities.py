@@ -1,5 +1,7 @@
 """These are the columns by which the detectors' indexes know a trip."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -15,12 +17,13 @@ IDENTITY = (
 )
 
 
-def identities(trips: Trips) -> pd.DataFrame:
-    """Return the `IDENTITY` of each trip, in rows that are numbered from 0."""
-    table = trips.table.filter(["trip_id", "vehicle_id", "version"]).reset_index(drop=True)
-    return table.assign(owner=vehicle_hashes(trips), version=table.get("version", 0))
+def identities(trips: Trips) -> dict[str, Any]:
+    """Return the columns of the `IDENTITY` of each trip."""
+    texts = {name: trips.table[name].array for name in ("trip_id", "vehicle_id")}
+    version = trips.column("version") if "version" in trips.table else np.zeros(len(trips), int)
+    return texts | {"owner": vehicle_hashes(trips), "version": version}
 
 
 def vehicle_hashes(trips: Trips) -> Ints:
     """Return a number for the vehicle of each trip."""
-    return pd.util.hash_array(trips.table["vehicle_id"].to_numpy(object)).view(np.int64)
+    return pd.util.hash_array(trips.column("vehicle_id"), categorize=False).view(np.int64)

@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from haulwatch.detectors import storage
 from haulwatch.detectors.by_lane import ByLane
-from haulwatch.detectors.protocol import CannotLearnError, Evidence
+from haulwatch.detectors.protocol import CannotLearnError, Evidence, Measures
 from haulwatch.detectors.references import ReferenceTrips
 from haulwatch.detectors.routes import LaneFrame, Routes, lanes_of, narrowed
 from haulwatch.detectors.stretches import MIN_PASSES, Stretches
@@ -91,13 +90,13 @@ class LaneDetector(ByLane, Generic[_Lane]):
     def lane_frames(self) -> dict[int, LaneFrame]:
         return {number: lane.frame for number, lane in self.lanes.items()}
 
-    def measure(self, trusted: Trips) -> pd.DataFrame:
+    def measure(self, trusted: Trips) -> Measures:
         values, narrow = np.full(len(trusted), np.nan), narrowed(trusted)
         for lane, rows in lanes_of(trusted).items():
             if lane in self.lanes:
                 for some in np.array_split(rows, len(rows) // self.trips_at_once + 1):
                     values[some] = self.lanes[lane].score(narrow.take(some), self.params)
-        return pd.DataFrame({self.name: np.where(np.isinf(values), np.nan, values)})
+        return {self.name: np.where(np.isinf(values), np.nan, values)}
 
     def describe(self, trusted: Trips) -> list[Evidence]:
         each = zip(trusted.table["lane"], trusted.each(), strict=True)

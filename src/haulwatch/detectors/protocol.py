@@ -1,12 +1,13 @@
 """This module says what a detector is. It only scores: `scoring/` sets thresholds and verdicts."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pydantic import PositiveFloat
 
 from haulwatch.detectors import storage
@@ -20,6 +21,8 @@ from haulwatch.tracks.trips import Trips
 Subject = Literal["track", "route", "origin", "waybill"]
 """A detector looks at how the truck moved, where it went, where the record came from, or the
 waybill. Findings on one subject that overlap in time are merged into one."""
+Measures = Mapping[str, Floats]
+"""For the name of each check, this has a measure of each trip."""
 MAX_STRETCHES = 5
 """One check gives at most this many findings on one trip."""
 
@@ -76,22 +79,21 @@ class Scores:
     """Each trip has a value above 0, and higher is stranger. A NaN is an abstention."""
     remarks: Array
     """For each trip, a message that says why it abstained or what it could not check, or None."""
-    seen: pd.DataFrame | None = None
-    """What the checks measured, for `Detector.records`. Each column's name begins with `seen_`."""
+    seen: Mapping[str, ArrayLike] = field(default_factory=dict)
+    """What the checks measured, for `Detector.records`. Each name begins with `seen_`."""
     doubts: Array | None = None
     """For each trip, the id of a message that says why it cannot be called clear, or ""."""
     excess: Floats | None = None
     """For each trip, the amount that was billed too much if it is flagged, where that is known."""
     excused: Array | None = None
     """For each trip, the id of a reason that a known fault of its tracker excused, or ""."""
-    checks: pd.DataFrame | None = None
-    """A detector with several `priors` has a column of measures for each, with 0 for nothing."""
+    checks: Measures | None = None
+    """A detector with several `priors` has the measures for each, with 0 for nothing."""
 
-    def measures(self, detector: str) -> pd.DataFrame:
-        """Return a column for each check. Any other detector is one check, of its own name."""
-        if self.checks is None:
-            return pd.DataFrame({detector: self.values})
-        return self.checks.reset_index(drop=True).where(pd.Series(self.values).notna(), axis=0)
+    def measures(self, detector: str) -> Measures:
+        """Return the measures of each check. Any other detector is one check, of its own name."""
+        abstains, checks = np.isnan(self.values), self.checks or {detector: self.values}
+        return {check: np.where(abstains, np.nan, own) for check, own in checks.items()}
 
     @classmethod
     def of(cls, values: Floats, why_not: str | Array) -> Self:
@@ -101,6 +103,11 @@ class Scores:
             remark = Message("remark.abstained", why=Message(why))
             remarks[np.isnan(values) & (why_not == why)] = remark
         return cls(values, remarks)
+
+
+def highest(measures: Measures, trips: int) -> Floats:
+    """Return the highest measure of each trip, or NaN if it has none."""
+    return np.asarray(np.fmax.reduce([np.full(trips, np.nan), *measures.values()]))
 
 
 @dataclass(frozen=True)
@@ -189,6 +196,8 @@ class Detector(Protocol):
     """The reasons with these ids can be habits of a vehicle."""
     index_type: ClassVar[type[Index] | None] = None
     """A detector that compares trips with each other names the type of its index here."""
+    files: ClassVar[tuple[str, ...]] = storage.FILES
+    """These are the names of the files that its folder in a model may hold."""
 
     @classmethod
     def fit(cls, history: Trips, params: Any, seed: int) -> Self:

@@ -46,5 +46,13 @@ SUMMARIES = {
 FILTER = DtwLof.name
 """This one trains first. The trips that it flags deviate, and the others do not learn from them."""
 
+_FIRST, _LAST = (
+    (BilstmSvdd.name, SdaeSparse.name, GridRnn.name),
+    (MutationLstm.name, Copies.name, Texture.name),
+)
+TRAINING_ORDER = (*_FIRST, *(n for n in DETECTORS if n not in (FILTER, *_FIRST, *_LAST)), *_LAST)
+"""Processes take the others from both ends, so the slow ones stand there and they finish together.
+Those that need scikit-learn come first, so that only one process imports it."""
+
 ON_THE_ROAD = (Motion.name, SideTrips.name, Detours.name)
 """These can judge a part of a haul, and are quick, so they watch the trucks that still drive."""

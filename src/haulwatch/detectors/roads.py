@@ -30,7 +30,7 @@ _GROUP_STRIDE = np.int64(0x1E3779B97F4A7C15)
 
 def cells_of(points: Floats, groups: Ints | int = 0) -> Ints:
     """Return a key for the cell of each point. Points of different groups share no cell."""
-    x, y, z = (points // CELL_M).astype(np.int64).T
+    x, y, z = np.floor(points / CELL_M).astype(np.int64).T
     return np.asarray((x << 40) + (y << 20) + z + np.multiply(groups, _GROUP_STRIDE))
 
 

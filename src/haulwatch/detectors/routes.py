@@ -93,11 +93,13 @@ class LaneFrame:
 
 def narrowed(trips: Trips) -> Trips:
     """Keep only the columns of the table that routes need, so that it is quick to split by lane."""
-    return replace(trips, table=trips.table[_NEEDED].copy())
+    narrow = replace(trips, table=trips.table[_NEEDED].copy())
+    ends_of(narrow)  # The trips that are taken from it then inherit these columns as arrays.
+    return narrow
 
 
 def ends_of(trips: Trips) -> Floats:
-    return np.array([trips.table[name].to_numpy() for name in ENDS])
+    return np.array([trips.column(name) for name in ENDS])
 
 
 def route_scores(values: Floats, trusted: Trips) -> Scores:
@@ -108,13 +110,15 @@ def route_scores(values: Floats, trusted: Trips) -> Scores:
 
 def lanes_of(trusted: Trips) -> dict[int, Ints]:
     """Return the positions of the trips of each lane that have a route to judge."""
-    lanes = arrays.groups(np.where(_why_no_route(trusted) == "", trusted.table["lane"], NO_LANE))
+    if (trusted.column("lane") == NO_LANE).all():
+        return {}
+    lanes = arrays.groups(np.where(_why_no_route(trusted) == "", trusted.column("lane"), NO_LANE))
     return {lane: rows for lane, rows in lanes.items() if lane != NO_LANE}
 
 
 def _why_no_route(trusted: Trips) -> Array:
     """Return the id of the message that says why each trip has no single route, if any."""
-    distance_km, unobserved_km = trusted.table[["distance_km", "unobserved_km"]].to_numpy().T
+    distance_km, unobserved_km = trusted.column("distance_km"), trusted.column("unobserved_km")
     observed = (distance_km > 0) & (unobserved_km <= (1 - MIN_OBSERVED_SHARE) * distance_km)
     causes = {
         "abstained.route_unobserved": ~observed,

@@ -17,8 +17,8 @@ from haulwatch.detectors.passages import SPACING_M, Passages
 from haulwatch.detectors.roads import cells_of, shows_the_road
 from haulwatch.detectors.routes import LaneFrame
 from haulwatch.runtime import arrays
-from haulwatch.runtime.arrays import Bools, Floats, Ints
-from haulwatch.schema.trips import ENDS, TripTable
+from haulwatch.runtime.arrays import Array, Bools, Floats, Ints
+from haulwatch.schema.trips import ENDS
 from haulwatch.tracks.clock import from_seconds
 from haulwatch.tracks.geodesy import distance_m
 from haulwatch.tracks.picking import picked
@@ -36,6 +36,10 @@ MAX_SKIPPED = 2
 MAX_STRETCHES = 400
 """Only this many of the busiest stretches are learned, which bounds the time of training."""
 _CARRIED = ["trip_id", "vehicle_id", "label", "normal"]
+_SPAN = np.dtype(
+    [(name, int) for name in ("trip", "first", "last", "lane", "is_reversed", "points")]
+)
+"""A span is a part of a trip, from its `first` to its `last` fix. It is so many `points` long."""
 
 
 @dataclass(frozen=True)
@@ -54,16 +58,18 @@ class Stretches:
         passages = Passages.of(trusted)
         draft = cls(_gates(passages))
         spans = draft._spans(passages)
-        passes = spans.groupby("key")["km"].agg(["size", "median"])
-        needed = spans["key"][trusted.table["lane"].to_numpy()[spans["trip"]] == NO_LANE]
+        km = pd.Series(spans["points"] * SPACING_M / 1000)
+        passes = km.groupby(spans["lane"]).agg(["size", "median"])
+        needed = spans["lane"][trusted.column("lane")[spans["trip"]] == NO_LANE]
         passes = passes[(passes["size"] >= MIN_PASSES) & passes.index.isin(needed)]
         passes = passes.nlargest(MAX_STRETCHES, "size").sort_index()
         return cls(draft.gates, passes.index.to_numpy(np.int64), passes["median"].to_numpy(float))
 
-    def added_share(self, parts: TripTable) -> Floats:
+    def added_share(self, parts: Trips) -> Floats:
         """Return by what share each part is longer than usual, or infinity if it is on a lane."""
-        stretch = np.maximum(parts["lane"].to_numpy() - FIRST_STRETCH, -1)
-        return np.asarray(parts["distance_km"] / np.append(self.usual_km, 0)[stretch] - 1)
+        stretch = np.maximum(parts.column("lane") - FIRST_STRETCH, -1)
+        longer = parts.column("distance_km") / np.append(self.usual_km, 1)[stretch]
+        return np.where(stretch >= 0, longer - 1, np.inf)
 
     def passes(self, trusted: Trips) -> Trips:
         """Return every pass over a stretch as a trip of its own, although they overlap."""
@@ -76,24 +82,25 @@ class Stretches:
         Each part leads in the direction of its lane. Its `whole` is the position of its trip.
         """
         against = _against_lanes(trusted, frames)
-        is_left = _may_cross_two_gates(trusted) & ~np.isin(np.arange(len(trusted)), against["trip"])
-        rows = np.flatnonzero(is_left & (len(self.keys) > 0))
-        some = trusted.take(rows)
+        is_left = _may_cross_two_gates(trusted) & (len(self.keys) > 0)
+        is_left[against["trip"]] = False
+        some = trusted.take(is_left)
         spans = self._known_spans(some)
-        spans = _without_overlaps(spans[spans["lane"].isin(list(frames))])
-        shift = (trusted.offsets[rows] - some.offsets[:-1])[spans["trip"]]
-        spans = spans.assign(
-            trip=rows[spans["trip"]], first=spans["first"] + shift, last=spans["last"] + shift
-        )
-        return _parts(trusted, pd.concat([against, spans]))
+        spans = _without_overlaps(spans[np.isin(spans["lane"], list(frames))])
+        shift = (trusted.offsets[:-1][is_left] - some.offsets[:-1])[spans["trip"]]
+        spans["first"] += shift
+        spans["last"] += shift
+        spans["trip"] = np.flatnonzero(is_left)[spans["trip"]]
+        return _parts(trusted, np.concatenate([against, spans]))
 
-    def _known_spans(self, trusted: Trips) -> pd.DataFrame:
+    def _known_spans(self, trusted: Trips) -> Array:
         spans = self._spans(Passages.of(trusted))
-        spans = spans[spans["key"].isin(self.keys)]
-        return spans.assign(lane=FIRST_STRETCH + np.searchsorted(self.keys, spans["key"]))
+        spans = spans[np.isin(spans["lane"], self.keys)]
+        spans["lane"] = FIRST_STRETCH + np.searchsorted(self.keys, spans["lane"])
+        return spans
 
-    def _spans(self, passages: Passages) -> pd.DataFrame:
-        """Return the first and last fix of each drive between two gates within one passage."""
+    def _spans(self, passages: Passages) -> Array:
+        """Return each drive between two gates within one passage. Its `lane` is their key."""
         apart_m, gate = KDTree(self.gates).query(
             passages.points, distance_upper_bound=GATE_RADIUS_M
         )
@@ -106,20 +113,18 @@ class Stretches:
         is_drive = (passages.owner[one] == passages.owner[other]) & (gate[one] != gate[other])
         one, other = one[is_drive], other[is_drive]
         low, high = np.sort([gate[one], gate[other]], axis=0)
-        spans = {
-            "trip": passages.trip[passages.owner[one]],
-            "first": passages.fix[one],
-            "last": passages.fix[other],
-            "km": (other - one) * SPACING_M / 1000,
-            "is_reversed": gate[one] > gate[other],
-            "key": low * len(self.gates) + high,
-        }
-        return pd.DataFrame(spans)
+        trip, key = passages.trip[passages.owner[one]], low * len(self.gates) + high
+        first, last = passages.fix[one], passages.fix[other]
+        return _as_spans(trip, first, last, key, gate[one] > gate[other], other - one)
+
+
+def _as_spans(*columns: Array) -> Array:
+    return np.asarray(np.rec.fromarrays(columns, _SPAN), _SPAN)
 
 
 def _may_cross_two_gates(trusted: Trips) -> Bools:
-    table = trusted.table
-    return np.asarray((table["lane"] == NO_LANE) & (table["distance_km"] * 1000 > GATE_SPACING_M))
+    is_long = trusted.column("distance_km") * 1000 > GATE_SPACING_M
+    return np.asarray((trusted.column("lane") == NO_LANE) & is_long)
 
 
 def _gates(passages: Passages) -> Floats:
@@ -137,9 +142,12 @@ def _gates(passages: Passages) -> Floats:
     return np.asarray(tree.data[gates])
 
 
-def _against_lanes(trusted: Trips, frames: Mapping[int, LaneFrame]) -> pd.DataFrame:
+def _against_lanes(trusted: Trips, frames: Mapping[int, LaneFrame]) -> Array:
     """Return a span for each trip without a lane that leads from a lane's end to its start."""
     numbers = np.array([lane for lane in frames if lane < FIRST_STRETCH], int)
+    rows = np.flatnonzero(trusted.column("lane") == NO_LANE)
+    if not len(numbers) or not len(rows):
+        return np.empty(0, _SPAN)
     ends, params = np.reshape([frames[lane].ends for lane in numbers], (-1, 4)), LaneParams()
     reach_m = (params.radius_share * distance_m(*ends.T)).clip(
         params.min_radius_m, params.max_radius_m
@@ -149,31 +157,28 @@ def _against_lanes(trusted: Trips, frames: Mapping[int, LaneFrame]) -> pd.DataFr
         reach_m=reach_m.tolist(),
         min_span_m=params.min_radius_m,
     )
-    rows = np.flatnonzero(trusted.table["lane"] == NO_LANE)
-    found = backwards.assign(trusted.table.iloc[rows])
+    found = backwards.assign(trusted.table)[rows]
     rows, lanes = rows[found != NO_LANE], numbers[found[found != NO_LANE]]
     first, last = trusted.offsets[rows], trusted.offsets[rows + 1] - 1
-    return pd.DataFrame(
-        {"trip": rows, "first": first, "last": last, "is_reversed": True, "lane": lanes}
-    )
+    return _as_spans(rows, first, last, lanes, np.ones_like(rows), np.zeros_like(rows))
 
 
-def _without_overlaps(spans: pd.DataFrame) -> pd.DataFrame:
+def _without_overlaps(spans: Array) -> Array:
     """Go from gate to gate, each time by the stretch that ends soonest."""
-    spans, kept, reached = spans.sort_values(["last", "first"], ascending=[True, False]), [], 0
-    for position, (first, last) in enumerate(spans[["first", "last"]].to_numpy().tolist()):
+    spans, kept, reached = spans[np.lexsort((-spans["first"], spans["last"]))], [], 0
+    for position, (first, last) in enumerate(spans[["first", "last"]].tolist()):
         if first >= reached:
             kept.append(position)
             reached = last
-    return spans.iloc[kept]
+    return np.asarray(spans[kept])
 
 
-def _parts(trusted: Trips, spans: pd.DataFrame) -> Trips:
+def _parts(trusted: Trips, spans: Array) -> Trips:
     """Make a trip of each span. The fixes of a reversed one run backwards, even in time."""
-    first, last, whole = spans[["first", "last", "trip"]].to_numpy(int).T
+    first, last, whole = spans["first"], spans["last"], spans["trip"]
     offsets = arrays.offsets_from_sizes(last + 1 - first)
     owner, rows = arrays.run_numbers(offsets), arrays.ranges(first, last + 1 - first)
-    is_reversed = spans["is_reversed"].to_numpy(bool)[owner]
+    is_reversed = spans["is_reversed"].astype(bool)[owner]
     rows = np.where(is_reversed, (first + last)[owner] - rows, rows)
     # A step belongs to the fix at which it ends, which is the other one on the way back.
     steps, is_step = np.minimum(rows + is_reversed, last[owner]), ~arrays.run_starts(owner)
@@ -181,16 +186,17 @@ def _parts(trusted: Trips, spans: pd.DataFrame) -> Trips:
     ends = [
         trusted[axis][rows[at]] for at in (offsets[:-1], offsets[1:] - 1) for axis in ("lat", "lon")
     ]
-    table = trusted.table.filter(_CARRIED).take(whole).reset_index(drop=True)
-    table = table.assign(
+    carried = {name: trusted.column(name)[whole] for name in _CARRIED if name in trusted.table}
+    own = {
         **dict(zip(ENDS, ends, strict=True)),
-        whole=whole,
-        lane=spans["lane"].to_numpy(int),
-        start=from_seconds(trusted["time_s"][first]),
-        end=from_seconds(trusted["time_s"][last]),
-        distance_km=arrays.run_sums(step_m, offsets) / 1000,
-        unobserved_km=arrays.run_sums(step_m * unobserved, offsets) / 1000,
-    )
+        "whole": whole,
+        "lane": spans["lane"],
+        "start": from_seconds(trusted["time_s"][first]),
+        "end": from_seconds(trusted["time_s"][last]),
+        "distance_km": arrays.run_sums(step_m, offsets) / 1000,
+        "unobserved_km": arrays.run_sums(step_m * unobserved, offsets) / 1000,
+    }
+    table = pd.DataFrame(carried | own)
     heading_deg = (trusted["heading_deg"][rows] + 180 * is_reversed) % 360
     parts = Trips(table, picked(trusted.fixes, rows), offsets)
     return parts.with_fixes(step_m=step_m, unobserved=unobserved, heading_deg=heading_deg)

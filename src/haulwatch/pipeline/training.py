@@ -15,7 +15,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from haulwatch.detectors.protocol import CannotLearnError, Detector
-from haulwatch.detectors.registry import DETECTORS, FILTER
+from haulwatch.detectors.registry import DETECTORS, FILTER, TRAINING_ORDER
 from haulwatch.model import Manifest, Model, Preprocessor
 from haulwatch.params import IN_MODEL, Params
 from haulwatch.pipeline import sampling, workers
@@ -61,11 +61,11 @@ class _Training(BaseModel):
 def learn(store: TripStore, labels: LabelTable | None, folders: Folders, params: Params) -> Model:
     """Run all steps of training."""
     train = partial(train_detector, store=store, labels=labels, folders=folders, params=params)
-    with workers.trainers(int(store.table["fixes"].sum())) as map_in_processes:
+    with workers.trainers(int(store.table["fixes"].sum())) as share_out:
         log.info("Finding lanes and deviating trips")
-        list(map_in_processes(filter_deviations, [store], [labels], [folders], [params]))
+        filter_deviations(store, labels, folders, params)
         log.info("Training detectors")
-        list(map_in_processes(train, [name for name in DETECTORS if name != FILTER]))
+        share_out(train, TRAINING_ORDER)
     assemble(folders, params)
     return Model.read(folders.model)
 
@@ -194,7 +194,9 @@ def _train(
         parts = [detector.score(piece) for piece in pieces]
         scores[scored] = np.concatenate([part.values for part in parts])
         table = history.table[scored].set_index("trip_id")
-        measures = pd.concat(part.measures(name) for part in parts).set_axis(table.index)
+        measures = pd.concat(pd.DataFrame(part.measures(name)) for part in parts).set_axis(
+            table.index
+        )
         training = _Training(
             measures={check: measures[check].dropna().to_dict() for check in measures.columns},
         )

@@ -14,6 +14,8 @@ Array = NDArray[Any]
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
+Columns = dict[str, Array]
+"""A small table is held as its columns where a frame would cost more than the work on it."""
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -27,6 +29,10 @@ def loose_kernel(function: _Function) -> _Function:
     """Compile as `kernel` does, but allow sums to be reordered. Infinity and NaN still work."""
     compile_ = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
     return cast(_Function, compile_(function))
+
+
+def take(columns: Columns, rows: Ints | Bools) -> Columns:
+    return {name: values[rows] for name, values in columns.items()}
 
 
 def offsets_from_sizes(sizes: Array) -> Ints:

@@ -1,6 +1,7 @@
 """How a table is declared: each column once, with its type, its unit and its meaning."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import pandas as pd
@@ -64,6 +65,10 @@ class Schema:
         return tuple(self.columns[self.names.index(name)] for name in names)
 
     def empty(self) -> pd.DataFrame:
+        return self._empty.copy()
+
+    @cached_property
+    def _empty(self) -> pd.DataFrame:
         return pd.DataFrame(columns=self.names).astype(self.dtypes)
 
     def complete(self, frame: pd.DataFrame) -> pd.DataFrame:

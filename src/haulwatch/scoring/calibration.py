@@ -5,7 +5,7 @@ A trip is as suspicious as its highest margin. A check that is right therefore n
 and adding a check that is only noise raises the limit of no other.
 """
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
-from haulwatch.detectors.protocol import Prior
+from haulwatch.detectors.protocol import Measures, Prior
 from haulwatch.detectors.registry import DETECTORS
 from haulwatch.runtime.arrays import Floats
 from haulwatch.scoring import decided_limits
@@ -81,21 +81,23 @@ class Calibration(BaseModel):
     def of_history(self, measures: Mapping[str, pd.DataFrame], trips: pd.DataFrame) -> pd.DataFrame:
         """Return the margins of the history's trips, in a column for each detector and check."""
         km, vehicles = trips["km"].to_numpy(float), trips["vehicle_id"].to_numpy()
-        margins: dict[tuple[str, Hashable], pd.Series] = {}
+        margins: dict[tuple[str, str], Floats] = {}
         for name, checks in self.checks.items():
             own = measures[name].reindex(trips.index, columns=list(checks))
-            margins |= {(name, c): m for c, m in self.margins(name, own, km, vehicles).items()}
+            own_measures = {check: own[check].to_numpy(float) for check in checks}
+            margins |= {
+                (name, c): m for c, m in self.margins(name, own_measures, km, vehicles).items()
+            }
         return pd.DataFrame(margins, trips.index)
 
     def margins(
-        self, name: str, measures: pd.DataFrame, km: Floats, vehicles: ArrayLike = ""
-    ) -> pd.DataFrame:
-        """Return a column of margins for each check of a detector."""
-        margins = {
-            check: self.margin(name, check, measures[check].to_numpy(float), km, vehicles)
+        self, name: str, measures: Measures, km: Floats, vehicles: ArrayLike = ""
+    ) -> Measures:
+        """Return the margins of each check of a detector."""
+        return {
+            check: self.margin(name, check, measures[check], km, vehicles)
             for check in self.checks[name]
         }
-        return pd.DataFrame(margins, measures.index)
 
     def margin(
         self, name: str, check: str, measures: Floats, km: Floats, vehicles: ArrayLike = ""

@@ -13,6 +13,7 @@ import pandas as pd
 
 from haulwatch.detectors.protocol import Habit
 from haulwatch.detectors.registry import DETECTORS
+from haulwatch.runtime.arrays import Floats
 from haulwatch.schema.findings import FINDINGS, FindingTable
 from haulwatch.schema.messages import MESSAGES, VALUES, Message
 from haulwatch.schema.trips import ScoredTripTable
@@ -27,6 +28,8 @@ HABITS = {
 """For the id of each reason that can be a habit, this has the detector and the habit."""
 NEARLY_SUSPICIOUS = 0.49
 """A trip whose only finding went into the case of its vehicle has this score."""
+USUAL_STAKE_KM = 50
+"""A flagged stretch of this length raises a case's priority as much as the usual amount does."""
 
 
 @dataclass(frozen=True)
@@ -67,30 +70,29 @@ def as_cases(
     """Join the habits of each vehicle, and add the columns `case` and `priority` to the trips."""
     trips = trips.reset_index(drop=True).assign(case=pd.array([None] * len(trips), "str"))
     cases = _cases(findings, trips, params)
-    # A model excuses the faults that it knows of a tracker, but they are still part of a case.
-    marks = pd.concat(
-        [_excused(trips), *(case.marks for case in cases.values())], ignore_index=True
-    )
-    cases |= _cases(marks, trips, params)
+    if "excused" in trips and (is_excused := trips["excused"].isin(HABITS)).any():
+        # A model excuses the faults that it knows of a tracker, but they are still part of a case.
+        marks = [_excused(trips[is_excused]), *(case.marks for case in cases.values())]
+        cases |= _cases(pd.concat(marks, ignore_index=True), trips, params)
     if cases:
         trips, findings = _joined(trips, findings, list(cases.values()))
     return trips.assign(priority=_priority(trips)), findings
 
 
 def _excused(trips: ScoredTripTable) -> FindingTable:
-    """Return a finding without an id for each trip on which a known fault was excused."""
-    excused = trips[trips.get("excused", pd.Series("", trips.index)).isin(HABITS)]
+    """Return a finding without an id for each of some trips on which a known fault was excused."""
     names = {"excused": "message_id", "origin_lat": "lat", "origin_lon": "lon"}
-    return excused.rename(columns=names).reindex(columns=FINDINGS.names).astype(FINDINGS.dtypes)
+    return trips.rename(columns=names).reindex(columns=FINDINGS.names).astype(FINDINGS.dtypes)
 
 
 def _cases(
     marks: FindingTable, trips: ScoredTripTable, params: VerdictParams
 ) -> dict[Hashable, _Case]:
     """Return the habits among some findings, by their vehicles and by what recurs."""
-    marks = marks[marks["message_id"].isin(HABITS)].sort_values(["start", "trip_id"])
-    if len(marks) < params.habit_trips:
+    may_recur = marks["message_id"].isin(HABITS)
+    if may_recur.sum() < params.habit_trips:
         return {}
+    marks = marks[may_recur].sort_values(["start", "trip_id"])
     by_id, cases = trips.set_index("trip_id"), dict[Hashable, _Case]()
     own = marks["vehicle_id"]
     other = marks["related_trip"].map(by_id["vehicle_id"]).fillna(own).astype("str")
@@ -136,17 +138,22 @@ def _noted(note: str, case: str) -> str:
     return MESSAGES.dump_json(messages).decode()
 
 
-def _priority(trips: ScoredTripTable) -> pd.Series:
+def _priority(trips: ScoredTripTable) -> Floats:
     """Raise the score of a suspicious trip by the length and by the money that are at stake.
 
-    Each counts as a share from 0 to 1, which is a half for 50 km and for the usual amount. The case
-    of a vehicle has the length and the money of all its trips.
+    Each counts as a share from 0 to 1, which is a half for a usual stake. The case of a vehicle has
+    the length and the money of all its trips.
     """
-    stakes = trips.reindex(columns=["flagged_km", "waybill_amount", "excess"]).astype(float)
-    usual = stakes["waybill_amount"].median()
-    stakes["money"] = stakes["excess"].fillna(stakes["waybill_amount"]).fillna(usual) / usual
-    stakes["length"] = stakes["flagged_km"] / 50
-    totals = stakes[["length", "money"]].groupby(trips["case"].fillna(trips["trip_id"]))
-    shares = 1 - 1 / (1 + totals.transform("sum").clip(lower=0))
-    is_suspicious = trips["verdict"] == "suspicious"
-    return trips["score"].mask(is_suspicious, trips["score"] * (1 + shares.sum(axis=1))).round(5)
+    km, amount, excess = (
+        trips[name].to_numpy(float) if name in trips else np.full(len(trips), np.nan)
+        for name in ("flagged_km", "waybill_amount", "excess")
+    )
+    usual = np.median(amount[amount > 0]) if (amount > 0).any() else np.nan
+    money = np.where(np.isnan(excess), np.where(np.isnan(amount), usual, amount), excess) / usual
+    case = pd.factorize(trips["case"].fillna(trips["trip_id"]))[0]
+    totals = [np.bincount(case, np.nan_to_num(own))[case] for own in (km / USUAL_STAKE_KM, money)]
+    shares = 1 - 1 / (1 + np.maximum(totals, 0))
+    is_suspicious = trips["verdict"].to_numpy() == "suspicious"
+    return np.asarray(
+        np.round(trips["score"].to_numpy() * (1 + is_suspicious * shares.sum(axis=0)), 5)
+    )

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from haulwatch.detectors.context import Context
-from haulwatch.detectors.protocol import Detector, Scores
+from haulwatch.detectors.protocol import Detector, Evidence, Measures, Scores, highest
 from haulwatch.detectors.registry import DETECTORS
+from haulwatch.runtime.arrays import Bools
 from haulwatch.schema.findings import FindingTable
 from haulwatch.schema.messages import Message
 from haulwatch.schema.trips import ScoredTripTable
@@ -44,36 +45,28 @@ class Ensemble:
 
     def judge(self, trips: Trips) -> tuple[ScoredTripTable, FindingTable]:
         """Return the table of the trips with their verdicts, and their findings."""
-        table = trips.table
         scores = {name: self._scores(name, trips) for name in self.detectors}
         checks, in_doubt = self._margins(trips, scores)
-        margins = _by_detector({name: own.max(axis=1) for name, own in checks.items()}, table)
-        margin = margins.max(axis=1)
+        margins = {name: highest(own, len(trips)) for name, own in checks.items()}
+        margin = highest(margins, len(trips))
         doubts = [own.doubts for own in scores.values() if own.doubts is not None]
-        causes = why_unverifiable(table, doubts, in_doubt, margin.isna(), self.params)
+        causes = why_unverifiable(trips, doubts, in_doubt, np.isnan(margin), self.params)
         found = findings.merged(self._findings(trips, checks))
         retrain = Scores.of(np.full(len(trips), np.nan), "abstained.outdated")
         scores |= dict.fromkeys(self.outdated, retrain)
 
-        raw = _by_detector({name: own.values for name, own in scores.items()}, table)
-        parts = pd.DataFrame(score_of(margins.to_numpy()), raw.index, raw.columns)
-        seen = [own.seen for own in scores.values() if own.seen is not None]
+        columns = _columns_of_detectors(scores, margins, len(trips)) | {
+            "is_observed": ~np.isin(causes, POOR_TRACKS),
+            "verdict": np.select(
+                [margin >= 0, causes != ""], ["suspicious", "unverifiable"], "clear"
+            ),
+            "score": score_of(margin),
+            "flagged_km": findings.flagged_km(found, trips.column("trip_id")),
+            "note": pd.array(notes(causes, {n: own.remarks for n, own in scores.items()}), "str"),
+        }
         # The packed halts are large, and nothing needs them after scoring.
-        table = table.drop(columns="waybill_halts", errors="ignore")
-        columns = [table, raw.add_prefix("score_"), parts.add_prefix("part_"), *seen]
-        judged = pd.concat(columns, axis=1)
-        for name, own in scores.items():
-            if own.excess is not None:
-                judged["excess"] = np.where(margins[name] >= 0, own.excess, np.nan)
-            if own.excused is not None:
-                judged["excused"] = pd.array(own.excused, "str")
-        judged = judged.assign(
-            is_observed=~np.isin(causes, POOR_TRACKS),
-            verdict=np.select([margin >= 0, causes != ""], ["suspicious", "unverifiable"], "clear"),
-            score=score_of(margin.to_numpy()),
-            flagged_km=findings.flagged_km(found, table),
-            note=pd.array(notes(causes, {n: own.remarks for n, own in scores.items()}), "str"),
-        )
+        table = trips.table.drop(columns="waybill_halts", errors="ignore")
+        judged = pd.concat([table, pd.DataFrame(columns, table.index)], axis=1)
         return judged, findings.as_table(found)
 
     def _scores(self, name: str, trips: Trips) -> Scores:
@@ -81,61 +74,81 @@ class Ensemble:
         scores = self.detectors[name].score(trips)
         if not self.detectors[name].knows_one_fleet:
             return scores
-        stranger = trips.table["stranger"].to_numpy()
+        stranger = trips.column("stranger")
         remarks = scores.remarks.copy()
         remarks[stranger] = Message("remark.abstained", why=Message("abstained.stranger"))
         return replace(scores, values=np.where(stranger, np.nan, scores.values), remarks=remarks)
 
     def _margins(
         self, trips: Trips, scores: Mapping[str, Scores]
-    ) -> tuple[dict[str, pd.DataFrame], pd.Series]:
+    ) -> tuple[dict[str, Measures], Bools]:
         """Return the margins of each detector's checks, and which trips had a finding withheld.
 
         Where positions jump again and again, those between the jumps may be wrong as well.
         """
-        table, km = trips.table, trips.table["distance_km"].to_numpy()
-        is_wild = table["jumps"] >= self.params.wild_jumps
-        is_wild &= table["device_faults"] >= self.params.wild_share * table["fixes"]
-        vehicles = table["vehicle_id"].to_numpy()
-        checks, in_doubt = {}, pd.Series(False, table.index)
+        km, vehicles = trips.column("distance_km"), trips.column("vehicle_id")
+        is_wild = trips.column("jumps") >= self.params.wild_jumps
+        is_wild &= trips.column("device_faults") >= self.params.wild_share * trips.column("fixes")
+        checks, in_doubt = {}, np.zeros(len(trips), bool)
         for name, own in scores.items():
             margins = self.calibration.margins(name, own.measures(name), km, vehicles)
-            margins = margins.set_axis(table.index)
             if self.detectors[name].subject == "track":
-                in_doubt |= is_wild & (margins >= 0).any(axis=1)
-                margins[is_wild] = margins[is_wild].clip(upper=DOUBTED_MARGIN)
+                in_doubt |= is_wild & (highest(margins, len(trips)) >= 0)
+                ceiling = np.where(is_wild, DOUBTED_MARGIN, np.inf)
+                margins = {check: np.minimum(each, ceiling) for check, each in margins.items()}
             checks[name] = margins
         return checks, in_doubt
 
-    def _findings(self, trips: Trips, checks: Mapping[str, pd.DataFrame]) -> Iterator[Finding]:
+    def _findings(self, trips: Trips, checks: Mapping[str, Measures]) -> Iterator[Finding]:
         for name, detector in self.detectors.items():
-            flagged = (checks[name] >= 0).any(axis=1).to_numpy()
-            if flagged.any():
-                yield from self._explained(detector, trips.take(flagged), checks[name][flagged])
+            is_flagged = highest(checks[name], len(trips)) >= 0
+            if is_flagged.any():
+                margins = {check: own[is_flagged] for check, own in checks[name].items()}
+                yield from self._explained(detector, trips.take(is_flagged), margins)
 
     def _explained(
-        self, detector: Detector, flagged: Trips, margins: pd.DataFrame
+        self, detector: Detector, flagged: Trips, margins: Measures
     ) -> Iterator[Finding]:
         """Yield the evidence that reaches its limit, the strongest of each trip first."""
         trusted, name = flagged.trusted(), detector.name
         tracks = np.column_stack([trusted[column] for column in ("time_s", "lat", "lon", "step_m")])
-        rows = flagged.table[["trip_id", "vehicle_id", "distance_km"]].to_numpy()
         for k, all_evidence in enumerate(detector.explain(flagged)):
-            (trip, vehicle, km), track, found = rows[k], tracks[trusted.span(k)], []
-            for evidence in all_evidence:
-                check = evidence.check or name
-                margin = margins[check].to_numpy()[k] if check in margins else np.nan
-                if margin >= 0 and evidence.measure is not None:
-                    measure = np.array(evidence.measure)
-                    margin = self.calibration.margin(name, check, measure, km, vehicle)
-                if margin >= 0:
-                    score = float(score_of(np.array(margin)))
-                    found.append(
-                        Finding(trip, vehicle, detector.subject, [name], score, evidence, track)
-                    )
-            yield from sorted(found, key=lambda finding: -finding.score)
+            trip, vehicle = flagged.column("trip_id")[k], flagged.column("vehicle_id")[k]
+            weighed = [(self._margin_of(name, e, flagged, k, margins), e) for e in all_evidence]
+            strong = [(margin, evidence) for margin, evidence in weighed if margin >= 0]
+            for margin, evidence in sorted(strong, key=lambda pair: -pair[0]):
+                score, track = float(score_of(np.array(margin))), tracks[trusted.span(k)]
+                yield Finding(trip, vehicle, detector.subject, [name], score, evidence, track)
+
+    def _margin_of(
+        self, name: str, evidence: Evidence, trips: Trips, trip: int, margins: Measures
+    ) -> float:
+        """Evidence has the margin of its check on that trip, or that of a measure of its own."""
+        check = evidence.check or name
+        margin = margins[check][trip] if check in margins else np.nan
+        if margin >= 0 and evidence.measure is not None:
+            km, vehicle = trips.column("distance_km")[trip], trips.column("vehicle_id")[trip]
+            margin = self.calibration.margin(name, check, np.array(evidence.measure), km, vehicle)
+        return float(margin)
 
 
-def _by_detector(columns: Mapping[str, object], table: pd.DataFrame) -> pd.DataFrame:
-    """Return a table with a column for every detector, which is blank if it was not trained."""
-    return pd.DataFrame(dict(columns), table.index, list(DETECTORS), float)
+def _columns_of_detectors(
+    scores: Mapping[str, Scores], margins: Measures, trips: int
+) -> dict[str, Any]:
+    """Return what each detector adds to the table. One that was not trained has blank columns."""
+    blank = np.full(trips, np.nan)
+    columns: dict[str, Any] = {
+        **{
+            f"score_{n}": np.asarray(scores[n].values, float) if n in scores else blank
+            for n in DETECTORS
+        },
+        **{f"part_{name}": score_of(margins.get(name, blank)) for name in DETECTORS},
+    }
+    for own in scores.values():
+        columns |= own.seen
+    for name, own in scores.items():
+        if own.excess is not None:
+            columns["excess"] = np.where(margins[name] >= 0, own.excess, np.nan)
+        if own.excused is not None:
+            columns["excused"] = pd.array(own.excused, "str")
+    return columns

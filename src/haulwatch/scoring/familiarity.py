@@ -29,8 +29,9 @@ class Familiar(BaseModel):
     def strangers(self, table: TripTable) -> Bools:
         """Return which trips have an unknown vehicle and lie far from all known places."""
         strange = ~among(table["vehicle_id"], self.vehicles)
-        tree = KDTree(cartesian_m(*np.reshape(self.places, (-1, 2)).T))
-        for end in _ENDS:
-            places = cartesian_m(*table[end].fillna(0).to_numpy(float).T)
-            strange &= tree.query(places)[0] > NEAR_M
+        if strange.any():
+            tree = KDTree(cartesian_m(*np.reshape(self.places, (-1, 2)).T))
+            for end in _ENDS:
+                places = cartesian_m(*np.nan_to_num([table[axis].to_numpy(float) for axis in end]))
+                strange &= tree.query(places)[0] > NEAR_M
         return strange

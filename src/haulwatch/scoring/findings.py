@@ -2,17 +2,16 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from haulwatch.detectors.protocol import Evidence, Subject
-from haulwatch.runtime.arrays import Floats
+from haulwatch.runtime.arrays import Array, Floats
 from haulwatch.schema.findings import FINDINGS, FindingTable
 from haulwatch.schema.messages import VALUES
-from haulwatch.schema.trips import TripTable
 from haulwatch.tracks.clock import from_seconds
 
 OUTLINE_POINTS = 100
@@ -57,17 +56,19 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for kept in by_trip.values() for finding in kept]
 
 
-def flagged_km(findings: Iterable[Finding], table: TripTable) -> Floats:
+def flagged_km(findings: Iterable[Finding], trip_ids: Array) -> Floats:
     """Return the length of the longest stretch of each trip that has a finding, or 0."""
     longest: dict[str, float] = {}
     for finding in findings:
         km = finding.stretch[1:, 3].sum() / 1000
         longest[finding.trip_id] = max(km, longest.get(finding.trip_id, 0))
-    return np.asarray(table["trip_id"].map(longest).fillna(0), float)
+    return np.array([longest.get(trip, 0) for trip in trip_ids], float)
 
 
-def as_table(findings: Iterable[Finding]) -> FindingTable:
+def as_table(findings: Sequence[Finding]) -> FindingTable:
     """A finding's id comes from its trip, its kind, and how many of that kind came before it."""
+    if not findings:
+        return FINDINGS.empty()
     table = pd.DataFrame(map(_row, findings), columns=FINDINGS.names)
     earlier = table.sort_values("start").groupby(["trip_id", "kind"]).cumcount().sort_index()
     names = zip(table["trip_id"], table["kind"], earlier, strict=True)

@@ -4,41 +4,38 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 import numpy as np
-import pandas as pd
 
-from haulwatch.runtime.arrays import Array
+from haulwatch.runtime.arrays import Array, Bools
 from haulwatch.schema.messages import MESSAGES, Message
-from haulwatch.schema.trips import NOT_SEEN_TO_LEAVE, NOT_TRACKED, TRIP_WAYBILLS, TripTable
+from haulwatch.schema.trips import NOT_SEEN_TO_LEAVE, NOT_TRACKED
 from haulwatch.scoring.thresholds import VerdictParams
+from haulwatch.tracks.trips import Trips
 
 POOR_TRACKS = ["unverifiable.few_fixes", "unverifiable.device_faults", "unverifiable.unobserved"]
 
 
 def why_unverifiable(
-    table: TripTable,
-    doubts: Sequence[Array],
-    in_doubt: pd.Series,
-    unjudged: pd.Series,
-    params: VerdictParams,
+    trips: Trips, doubts: Sequence[Array], in_doubt: Bools, unjudged: Bools, params: VerdictParams
 ) -> Array:
     """Return, for each trip, the id of the message for the first cause that applies, if any.
 
     `doubts` are those of the detectors that look up names. Without any, a name is never checked.
     """
-    trusted = table["fixes"] - table["device_faults"]
-    observed_km = table["distance_km"] - table["unobserved_km"]
-    bills = TRIP_WAYBILLS.complete(table)
-    has_times = bills["waybill_depart_s"] <= bills["waybill_due_s"]
-    status, is_dispatch = bills["waybill_status"], bills["waybill_arrive_s"].isna()
-    sites = bills[["waybill_site_unseen", "waybill_site_only_named"]]
-    unseen, only_named = sites.to_numpy(bool, na_value=False).T
+    fixes, km, status = map(trips.column, ("fixes", "distance_km", "waybill_status"))
+    trusted, observed_km = fixes - trips.column("device_faults"), km - trips.column("unobserved_km")
+    has_times = trips.column("waybill_depart_s") <= trips.column("waybill_due_s")
+    is_dispatch = np.isnan(trips.column("waybill_arrive_s"))
+    unseen, only_named = (
+        trips.table[name].to_numpy(bool, na_value=False) if name in trips.table else np.False_
+        for name in ("waybill_site_unseen", "waybill_site_only_named")
+    )
     causes = {
         "unverifiable.not_tracked": (status == NOT_TRACKED) & has_times,
         "unverifiable.not_left": (status == NOT_SEEN_TO_LEAVE) & is_dispatch,
-        "unverifiable.no_track": table["fixes"] == 0,
+        "unverifiable.no_track": fixes == 0,
         "unverifiable.few_fixes": trusted < params.min_fixes,
-        "unverifiable.device_faults": trusted < params.min_observed_share * table["fixes"],
-        "unverifiable.unobserved": observed_km < params.min_observed_share * table["distance_km"],
+        "unverifiable.device_faults": trusted < params.min_observed_share * fixes,
+        "unverifiable.unobserved": observed_km < params.min_observed_share * km,
         "unverifiable.site_unseen": unseen,
         "unverifiable.site_only_named": only_named & (len(doubts) == 0),
         "unverifiable.wild_tracker": in_doubt,

@@ -58,7 +58,7 @@ class Tail(BaseModel):
     def surprise(self, levels: Floats) -> Floats:
         """Return minus the logarithm of the rate at which honest trips exceed each level."""
         steps = (levels - self.start) / self.scale
-        doubted = self.support * np.log1p(steps.clip(0) / self.support)
+        doubted = self.support * np.log1p(np.maximum(steps, 0) / self.support)
         return np.asarray(np.minimum(steps, doubted) - np.log(self.rate))
 
 
@@ -84,23 +84,24 @@ class Rarity(BaseModel):
 
     def surprise(self, measures: Floats, km: Floats) -> Floats:
         """Return the logarithm of how many honest trips of that length it takes to see as much."""
-        prior, surprise = self.prior, self._by_prior(measures)
+        prior, levels = self.prior, _level(measures, self.prior)
+        surprise = by_prior = self._by_prior(levels)
         if self.tail:
-            surprise = np.minimum(surprise, self.tail.surprise(_level(measures, prior)))
+            surprise = np.minimum(surprise, self.tail.surprise(levels))
         surprise = surprise + np.log(prior.weight / _chances(km, prior))
         if prior.sure:
             # No history excuses a sure measure, since the history may be full of the same fraud.
-            beyond = self._by_prior(measures) - self._by_prior(np.array(prior.sure))
+            beyond = by_prior - self._by_prior(_level(prior.sure, prior))
             surprise = np.maximum(surprise, np.log(RARE) + beyond)
         return np.asarray(surprise)
 
-    def _by_prior(self, measures: Floats) -> Floats:
-        common, rare = _level(np.array([self.prior.common, self.prior.rare]), self.prior)
-        return np.asarray(np.log(RARE) * (_level(measures, self.prior) - common) / (rare - common))
+    def _by_prior(self, levels: Floats) -> Floats:
+        common, rare = _level(self.prior.common, self.prior), np.log(2)
+        return np.asarray(np.log(RARE) * (levels - common) / (rare - common))
 
 
-def _level(measures: Floats, prior: Prior) -> Floats:
-    return np.asarray(np.log1p(measures.clip(0) / prior.rare))
+def _level(measures: Floats | float, prior: Prior) -> Floats:
+    return np.asarray(np.log1p(np.maximum(measures, 0) / prior.rare))
 
 
 def _chances(km: Floats, prior: Prior) -> Floats:

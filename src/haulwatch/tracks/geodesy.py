@@ -60,7 +60,7 @@ def local_m(lat: Floats, lon: Floats, lat0: Floats | float, lon0: Floats | float
     return np.stack([east, lat - lat0], axis=-1) * METRES_PER_DEGREE
 
 
-def from_local_m(east_north: Floats, lat0: float, lon0: float) -> Floats:
+def from_local_m(east_north: Floats, lat0: Floats | float, lon0: Floats | float) -> Floats:
     """Invert `local_m`, and return lat and lon along the last axis."""
     degrees = east_north / METRES_PER_DEGREE
     lon = turn_deg(-lon0, degrees[..., 0] / np.cos(np.radians(lat0)))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from haulwatch.runtime import arrays
-from haulwatch.runtime.arrays import Array, Bools, Floats, Ints
+from haulwatch.runtime.arrays import Array, Bools, Columns, Floats, Ints
 from haulwatch.schema.columns import FILLABLE, bit
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.picking import overlaid, picked
@@ -69,6 +69,19 @@ class Trips:
         """For each fix, whether it opens its trip."""
         return arrays.run_starts(self.owner)
 
+    def column(self, name: str) -> Array:
+        """Return a column of the table as an array. One that the table lacks is all NaN."""
+        if name not in self._columns:
+            is_there = name in self.table
+            self._columns[name] = (
+                self.table[name].to_numpy() if is_there else np.full(len(self), np.nan)
+            )
+        return self._columns[name]
+
+    @cached_property
+    def _columns(self) -> Columns:
+        return {}
+
     def span(self, position: int) -> slice:
         return slice(self.offsets[position], self.offsets[position + 1])
 
@@ -89,9 +102,11 @@ class Trips:
             return self
         sizes = self.sizes[which]
         rows = arrays.ranges(self.offsets[:-1][which], sizes)
-        return Trips(
+        taken = Trips(
             self.table.iloc[which], picked(self.fixes, rows), arrays.offsets_from_sizes(sizes)
         )
+        taken._columns.update(arrays.take(self._columns, which))
+        return taken
 
     def in_pieces(self, share: float = 1) -> Iterator[Trips]:
         """Yield whole trips in pieces that each hold about this share of `PIECE_FIXES`."""

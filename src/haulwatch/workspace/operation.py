@@ -76,7 +76,7 @@ def serving_params(model: Model, own: Params) -> Params:
     Trips are thus cut as they were for the model, and a verdict follows from its model and batch.
     """
     unlearned = {"input", "report", "watch", "cluster"}
-    trained = {k: v for k, v in model.manifest.settings.items() if k not in unlearned}
+    trained = {k: v for k, v in model.manifest.params.items() if k not in unlearned}
     return resolve(trained, own.model_dump(mode="json", include=unlearned))
 
 

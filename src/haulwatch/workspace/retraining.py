@@ -75,9 +75,7 @@ def _must_be_replaced(operation: Operation, register: Register, store: Store) ->
     name = register.served[-1]
     if name in operation.inspection.damaged_models or operation.is_provisional(register, store):
         return True
-    joins_legs = resolve(
-        Model.read(operation.paths.models / name).manifest.settings
-    ).joining.enabled
+    joins_legs = resolve(Model.read(operation.paths.models / name).manifest.params).joining.enabled
     return joins_legs != operation.params.joining.enabled
 
 

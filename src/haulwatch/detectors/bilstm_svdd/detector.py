@@ -64,10 +64,12 @@ class BilstmSvddParams(DetectorParams):
     """Each LSTM has this width."""
     dropout: float = Field(0.1, ge=0, lt=1)
     """Dropout applies before the dense layer."""
-    learning_rate: PositiveFloat = 0.005
-    """This is the learning rate of Adam. The paper's is 0.001."""
+    learning_rate: PositiveFloat = 0.02
+    """This is the highest learning rate of Adam. The paper's is 0.001, for far longer."""
     max_epochs: PositiveInt = 256
-    """Early stopping usually ends training long before this."""
+    """Training makes at most this many passes over the windows."""
+    max_steps: PositiveInt = 500
+    """It also ends after this many batches."""
     patience: PositiveInt = 4
     """Training stops after this many epochs without a gain on held-out windows."""
     max_fixes: PositiveInt = 40_000
@@ -145,11 +147,16 @@ class BilstmSvdd(Detector):
         rng = np.random.default_rng(seed)
         unknown = known[-len(READINGS) :] < MIN_FIXES
         examples = _examples(history, step_s, unknown, params.window, rng)
-        schedule = training.Schedule(params.learning_rate, params.max_epochs, params.patience)
+        schedule = training.Schedule(
+            params.learning_rate,
+            params.max_epochs,
+            params.max_steps,
+            params.patience,
+            batch_size=32,
+        )
         with training.seeded(seed):
             network = _network(params)
-            with training.on_any_gpu(network):
-                training.fit(network, examples, schedule)
+            training.fit(network, examples, schedule)
         predictor = _Predictor(network, step_s, unknown)
         residuals = predictor.residuals(history, params.window)
         brisk_kmh = max(1.0, float(np.quantile(residuals.kmh, BRISK_QUANTILE)))

@@ -1,6 +1,7 @@
 """The index holds tracks compactly, with a k-d tree of how they moved. It may stay on disk."""
 
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,10 +17,13 @@ from haulwatch.detectors.copies.tables import TRACKS, TrackTable
 from haulwatch.detectors.copies.tracks import Packed, comparable, track_table
 from haulwatch.detectors.protocol import Index
 from haulwatch.runtime import arrays
-from haulwatch.runtime.arrays import Bools, Ints
+from haulwatch.runtime.arrays import Bools, Columns, Ints
+from haulwatch.runtime.scratch import scratch
 from haulwatch.tracks.trips import Trips
 
 INDEX_EVERY_S = 47
+_TABLE, _FIXES = "trips.parquet", "fixes.bin"
+FILES = (_TABLE, _FIXES, *(f"{name}.npy" for name in Tree._fields))
 
 
 @dataclass(frozen=True)
@@ -33,37 +37,58 @@ class TrackIndex(Index):
     def build(cls, trips: Trips, params: CopiesParams) -> Self:
         fixes = comparable(trips, params.min_step_s)[1]
         sizes, rows, points, tags = zip(*map(_indexed, fixes.in_pieces()), strict=True)
-        return cls(track_table(fixes), np.concatenate(rows), _tree(sizes, points, tags))
+        all_points, all_tags = np.concatenate(points), np.concatenate(tags)
+        _renumber(all_tags, list(map(len, tags)), sizes)
+        tree = Tree(all_points, all_tags, kdtree.build(all_points, all_tags))
+        return cls(track_table(fixes), np.concatenate(rows), tree)
 
     @classmethod
     def merge(cls, parts: Sequence[Path], folder: Path) -> None:
-        tables = []
-        with (folder / "fixes.bin").open("wb") as fixes:
+        """The tree is built in its files, so that it need not fit in memory."""
+        tables = [pd.read_parquet(part / _TABLE) for part in parts]
+        pd.concat(tables, ignore_index=True).to_parquet(folder / _TABLE)
+        with (folder / _FIXES).open("wb") as fixes:
             for part in parts:
-                fixes.write((part / "fixes.bin").read_bytes())
-                tables.append(pd.read_parquet(part / "trips.parquet"))
-        points, tags = ([np.load(p / f"{name}.npy") for p in parts] for name in ("points", "tags"))
-        tree = _tree(list(map(len, tables)), points, tags)
-        cls(pd.concat(tables, ignore_index=True), folder / "fixes.bin", tree).write(folder)
+                with (part / _FIXES).open("rb") as own:
+                    shutil.copyfileobj(own, fixes)
+        (points, _), (tags, counts) = (_joined(parts, folder, name) for name in Tree._fields[:2])
+        _renumber(tags, counts, list(map(len, tables)))
+        np.save(folder / "splits.npy", kdtree.build(points, tags))
+
+    @classmethod
+    def of_all(cls, pieces: Iterable[Trips], params: CopiesParams) -> Self:
+        """Index any number of trips, while holding only one piece of them in memory."""
+        with scratch() as folder:
+            parts = []
+            for number, piece in enumerate(pieces):
+                parts.append(folder / str(number))
+                parts[-1].mkdir()
+                cls.build(piece, params).write(parts[-1])
+            cls.merge(parts, folder)
+            return cls.open(folder).detached()
 
     def write(self, folder: Path) -> None:
-        self.table.to_parquet(folder / "trips.parquet")
-        if not isinstance(self.fixes, Path):
-            (folder / "fixes.bin").write_bytes(self.fixes.tobytes())
+        assert not isinstance(self.fixes, Path)
+        self.table.to_parquet(folder / _TABLE)
+        self.fixes.tofile(folder / _FIXES)
         for name, values in self.tree._asdict().items():
             np.save(folder / f"{name}.npy", values)
 
     @classmethod
     def open(cls, folder: Path) -> Self:
         tree = (np.asarray(np.load(folder / f"{name}.npy", "c")) for name in Tree._fields)
-        return cls(pd.read_parquet(folder / "trips.parquet"), folder / "fixes.bin", Tree(*tree))
+        return cls(pd.read_parquet(folder / _TABLE), folder / _FIXES, Tree(*tree))
 
-    def as_state(self) -> dict[str, Any]:
-        """Return an index that is in memory as a state that a model can store."""
-        return {"table": self.table.to_dict("list"), "fixes": self.fixes, "tree": self.tree}
+    def detached(self) -> Self:
+        """Map the fixes of an opened index into memory, so that it outlives its folder."""
+        assert isinstance(self.fixes, Path)
+        shape = self._offsets[-1], 3
+        mapped = np.memmap(self.fixes, np.int32, "r", shape=shape) if shape[0] else np.empty(shape)
+        return replace(self, fixes=np.asarray(mapped, np.int32))
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
+        """Read the index as a model of format 1 holds it."""
         table = pd.DataFrame(state["table"]).astype(TRACKS.dtypes)
         return cls(table, state["fixes"], Tree(*state["tree"]))
 
@@ -75,8 +100,13 @@ class TrackIndex(Index):
         return replace(self, table=self.table.assign(start_s=start_s))
 
     @cached_property
+    def columns(self) -> Columns:
+        """Return the columns of the table, as arrays that are quick to look up."""
+        return {name: self.table[name].to_numpy(copy=True) for name in TRACKS.names}
+
+    @property
     def owners(self) -> Owners:
-        return Owners(*(self.table[name].to_numpy(copy=True) for name in ("owner", "start_s")))
+        return Owners(self.columns["owner"], self.columns["start_s"])
 
     def tracks(self, trips: Ints) -> Packed:
         """Return the tracks at these positions, of which there must be at least one."""
@@ -103,9 +133,19 @@ def _indexed(fixes: Trips) -> tuple[int, Ints, Ints, Ints]:
     return len(fixes), packed.fixes, keys.clip(-(2**15), 2**15 - 1).astype(np.int16), tags
 
 
-def _tree(sizes: Sequence[int], points: Sequence[Ints], tags: Sequence[Ints]) -> Tree:
-    """Build one tree from several parts. Each has `sizes[k]` tracks, which it numbers from 0."""
-    for first, own in zip(arrays.offsets_from_sizes(np.array(sizes)), tags, strict=False):
+def _joined(parts: Sequence[Path], folder: Path, name: str) -> tuple[Ints, list[int]]:
+    """Write one array of several parts as a whole. Return it mapped, with the rows of each part."""
+    files = [part / f"{name}.npy" for part in parts]
+    counts, first = [len(np.load(file, "r")) for file in files], np.load(files[0], "r")
+    shape = sum(counts), first.shape[1]
+    whole = np.asarray(np.lib.format.open_memmap(folder / f"{name}.npy", "w+", first.dtype, shape))
+    for file, rows in zip(files, np.split(whole, np.cumsum(counts[:-1], dtype=int)), strict=True):
+        rows[:] = np.load(file)
+    return whole, counts
+
+
+def _renumber(tags: Ints, counts: Sequence[int], tracks: Sequence[int]) -> None:
+    """Number the tracks in one sequence. Each part has `counts[k]` tags of `tracks[k]` tracks."""
+    parts = np.split(tags, np.cumsum(counts[:-1], dtype=int))
+    for first, own in zip(arrays.offsets_from_sizes(np.array(tracks)), parts, strict=False):
         own[:, 0] += first
-    all_points, all_tags = np.concatenate(points), np.concatenate(tags)
-    return Tree(all_points, all_tags, kdtree.build(all_points, all_tags))

@@ -4,15 +4,18 @@ Cutting may have marked one of the two passes as device faults, so those are rea
 """
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from haulwatch.algorithms.alignment import align
 from haulwatch.detectors.copies.settings import CopiesParams
 from haulwatch.detectors.copies.tracks import MIN_FIXES, Packed
 from haulwatch.detectors.protocol import Evidence
-from haulwatch.runtime.arrays import Floats, Ints, kernel
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Columns, Floats, Ints, kernel
 from haulwatch.tracks.geodesy import KMH_PER_MS
 from haulwatch.tracks.trips import Trips
 
@@ -23,23 +26,46 @@ LOOK_BACK = 2000
 SEED_S = 120
 
 
-def loops(trips: Trips, params: CopiesParams) -> Iterator[tuple[int, Evidence]]:
-    """Yield the position of a trip with the evidence of each loop. It is measured in minutes."""
-    fixes = trips.where(~trips["frozen"]).thinned(params.min_step_s)
-    positions = np.flatnonzero(fixes.sizes >= MIN_FIXES)
-    fixes = fixes.take(positions)
-    packed = Packed.of(fixes)
-    leap, first_pass = _leaps_back(packed.paths, packed.offsets)
-    tracks = packed.paths, packed.offsets, fixes.owner[leap]
-    seeds = np.column_stack([packed.paths[[leap, first_pass], 0].T, np.ones(len(leap))])
-    found = align(tracks, tracks, seeds, (SEED_S, params.within_m, params.eventful_kmh))
-    found["trip"], start = tracks[2], packed.offsets[tracks[2]]
-    # A track also keeps step with itself, so the first pass must end before the second begins.
-    is_before = found["other_to_s"] <= packed.paths[start + found["first"], 0] + SEED_S / 2
-    found["minutes"] = found["driving_min"] * (1 - 3 * found["miss_m"] / found["within_m"])
-    found = found[is_before & (found["minutes"] > 0)].sort_values("minutes", ascending=False)
-    for trip, loop in zip(found["trip"], found.itertuples(), strict=True):
-        yield positions[trip], _evidence(fixes, packed, loop)
+@dataclass(frozen=True)
+class Loops:
+    fixes: Trips
+    packed: Packed
+    positions: Ints
+    """These are the positions of the tracks among the trips that were searched."""
+    found: Columns
+    """Each loop has a row with its `trip` among the tracks, and its `minutes`, longest first."""
+
+    @classmethod
+    def of(cls, trips: Trips, params: CopiesParams) -> Self:
+        fixes = trips.where(~trips["frozen"]).thinned(params.min_step_s)
+        is_long_enough = fixes.sizes >= MIN_FIXES
+        fixes = fixes.take(is_long_enough)
+        packed = Packed.of(fixes)
+        leap, first_pass = _leaps_back(packed.paths, packed.offsets)
+        trip = fixes.owner[leap]
+        tracks = packed.paths, packed.offsets, trip
+        seeds = np.column_stack([packed.paths[[leap, first_pass], 0].T, np.ones(len(leap))])
+        found = align(tracks, tracks, seeds, (SEED_S, params.within_m, params.eventful_kmh))
+        # A track also keeps step with itself, so the first pass must end before the second begins.
+        second_s = packed.paths[packed.offsets[trip] + found["first"], 0]
+        minutes = found["driving_min"] * (1 - 3 * found["miss_m"] / found["within_m"])
+        rows = np.flatnonzero((found["other_to_s"] <= second_s + SEED_S / 2) & (minutes > 0))
+        rows = rows[np.argsort(-minutes[rows])]
+        table = arrays.take(found | {"trip": trip, "minutes": minutes}, rows)
+        return cls(fixes, packed, np.flatnonzero(is_long_enough), table)
+
+    def longest(self, trips: int) -> Floats:
+        """Return the minutes of the longest loop of each trip that was searched, or 0."""
+        minutes = np.zeros(trips)
+        np.maximum.at(minutes, self.positions[self.found["trip"]], self.found["minutes"])
+        return minutes
+
+    def evidence(self) -> Iterator[tuple[int, Evidence]]:
+        """Yield the position of a trip with the evidence of each loop."""
+        for trip, loop in zip(
+            self.found["trip"], pd.DataFrame(self.found).itertuples(), strict=True
+        ):
+            yield self.positions[trip], _evidence(self.fixes, self.packed, loop)
 
 
 def _evidence(fixes: Trips, packed: Packed, loop: Any) -> Evidence:

@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from haulwatch.detectors.copies.index import TrackIndex
 from haulwatch.detectors.copies.settings import CopiesParams
 from haulwatch.detectors.copies.tables import MatchTable, TrackTable
 from haulwatch.detectors.protocol import Evidence
-from haulwatch.runtime.arrays import Bools
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Bools, Columns, Floats
 from haulwatch.tracks.trips import Trips
 
 NO_MATCH = 0.5
@@ -32,25 +32,24 @@ def judged(
 
     `table` has the trips that were searched for, and `history` those that the model learned from.
     """
-    pairs = pairs[pairs["score"] > 0].reset_index(drop=True)
-    ours, lag_s = table.iloc[pairs["trip"]].set_axis(pairs.index), pairs["lag_s"]
-    is_own_truck = pairs["other_owner"] == ours["owner"]
+    ours = {name: table[name].to_numpy()[pairs["trip"]] for name in ("owner", "start_s")}
+    others = {name: pairs[f"other_{name}"] for name in ours}
+    lag_s, miss_m, is_own_truck = pairs["lag_s"], pairs["miss_m"], others["owner"] == ours["owner"]
     is_beside = (pairs["apart_m"] < SAME_ROAD_M) & (pairs["rate"] > 0)
     # A convoy's gap opens and closes. That of two trackers in one cab does not.
-    is_steady = (lag_s.abs() < STEADY_S) & (pairs["miss_m"] < STEADY_M)
-    twins = is_beside & ~is_own_truck & ((lag_s.abs() < params.twin_s) | is_steady)
-    convoy = (is_beside | is_own_truck) & (lag_s.abs() < params.convoy_s) & ~twins
+    is_steady = (np.abs(lag_s) < STEADY_S) & (miss_m < STEADY_M)
+    twins = is_beside & ~is_own_truck & ((np.abs(lag_s) < params.twin_s) | is_steady)
+    convoy = (is_beside | is_own_truck) & (np.abs(lag_s) < params.convoy_s) & ~twins
 
     # Of two, the copy is the one that the model did not know or, failing that, the later one.
-    others = pairs.rename(columns={"other_owner": "owner", "other_start_s": "start_s"})
-    is_new, other_is_new = (~among(each, history) for each in (ours, others))
+    is_new, other_is_new = (~are_among(each, history) for each in (ours, others))
     is_later = np.where(is_new == other_is_new, lag_s > -params.twin_s, is_new)
-    is_later |= is_own_truck & (pairs["other_start_s"] == ours["start_s"])
+    is_later |= is_own_truck & (others["start_s"] == ours["start_s"])
     check = np.select([twins, is_later & ~convoy], ["twin", "copy"], "")
-    score = pairs["score"] - _explained_by_the_road(pairs[is_beside & ~convoy & ~twins], pairs)
+    score = pairs["score"] - _explained_by_the_road(pairs, is_beside & ~convoy & ~twins)
     # Even where no other pass is known, the road may explain a loose match.
-    score -= np.interp(pairs["miss_m"], LOOSE_M, [0, MOST_EXPLAINED]) * ~twins
-    return pairs.assign(convoy=convoy, check=check, score=score)[score > NO_MATCH]
+    score -= np.interp(miss_m, LOOSE_M, [0, MOST_EXPLAINED]) * ~twins
+    return arrays.take(pairs | {"convoy": convoy, "check": check, "score": score}, score > NO_MATCH)
 
 
 def evidence_of(match: Any, fixes: Trips, index: TrackIndex) -> Evidence:
@@ -73,23 +72,29 @@ def evidence_of(match: Any, fixes: Trips, index: TrackIndex) -> Evidence:
     return replace(evidence, related_trip=match.other_trip_id, original=original.degrees)
 
 
-def _explained_by_the_road(passes: MatchTable, pairs: MatchTable) -> pd.Series:
+def _explained_by_the_road(pairs: MatchTable, is_pass: Bools) -> Floats:
     """Return for each pair how well another honest pass of that stretch keeps step with the trip.
 
     Hills, toll gates and a governor make any two drives of some roads alike.
     """
-    honest = passes.loc[
-        passes["closeness"] < 1, ["trip", "first", "last", "score", "other_trip_id"]
-    ]
-    both = passes.reset_index().merge(honest, on="trip", suffixes=("", "_2"))
-    shared = np.minimum(both["last"], both["last_2"]) - np.maximum(both["first"], both["first_2"])
-    share = (shared / (both["last_2"] - both["first_2"]).clip(lower=1)).clip(lower=0)
-    explained = (both["score_2"] * share)[both["other_trip_id"] != both["other_trip_id_2"]]
-    most: pd.Series = explained.groupby(both["index"]).max().clip(upper=MOST_EXPLAINED)
-    return most.reindex(pairs.index, fill_value=0)
+    trip, first, last = pairs["trip"], pairs["first"], pairs["last"]
+    # Each pass is set beside every pair of its trip, which lie together.
+    passes = np.flatnonzero(is_pass)
+    start, end = (np.searchsorted(trip, trip[passes], side) for side in ("left", "right"))
+    one, other = np.repeat(passes, end - start), arrays.ranges(start, end - start)
+    is_honest = is_pass[other] & (pairs["closeness"][other] < 1)
+    is_honest &= pairs["other_trip_id"][one] != pairs["other_trip_id"][other]
+    shared = np.minimum(last[one], last[other]) - np.maximum(first[one], first[other])
+    share = shared / np.maximum(last[other] - first[other], 1)
+    most = np.zeros(len(trip))
+    np.maximum.at(most, one, pairs["score"][other] * share * is_honest)
+    return np.minimum(most, MOST_EXPLAINED)
 
 
-def among(trips: pd.DataFrame, others: pd.DataFrame) -> Bools:
+def are_among(trips: TrackTable | Columns, others: TrackTable) -> Bools:
     """Return which trips are among the others. A trip is known by its vehicle and its start."""
-    ours, theirs = (pd.MultiIndex.from_frame(t[["owner", "start_s"]]) for t in (trips, others))
-    return np.asarray(ours.isin(theirs))
+    # The owner is a hash, so the bits of the two make one number that no other trip has.
+    ours, theirs = (
+        np.asarray(t["owner"]) ^ np.asarray(t["start_s"]).view(int) for t in (trips, others)
+    )
+    return np.isin(ours, theirs)

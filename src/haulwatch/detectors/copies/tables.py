@@ -5,6 +5,7 @@ from typing import Annotated
 import pandas as pd
 
 from haulwatch.detectors.identities import IDENTITY
+from haulwatch.runtime.arrays import Columns
 from haulwatch.schema.table import Column, Schema
 
 TRACKS = Schema(
@@ -27,15 +28,14 @@ PAIR = Schema(
     ),
 )
 
-HITS = Schema(
-    "moments at which two trips moved alike",
+SEEDS = Schema(
+    "the moment at which two trips moved most alike",
     (
         Column("at_s", "count", "The time into the trip", "s"),
         Column("other_s", "count", "The time into the other trip", "s"),
-        Column("vote", "number", "How alike they moved, from 0 to 1"),
     ),
 )
-HitTable = Annotated[pd.DataFrame, PAIR, HITS]
+SeedTable = Annotated[Columns, PAIR, SEEDS]
 
 MATCHES = Schema(
     "aligned pairs of trips",
@@ -52,4 +52,4 @@ MATCHES = Schema(
         *(Column(f"other_{c.name}", c.kind, c.meaning, c.unit) for c in TRACKS.columns),
     ),
 )
-MatchTable = Annotated[pd.DataFrame, PAIR, MATCHES]
+MatchTable = Annotated[Columns, PAIR, MATCHES]

@@ -5,11 +5,12 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from haulwatch.detectors.copies.tables import TrackTable
 from haulwatch.detectors.identities import identities
 from haulwatch.runtime import arrays
-from haulwatch.runtime.arrays import Bools, Floats, Ints
+from haulwatch.runtime.arrays import Bools, Floats, Ints, kernel
 from haulwatch.tracks.geodesy import local_m
 from haulwatch.tracks.trips import Trips
 
@@ -57,32 +58,67 @@ class Packed:
 
     def keys(self, unobserved: Bools, every_s: int, rate: float = 1) -> tuple[Ints, Floats]:
         """Return tags of track and seconds, and the key at each, with tracks played at `rate`."""
-        duration_s = self.paths[self.offsets[1:] - 1, 0]
-        base_s = arrays.offsets_from_sizes(np.ceil(duration_s) + 1)[:-1]
-        clock_s = self.paths[:, 0] + np.repeat(base_s, np.diff(self.offsets))
-        counts = (duration_s // every_s + 1).astype(int)
-        track = np.repeat(np.arange(len(counts)), counts)
-        tags = np.column_stack([track, arrays.ranges(np.zeros_like(counts), counts) * every_s])
-        end_s = tags[:, 1] + KEY_TIMES_S[-1] * rate
-        tags = tags[(end_s >= 0) & (end_s <= duration_s[track])]
+        most = int(self.paths[self.offsets[1:] - 1, 0].sum() // every_s) + len(self.offsets)
+        tags, keys = (
+            np.empty((most, 2), np.int32),
+            np.empty((most, 2, len(KEY_TIMES_S)), np.float32),
+        )
+        count = _keys(
+            self.paths, self.offsets, np.cumsum(unobserved), every_s, float(rate), tags, keys
+        )
+        return tags[:count], keys[:count].reshape(count, 2 * len(KEY_TIMES_S))
 
-        at_s = base_s[tags[:, 0]] + tags[:, 1] + np.append(0, KEY_TIMES_S * rate)[:, None]
-        path_m = self.paths[:, 1] + 1j * self.paths[:, 2]
-        places = np.interp(at_s, clock_s, path_m) if len(tags) else at_s + 0j
-        moved = places[1:] - places[0]
-        ends = np.searchsorted(clock_s, at_s[[0, -1]]).clip(max=len(clock_s) - 1)
-        keep = np.equal(*np.cumsum(unobserved)[ends]) & (np.abs(moved[-1]) >= MIN_KEY_M)
-        keys = np.vstack([_ROTATION @ moved.real, _ROTATION @ moved.imag]).T[keep]
-        return tags[keep].astype(np.int32), np.ascontiguousarray(keys.round())
+
+@kernel
+def _keys(
+    paths: Floats,
+    offsets: Ints,
+    silences: Ints,
+    every_s: int,
+    rate: float,
+    tags: Ints,
+    keys: Floats,
+) -> int:
+    """Fill the tags and the keys, and return their number. No key spans a silence."""
+    count, moments = 0, len(KEY_TIMES_S) + 1
+    after, places = np.empty(moments, np.int64), np.empty((moments, 2))
+    for track in range(len(offsets) - 1):
+        last = offsets[track + 1] - 1
+        after[:] = offsets[track]
+        for at_s in range(0, int(paths[last, 0]) + 1, every_s):
+            if not 0 <= at_s + KEY_TIMES_S[-1] * rate <= paths[last, 0]:
+                continue
+            for k in range(moments):
+                time_s = at_s + (KEY_TIMES_S[k - 1] * rate if k else 0.0)
+                while paths[after[k], 0] < time_s:
+                    after[k] += 1
+                to = max(after[k], offsets[track] + 1)
+                share = (paths[to, 0] - time_s) / max(paths[to, 0] - paths[to - 1, 0], 1e-9)
+                for axis in range(2):
+                    ahead_m = paths[to, axis + 1] - paths[to - 1, axis + 1]
+                    places[k, axis] = paths[to, axis + 1] - share * ahead_m
+            moved = (places[-1, 0] - places[0, 0]) ** 2 + (places[-1, 1] - places[0, 1]) ** 2
+            if silences[after[0]] != silences[after[-1]] or moved < MIN_KEY_M**2:
+                continue
+            for axis in range(2):
+                for row in range(moments - 1):
+                    turned_m = 0.0
+                    for k in range(1, moments):
+                        turned_m += _ROTATION[row, k - 1] * (places[k, axis] - places[0, axis])
+                    keys[count, axis, row] = np.rint(turned_m)
+            tags[count, 0], tags[count, 1] = track, at_s
+            count += 1
+    return count
 
 
 def comparable(trips: Trips, min_step_s: float) -> tuple[Bools, Trips]:
     """Return which trips have enough of a track to compare, and those trips, thinned."""
     fixes = trips.trusted().thinned(min_step_s)
-    usable = (fixes.sizes >= MIN_FIXES) & (fixes.table["driving_s"] >= KEY_TIMES_S[-1]).to_numpy()
+    usable = (fixes.sizes >= MIN_FIXES) & (fixes.column("driving_s") >= KEY_TIMES_S[-1])
     return usable, fixes.take(usable)
 
 
 def track_table(fixes: Trips) -> TrackTable:
     """Return what an index holds of each comparable trip, beside its track."""
-    return identities(fixes).assign(start_s=fixes["time_s"][fixes.offsets[:-1]], size=fixes.sizes)
+    start_s = fixes["time_s"][fixes.offsets[:-1]]
+    return pd.DataFrame(identities(fixes) | {"start_s": start_s, "size": fixes.sizes})

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from scipy.spatial.distance import cdist
 
 from haulwatch.algorithms import departures
@@ -14,7 +13,7 @@ from haulwatch.detectors.halts import Halts
 from haulwatch.detectors.passages import SPACING_M, Passages
 from haulwatch.detectors.roads import CELL_M, Roads, drives_of, shows_the_road
 from haulwatch.runtime import arrays
-from haulwatch.runtime.arrays import Bools, Floats, Ints
+from haulwatch.runtime.arrays import Bools, Columns, Floats, Ints
 
 QUIET = 0.1
 """A trip that kept to the usual ways has this score."""
@@ -86,7 +85,7 @@ class Comparison:
         """Return the observed points that lie between two places which enough others passed."""
         return np.asarray((self._searched[1] >= self.min_others) & shows_the_road(self.passages))
 
-    def detours(self, calls: Halts) -> pd.DataFrame:
+    def detours(self, calls: Halts) -> Columns:
         """Return the departures that lead to none of the calls, each with its `trip` and `size`.
 
         The size is the added distance times the share of the drive that it makes up. So 30 km more
@@ -96,15 +95,15 @@ class Comparison:
         counted = np.cumsum(self.is_counted)
         driven: Ints = counted[last] - counted[first]
         size = ((driven - usual).clip(0, away) + AWAY_WEIGHT * away) ** 2 / driven
-        found = pd.DataFrame({"first": first, "last": last, "others": others}).assign(
-            trip=self.passages.trip[self.passages.owner[first]],
-            usual_km=usual * SPACING_M / 1000,
-            size=size * SPACING_M / 1000 * others / (others + PRIOR_TRIPS),
-        )
+        size = size * SPACING_M / 1000 * others / (others + PRIOR_TRIPS)
         is_seen = self.passages.observed_share(first, last) >= departures.MIN_SEEN_SHARE
         # If the two places lie side by side, the truck only came back to where it had been.
-        found = found[is_seen & (usual > departures.MARGIN) & (found["size"] > QUIET)]
-        return found[~self._lead_to(found, calls)]
+        rows = np.flatnonzero(is_seen & (usual > departures.MARGIN) & (size > QUIET))
+        rows = rows[~self._lead_to(first[rows], last[rows], calls)]
+        found = {"first": first, "last": last, "others": others, "size": size}
+        found["trip"] = self.passages.trip[self.passages.owner[first]]
+        found["usual_km"] = usual * SPACING_M / 1000
+        return arrays.take(found, rows)
 
     def distances_m(self, first: int, last: int, places: Floats) -> Floats:
         """Return how far some places lie from the way of each other trip between two points."""
@@ -119,12 +118,11 @@ class Comparison:
         lines = (self.known.points[low : high + 1] for _, low, high in ways)
         return np.column_stack([cdist(places, line).min(axis=1) for line in lines])
 
-    def _lead_to(self, found: pd.DataFrame, halts: Halts) -> Bools:
+    def _lead_to(self, first: Ints, last: Ints, halts: Halts) -> Bools:
         """Return which departures hold a halt at a place where most of the others did not go."""
         point, places = np.searchsorted(self.passages.fix, halts.first), halts.points
-        first, last = found["first"].to_numpy(), found["last"].to_numpy()
         low, high = np.searchsorted(point, [first, last])
-        leads = np.zeros(len(found), bool)
+        leads = np.zeros(len(first), bool)
         for k in np.flatnonzero(high > low):
             apart_m = self.distances_m(first[k], last[k], places[low[k] : high[k]])
             leads[k] = (np.median(apart_m, axis=1) > CELL_M).any()

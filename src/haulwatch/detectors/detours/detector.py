@@ -19,7 +19,7 @@ from haulwatch.detectors.passages import SPACING_M, Passages
 from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Scores, Subject
 from haulwatch.detectors.records import Record, outcomes
 from haulwatch.detectors.roads import CELL_M, Roads
-from haulwatch.runtime.arrays import Floats
+from haulwatch.runtime.arrays import Columns, Floats
 from haulwatch.schema.trips import TripTable
 from haulwatch.tracks.trips import Trips, hash_fraction
 
@@ -87,8 +87,7 @@ class Detours(Detector):
             is_compared |= comparison.is_compared
         km = np.bincount(passages.trip[passages.owner], is_compared, len(trips)) * SPACING_M / 1000
         scores = Scores.of(np.where(km > 0, values.clip(QUIET), np.nan), "abstained.new_roads")
-        seen = pd.DataFrame({"seen_compared_km": km}, trips.table.index)
-        return replace(scores, seen=seen, checks=pd.DataFrame({self.name: values}))
+        return replace(scores, seen={"seen_compared_km": km}, checks={self.name: values})
 
     @classmethod
     def records(cls, table: pd.DataFrame, is_flagged: pd.Series) -> Iterable[Record]:
@@ -98,7 +97,9 @@ class Detours(Detector):
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         """Describe each trip's greatest detour, and any other that may be a finding by itself."""
         compared = list(self._detours(Passages.of(trips)))
-        found = pd.concat(own.assign(comparison=k) for k, (_, own) in enumerate(compared))
+        found = pd.concat(
+            pd.DataFrame(own).assign(comparison=k) for k, (_, own) in enumerate(compared)
+        )
         chosen: list[list[Any]] = [[] for _ in range(len(trips))]
         row: Any
         for row in found.sort_values("size", ascending=False).itertuples():
@@ -108,7 +109,7 @@ class Detours(Detector):
                 others.append(row)
         return [[_evidence(compared[row.comparison][0], row) for row in own] for own in chosen]
 
-    def _detours(self, passages: Passages) -> Iterator[tuple[Comparison, pd.DataFrame]]:
+    def _detours(self, passages: Passages) -> Iterator[tuple[Comparison, Columns]]:
         """Yield each comparison, with those of its departures that no call explains."""
         halts = Halts.of(passages.trusted)
         # A trip that turns back is a round, whose calls may be at new places.

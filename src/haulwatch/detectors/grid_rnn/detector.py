@@ -23,6 +23,7 @@ from haulwatch.detectors.protocol import (
     CannotLearnError,
     DetectorParams,
     Evidence,
+    Measures,
     Prior,
     Scores,
 )
@@ -98,12 +99,12 @@ class GridRnn(ByLane):
         scores = super().score(trips)
         checks = scores.measures(self.name)
         logs = {check: np.log1p(checks[check]) for check in (self.name, BY_STRETCH)}
-        return replace(scores, checks=checks.assign(**logs))
+        return replace(scores, checks={**checks, **logs})
 
     def lane_frames(self) -> dict[int, LaneFrame]:
         return self.frames
 
-    def measure(self, trusted: Trips) -> pd.DataFrame:
+    def measure(self, trusted: Trips) -> Measures:
         values = np.full((len(trusted), 2), np.nan)
         paths, rows, _ = paths_of(trusted, self.frames, self.params.cells_per_trip)
         numbers = hash_fraction(trusted.table, FOLD_SEED)[rows]
@@ -113,7 +114,7 @@ class GridRnn(ByLane):
             log_odds = self._outputs(*own)[:, 0].astype(float)
             values[rows[some], 0] = np.exp(log_odds)
             values[rows[some], 1] = self.precedents.measure(*own, log_odds)
-        return pd.DataFrame(values, columns=[self.name, LIKE_CONFIRMED])
+        return {self.name: values[:, 0], LIKE_CONFIRMED: values[:, 1]}
 
     def describe(self, trusted: Trips) -> list[Evidence]:
         if not len(trusted):

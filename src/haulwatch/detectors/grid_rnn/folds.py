@@ -86,7 +86,11 @@ def fit_fold(paths: Paths, anomalous: Bools, params: GridRnnParams, seed: int) -
     with training.seeded(seed):
         fold = Fold(_network(vocabulary, params), [vocabulary, *traffic], paths, anomalous)
         schedule = training.Schedule(
-            params.learning_rate, params.max_epochs, patience=3, weight_decay=params.weight_decay
+            params.learning_rate,
+            params.max_epochs,
+            params.max_steps,
+            patience=3,
+            weight_decay=params.weight_decay,
         )
         inputs = fold.inputs(examples, np.append(rows, np.full(count, -1)))
         training.fit(fold.network, [*inputs, label, weight], schedule)

@@ -31,10 +31,12 @@ class GridRnnParams(DetectorParams):
     folds: int = Field(3, ge=2)
     """This many networks are trained, and each leaves out a part of the history."""
     learning_rate: PositiveFloat = 0.005
-    """This is the learning rate of Adam."""
+    """This is the highest learning rate of Adam."""
     weight_decay: NonNegativeFloat = 0.01
     """This is the weight decay of Adam."""
     max_epochs: PositiveInt = 8
     """Each network trains for at most this many epochs."""
+    max_steps: PositiveInt = 200
+    """It also stops after this many batches."""
     max_trips: PositiveInt = 1500
     """Training samples this many normal trips, so that it does not grow with the fleet."""

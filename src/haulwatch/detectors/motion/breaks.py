@@ -1,7 +1,6 @@
 """Measure the breaks in a track: a frozen position, a silence, and a stretch moved elsewhere."""
 
 import numpy as np
-import pandas as pd
 
 from haulwatch.detectors.motion.signals import Signal, runs_of
 from haulwatch.detectors.steps import COURSE_KMH, Steps
@@ -57,11 +56,13 @@ def silent(trips: Trips) -> Signal:
     # The odometer knows of a drive that came back, unless it counted more than a truck can drive.
     is_true = (counted_km * 1000 < minutes * 60 * FASTEST_MS) & (minutes <= SWITCHED_OFF_MIN)
     km = np.where(is_true, np.fmax(km, counted_km), km)
-    size = pd.Series(np.minimum(minutes, 1.5 * km))
+    size = np.minimum(minutes, 1.5 * km)
     # A tracker that drops out again and again on this trip would have lost some minutes anyway.
-    dropouts = size.where(size.between(*DROPOUT_MIN)).groupby(trips.owner[last])
-    size -= dropouts.transform("median").where(dropouts.transform("count") >= DROPOUTS, 0)
-    return Signal(trips, size.clip(0).to_numpy(), last - 1, last, {"km": km}).excusing(carried)
+    owner, is_dropout = trips.owner[last], (size >= DROPOUT_MIN[0]) & (size <= DROPOUT_MIN[1])
+    usual = _quantiles(size[is_dropout], owner[is_dropout], len(trips), 0.5)
+    is_unsteady = np.bincount(owner, is_dropout, len(trips)) >= DROPOUTS
+    size -= np.where(is_unsteady, usual, 0)[owner]
+    return Signal(trips, size.clip(0), last - 1, last, {"km": km}).excusing(carried)
 
 
 def shifted(trips: Trips, step_s: float) -> Signal:
@@ -70,11 +71,11 @@ def shifted(trips: Trips, step_s: float) -> Signal:
     steps = Steps.of(fixes.with_fixes(unobserved=np.zeros(len(fixes.owner), bool)))
     leap_m = _leaps_m(steps)
     leaps = np.flatnonzero(~np.isnan(leap_m[:, 0]))
-    sizes_m = pd.Series(np.hypot(*leap_m[leaps].T))
-    leaps = leaps[sizes_m >= sizes_m.groupby(fixes.owner[leaps]).transform("max") / 3]
+    sizes_m, whose = np.hypot(*leap_m[leaps].T), fixes.owner[leaps]
+    leaps = leaps[sizes_m >= _quantiles(sizes_m, whose, len(fixes), 1)[whose] / 3]
     # A faulty tracker leaps again and again.
     whose = fixes.owner[leaps]
-    few = np.bincount(whose, minlength=len(fixes)) <= 4 + fixes.table["driving_s"].to_numpy() / 3600
+    few = np.bincount(whose, minlength=len(fixes)) <= 4 + fixes.column("driving_s") / 3600
     # In a sparse feed the step beside a leap seems to leap too, though only half as far.
     length_m = np.hypot(*leap_m.T)
     beside_m = np.fmax(np.roll(length_m, 1), np.roll(length_m, -1))
@@ -97,12 +98,21 @@ def shifted(trips: Trips, step_s: float) -> Signal:
     # The way back from one wild fix and the way out to the next enclose honest driving.
     between_spikes = np.fmax(beside_m[first], beside_m[last]) > SPIKE_SHARE * out_m
     # Two brisk starts that happen to cancel are no leaps, if the truck can drive that fast.
-    top_kmh = pd.Series(steps.pace_kmh).groupby(fixes.owner).transform("quantile", 0.95).to_numpy()
+    rows = np.flatnonzero(np.isin(fixes.owner, fixes.owner[first]) & ~np.isnan(steps.pace_kmh))
+    top_kmh = _quantiles(steps.pace_kmh[rows], fixes.owner[rows], len(fixes), 0.95)[fixes.owner]
     could_kmh = 1.15 * np.where(np.isnan(steps.speed_kmh), top_kmh, steps.speed_kmh)
     is_drivable = (steps.pace_kmh <= could_kmh)[[first, last]].all(axis=0)
     values = {"km": out_m / 1000, "driven": covered_m / 1000}
     excused = ~drives | ~returns | is_drivable | between_spikes | _garbled(fixes, first)
     return Signal(fixes, size, first - 1, last, values).excusing(excused)
+
+
+def _quantiles(values: Floats, owner: Ints, trips: int, share: float) -> Floats:
+    """Return a quantile of the values of each trip, or NaN. `owner` is in ascending order."""
+    starts = np.searchsorted(owner, np.arange(trips + 1))
+    ascending = np.append(values[np.lexsort((values, owner))], 0)
+    at = starts[:-1] + share * (np.diff(starts) - 1)
+    return np.where(np.diff(starts), np.interp(at, np.arange(len(ascending)), ascending), np.nan)
 
 
 def _garbled(fixes: Trips, leaps: Ints) -> Bools:

@@ -23,6 +23,7 @@ from haulwatch.detectors.protocol import (
     Evidence,
     Habit,
     Index,
+    Measures,
     Prior,
     Scores,
 )
@@ -89,16 +90,16 @@ class Motion(Detector):
 
     def score(self, trips: Trips) -> Scores:
         """A trip's score is its worst measure, as a multiple of the value of that check."""
-        peaks = pd.DataFrame({name: s.peaks() for name, s in self._signals(trips).items()})
-        values = pd.Series({name: getattr(self.params, name) for name in CHECKS})
-        discounts = self._discounts(trips)
-        measures, excused = peaks * discounts, np.full(len(trips), "", object)
+        peaks = {name: signal.peaks() for name, signal in self._signals(trips).items()}
+        discounts, excused = self._discounts(trips), np.full(len(trips), "", object)
+        measures = {name: peaks[name] * discounts[name] for name in CHECKS}
         for name in TRACKER_FAULTS:
-            is_excused = (peaks[name] >= values[name]) & (discounts[name] < 1)
+            is_excused = (peaks[name] >= getattr(self.params, name)) & (discounts[name] < 1)
             excused[is_excused] = CHECKS[name].message_id
-        worst = (measures / values).max(axis=1).clip(lower=0.01)
-        scores = Scores.of(np.where(trips.sizes >= 2, worst, np.nan), "abstained.few_fixes")
-        seen = peaks[list(RECORDED)].add_prefix("seen_").set_axis(trips.table.index)
+        worst = np.max([own / getattr(self.params, name) for name, own in measures.items()], axis=0)
+        values = np.where(trips.sizes >= 2, worst.clip(0.01), np.nan)
+        seen = {f"seen_{name}": peaks[name] for name in RECORDED}
+        scores = Scores.of(values, "abstained.few_fixes")
         return replace(scores, seen=seen, checks=measures, excused=excused)
 
     @classmethod
@@ -116,15 +117,18 @@ class Motion(Detector):
             for trip in np.flatnonzero(signal.peaks() > 0).tolist():
                 for size, rows, values in signal.stretches(trip, getattr(self.params, name)):
                     evidence = Evidence.over(signal.fixes, rows, *reason, **values)
-                    measure = size * discounts[name].iloc[trip]
+                    measure = size * discounts[name][trip]
                     found[trip].append(evidence.of_check(name, measure))
         return found
 
-    def _discounts(self, trips: Trips) -> pd.DataFrame:
+    def _discounts(self, trips: Trips) -> Measures:
         """Return the share of each measure that counts. It is below 1 for a faulty tracker."""
-        discounts = pd.DataFrame(1.0, range(len(trips)), list(CHECKS))
+        discounts = {name: np.ones(len(trips)) for name in CHECKS}
         for name in TRACKER_FAULTS:
-            allowed = trips.table["vehicle_id"].map(self.allowances.get(name, {})).to_numpy(float)
+            raised = self.allowances.get(name, {})
+            allowed = np.array(
+                [raised.get(vehicle, np.nan) for vehicle in trips.column("vehicle_id")]
+            )
             discounts[name] = np.fmin(getattr(self.params, name) / allowed, 1)
         return discounts
 

@@ -39,14 +39,14 @@ class SilenceIndex(Index):
 
     @classmethod
     def build(cls, trips: Trips, params: Any) -> Self:
-        table, ids, last = trips.table, identities(trips), silence_ends(trips)
-        driving = ids.assign(
-            start_s=seconds(table["start"]), end_s=seconds(table["end"]), is_silence=False
-        )
-        silences = ids.iloc[trips.owner[last]].assign(
-            start_s=trips["time_s"][last - 1], end_s=trips["time_s"][last], is_silence=True
-        )
-        return cls(pd.concat([driving[trips.sizes > 0], silences], ignore_index=True))
+        tracked, last = np.flatnonzero(trips.sizes > 0), silence_ends(trips)
+        owner, time_s = np.append(tracked, trips.owner[last]), trips["time_s"]
+        periods = {
+            "start_s": np.append(seconds(trips.table["start"])[tracked], time_s[last - 1]),
+            "end_s": np.append(seconds(trips.table["end"])[tracked], time_s[last]),
+            "is_silence": np.arange(len(owner)) >= len(tracked),
+        }
+        return cls(pd.DataFrame({n: ids[owner] for n, ids in identities(trips).items()} | periods))
 
     def write(self, folder: Path) -> None:
         self.periods.to_parquet(folder / _FILE, index=False)
@@ -87,7 +87,7 @@ class Outages:
         # Several waybills may share one track, but the truck counts once.
         periods = pd.concat(index.periods for index in indexes)
         periods = periods.drop_duplicates(["owner", "start_s", "is_silence"])
-        times_s = periods[["start_s", "end_s"]].to_numpy(float)
+        times_s = np.column_stack([periods["start_s"], periods["end_s"]])
         is_silence = periods["is_silence"].to_numpy()
         return cls(np.sort(times_s[~is_silence].T), np.sort(times_s[is_silence].T))
 

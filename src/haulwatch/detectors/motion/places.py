@@ -56,6 +56,14 @@ class Visits:
         each = zip(near, vehicles, strict=True)
         return np.array([len(set(self.vehicles[rows]) - {own}) for rows, own in each])
 
+    def any_other_near(self, points: Floats, vehicles: Ints) -> Bools:
+        """Return whether another vehicle has been near each point. The nearest visit may tell."""
+        apart_m, visit = self._tree.query(points, distance_upper_bound=NEAR_M)
+        is_near: Bools = np.isfinite(apart_m)
+        own = np.flatnonzero(is_near)[self.vehicles[visit[is_near]] == vehicles[is_near]]
+        is_near[own] = self.others_near(points[own], vehicles[own]) > 0
+        return is_near
+
 
 @dataclass(frozen=True)
 class Places:
@@ -85,7 +93,7 @@ class Places:
 
     def outside_dead_zones(self, signal: Signal) -> Signal:
         """A break that another truck had between the same places is a tunnel or a ferry."""
-        return signal.excusing(self.breaks.others_near(*_ends(signal)) > 0)
+        return signal.excusing(self.breaks.any_other_near(*_ends(signal)))
 
     def lone_stops(self, trips: Trips) -> Signal:
         """Measure the minutes of each stop in mid-trip where other trucks pass but never stop."""
@@ -96,11 +104,14 @@ class Places:
         # Drivers must rest somewhere, so a long stop between two legs of a haul is never odd.
         long &= (fixes["leg"][first] >= 0) & (fixes["leg"][first] == fixes["leg"][last])
         first, last = first[long], last[long]
-        where = cartesian_m(fixes["lat"][first], fixes["lon"][first]), _vehicles(fixes)[first]
-        passers = self.passes.others_near(*where)
-        alone: Bools = (passers >= PASSERS) & (self.stops.others_near(*where) == 0)
-        signal = Signal(fixes, minutes[long], first, last, {"passers": passers.astype(float)})
-        return signal.excusing(~alone)
+        points, whose = (
+            cartesian_m(fixes["lat"][first], fixes["lon"][first]),
+            _vehicles(fixes)[first],
+        )
+        is_alone, passers = ~self.stops.any_other_near(points, whose), np.zeros(len(first))
+        passers[is_alone] = self.passes.others_near(points[is_alone], whose[is_alone])
+        signal = Signal(fixes, minutes[long], first, last, {"passers": passers})
+        return signal.excusing(passers < PASSERS)
 
 
 def _stops(trusted: Trips) -> Visits:

@@ -58,10 +58,12 @@ class MutationLstmParams(DetectorParams):
     """False gives the paper's control, a plain LSTM."""
     mutation_lambda: float = Field(1.0, gt=0, le=1)
     """Mutations reach this share of the way to a feature's least or greatest value."""
-    learning_rate: PositiveFloat = 0.005
-    """Both networks have this learning rate."""
+    learning_rate: PositiveFloat = 0.02
+    """This is the highest learning rate of both networks."""
     max_epochs: PositiveInt = 15
     """Each network trains for at most this many epochs."""
+    max_steps: PositiveInt = 250
+    """The LSTM also stops after this many batches. The discriminator may take five times more."""
     max_fixes: PositiveInt = 40_000
     """Training samples this many thinned fixes, so that it does not grow with the fleet."""
     stretch_fixes: PositiveInt = 16
@@ -121,9 +123,11 @@ class MutationLstm(Detector):
         with training.seeded(seed):
             detector = cls(params, _networks(params), step_s, low, high)
             predictor, discriminator = detector.networks
-            schedule = training.Schedule(params.learning_rate, params.max_epochs, patience=2)
+            schedule = training.Schedule(
+                params.learning_rate, params.max_epochs, params.max_steps, patience=3
+            )
             training.fit(predictor, detector._predictor_examples(feeds), schedule)
-            schedule = replace(schedule, patience=3, batch_size=512)
+            schedule = replace(schedule, max_steps=5 * params.max_steps, batch_size=512)
             training.fit(discriminator, detector._discriminator_examples(feeds, rng), schedule)
         return detector
 

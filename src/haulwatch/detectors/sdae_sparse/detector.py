@@ -11,6 +11,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from threadpoolctl import threadpool_limits
 
 from haulwatch.algorithms import sparse
 from haulwatch.algorithms.words import Vocabulary, bags
@@ -65,6 +66,8 @@ class SdaeSparseParams(DetectorParams):
     """This is the weight decay of the autoencoders."""
     max_epochs: PositiveInt = 15
     """Each layer trains for at most this many epochs."""
+    max_steps: PositiveInt = 400
+    """It also stops after this many batches."""
     words: tuple[PositiveInt, PositiveInt] = (370, 430)
     """There are at most this many words for appearance and for motion, as in the paper."""
     windows_per_word: PositiveFloat = 3
@@ -184,7 +187,8 @@ class SdaeSparse(Detector):
         both = [bag[: self.params.atoms] for bag in self._read(normal).bags]
         distinct = len(np.unique(np.hstack(both), axis=0))
         k_means = KMeans(min(self.params.classes, distinct), random_state=seed)
-        classes, least = k_means.fit_predict(np.hstack(both)), self.params.min_weight
+        with threadpool_limits(1):  # More threads would sum in another order.
+            classes, least = k_means.fit_predict(np.hstack(both)), self.params.min_weight
         weights = sparse.fusion_weights(both[0], both[1], classes, NEIGHBOURS, least)
         weighed = replace(self, weights=weights)
         atoms = weighed._fused(both)[np.argsort(classes, kind="stable")]
@@ -217,7 +221,12 @@ def _learn_words(view: Floats, words: int, params: SdaeSparseParams, seed: int) 
 
     denoising = autoencoder.Denoising(params.noise, params.sparsity, params.sparsity_weight)
     schedule = training.Schedule(
-        0.01, params.max_epochs, patience=2, batch_size=256, weight_decay=params.weight_decay
+        0.03,
+        params.max_epochs,
+        params.max_steps,
+        3,
+        batch_size=256,
+        weight_decay=params.weight_decay,
     )
     with training.seeded(seed):
         layers = autoencoder.fit_stack(view, list(params.widths), denoising, schedule)

@@ -15,7 +15,8 @@ from haulwatch.detectors.halts import Halts
 from haulwatch.detectors.known_places import KnownPlaces
 from haulwatch.detectors.passages import Passages
 from haulwatch.detectors.side_trips.settings import SideTripParams
-from haulwatch.runtime.arrays import Bools, Floats, Ints
+from haulwatch.runtime import arrays
+from haulwatch.runtime.arrays import Bools, Columns, Floats, Ints
 from haulwatch.tracks.geodesy import cartesian_m
 from haulwatch.tracks.trips import Trips
 
@@ -73,7 +74,7 @@ class Survey:
         return medians.reindex(before).to_numpy(float), medians.reindex(before + 1).to_numpy(float)
 
 
-def side_trips(survey: Survey, is_lone: Bools, params: SideTripParams) -> pd.DataFrame:
+def side_trips(survey: Survey, is_lone: Bools, params: SideTripParams) -> Columns:
     """Find the lone halts on a spur or a loop, from which the truck went back to its way."""
     excursions, holder = survey.excursions, survey.excursions.holding(survey.halts)
     chosen = np.flatnonzero(is_lone & (holder >= 0) & ~_in_rounds(survey, holder, params))
@@ -84,33 +85,32 @@ def side_trips(survey: Survey, is_lone: Bools, params: SideTripParams) -> pd.Dat
     size = np.minimum(spur_km / params.spur_km, halts.minutes / params.stop_min)
     # A spur that is longer than the way on from it leads to one of the haul's own ends.
     is_en_route = excursions.from_ends_m[holder] >= np.maximum(off_m, AT_END_M)
-    found = _incidents(survey, first, halts.middle, last, size).assign(
-        stood=halts.minutes,
-        off_km=off_m / 1000,
-        before_t=survey.loads_t[0][chosen],
-        after_t=survey.loads_t[1][chosen],
-    )
-    return found[is_en_route & (off_m >= params.off_the_way_m)]
+    found = _incidents(survey, first, halts.middle, last, size) | {
+        "stood": halts.minutes,
+        "off_km": off_m / 1000,
+        "before_t": survey.loads_t[0][chosen],
+        "after_t": survey.loads_t[1][chosen],
+    }
+    return arrays.take(found, is_en_route & (off_m >= params.off_the_way_m))
 
 
-def unloadings(survey: Survey, is_lone: Bools, params: SideTripParams) -> pd.DataFrame:
+def unloadings(survey: Survey, is_lone: Bools, params: SideTripParams) -> Columns:
     """Find the lone halts on the way at which the truck lost a part of its load."""
     halts, (before_t, after_t) = survey.halts, survey.loads_t
     size = (before_t - after_t) / np.maximum(params.load_t, 2 * LOAD_NOISE_SHARE * before_t)
     # Without a waybill, the place where a truck was emptied is taken for its destination.
-    has_waybill = survey.trusted.table.reindex(columns=["waybill_id"]).notna().to_numpy()[:, 0]
+    has_waybill = pd.notna(survey.trusted.column("waybill_id"))
     goes_on = (after_t > EMPTY_SHARE * before_t) | has_waybill[halts.trip]
     is_round = _in_rounds(survey, survey.excursions.holding(halts), params)
     is_round |= np.bincount(halts.trip, size >= 1)[halts.trip] >= params.round_stops
     found = _incidents(survey, halts.first, halts.middle, halts.last, size)
-    found = found.assign(before_t=before_t, after_t=after_t)
-    is_unloading: Bools = is_lone & (size > 0) & goes_on & ~is_round & ~_at_ends(survey)
-    return found[is_unloading]
+    found |= {"before_t": before_t, "after_t": after_t}
+    return arrays.take(found, is_lone & (size > 0) & goes_on & ~is_round & ~_at_ends(survey))
 
 
 def doublings(
     survey: Survey, is_lone: Bools, turns: KnownPlaces, params: SideTripParams
-) -> pd.DataFrame:
+) -> Columns:
     """Find the loops that only add distance, since the truck had no business on them."""
     excursions, holder = survey.excursions, survey.excursions.holding(survey.halts)
     has_business = ~is_lone | (survey.halts.minutes >= params.stop_min)
@@ -119,14 +119,14 @@ def doublings(
     size = survey.km(first, last) / params.doubling_km
     found = _incidents(survey, first, survey.passages.fix[excursions.tip], last, size)
     goes_one_way = np.bincount(survey.passages.trip)[found["trip"]] < params.round_stops
-    return found[is_idle & goes_one_way & ~turns.on_another_day(*survey.turning_places)]
-
-
-def _incidents(survey: Survey, first: Ints, middle: Ints, last: Ints, size: Floats) -> pd.DataFrame:
-    trip, km = survey.trusted.owner[first], survey.km(first, last)
-    return pd.DataFrame(
-        {"trip": trip, "first": first, "middle": middle, "last": last, "size": size, "km": km}
+    return arrays.take(
+        found, is_idle & goes_one_way & ~turns.on_another_day(*survey.turning_places)
     )
+
+
+def _incidents(survey: Survey, first: Ints, middle: Ints, last: Ints, size: Floats) -> Columns:
+    trip, km = survey.trusted.owner[first], survey.km(first, last)
+    return {"trip": trip, "first": first, "middle": middle, "last": last, "size": size, "km": km}
 
 
 def _in_rounds(survey: Survey, holder: Ints, params: SideTripParams) -> Bools:

@@ -17,12 +17,15 @@ from haulwatch.detectors.protocol import (
     Detector,
     DetectorParams,
     Evidence,
+    Measures,
     Prior,
     Scores,
+    highest,
 )
 from haulwatch.detectors.side_trips import checks
 from haulwatch.detectors.side_trips.checks import Survey
 from haulwatch.detectors.side_trips.settings import SideTripParams
+from haulwatch.runtime.arrays import Columns
 from haulwatch.schema.messages import Message
 from haulwatch.tracks.trips import TRAINING_PIECE, Trips
 
@@ -58,7 +61,7 @@ class SideTrips(Detector):
         )
         turns = KnownPlaces.joined([_turning_places(piece) for piece in pieces])
         draft = cls(params, stopping_places(pieces), turns, dict.fromkeys(KINDS, 1.0))
-        peaks = pd.concat(draft._peaks(piece) for piece in pieces)
+        peaks = pd.concat(pd.DataFrame(draft._peaks(piece)) for piece in pieces)
         if len(peaks) < MIN_HISTORY:
             return draft
         limits = (params.headroom * peaks.quantile(0.85)).clip(lower=1)
@@ -81,11 +84,14 @@ class SideTrips(Detector):
 
     def score(self, trips: Trips) -> Scores:
         peaks = self._peaks(trips)
-        worst = np.where(trips.sizes >= 2, peaks.max(axis=1).clip(lower=QUIET), np.nan)
+        worst = np.where(trips.sizes >= 2, highest(peaks, len(trips)).clip(QUIET), np.nan)
         return replace(Scores.of(worst, "abstained.few_fixes"), checks=peaks)
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
-        incidents = self._incidents(trips).sort_values("size", ascending=False)
+        kinds = (
+            pd.DataFrame(own).assign(kind=kind) for kind, own in self._incidents(trips).items()
+        )
+        incidents = pd.concat(kinds).sort_values("size", ascending=False)
         trusted = trips.trusted()
         evidence: list[list[Evidence]] = [[] for _ in range(len(trips))]
         incident: Any
@@ -93,8 +99,8 @@ class SideTrips(Detector):
             evidence[incident.trip].append(_evidence(trusted, incident))
         return evidence
 
-    def _incidents(self, trips: Trips) -> pd.DataFrame:
-        """Return the incidents of all kinds, each with its `size` as a multiple of its limit."""
+    def _incidents(self, trips: Trips) -> dict[str, Columns]:
+        """Return the incidents of each kind, each with its `size` as a multiple of its limit."""
         survey = Survey(trips.trusted())
         is_lone = ~self.stops.explain(survey.halts)
         side_trips = checks.side_trips(survey, is_lone, self.params)
@@ -106,18 +112,16 @@ class SideTrips(Detector):
             UNLOADING: checks.unloadings(survey, is_untold, self.params),
             DOUBLING_BACK: checks.doublings(survey, is_lone, self.turns, self.params),
         }
-        return pd.concat(
-            (
-                own.assign(kind=kind, size=own["size"] / self.limits[kind])
-                for kind, own in found.items()
-            ),
-            ignore_index=True,
-        )
+        return {
+            kind: own | {"size": own["size"] / self.limits[kind]} for kind, own in found.items()
+        }
 
-    def _peaks(self, trips: Trips) -> pd.DataFrame:
+    def _peaks(self, trips: Trips) -> Measures:
         """Return each trip's greatest incident of each kind, or 0."""
-        peaks = self._incidents(trips).groupby(["trip", "kind"])["size"].max().unstack()
-        return peaks.reindex(index=range(len(trips)), columns=KINDS).astype(float).fillna(0)
+        peaks = {kind: np.zeros(len(trips)) for kind in KINDS}
+        for kind, own in self._incidents(trips).items():
+            np.fmax.at(peaks[kind], own["trip"], own["size"])
+        return peaks
 
 
 def _turning_places(trips: Trips) -> KnownPlaces:

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
-import pandas as pd
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from haulwatch.algorithms.runs import best_runs, best_separate_runs
@@ -47,6 +46,8 @@ NOTHING = 0.01
 """A trip in which nothing looks forged has this score."""
 _ROUGH = (16, 3, 3e-3)
 """This width, number of epochs and weight decay keep a network from learning exceptions."""
+MAX_STEPS = 700
+"""A network trains on at most this many batches."""
 FOLDS = 3
 """There are this many networks, and each leaves out another part of the days of each vehicle."""
 TAINT = 0.05
@@ -127,7 +128,7 @@ class Texture(Detector):
         scores = Scores.of(
             np.where(is_long_enough, best + NOTHING, np.nan), "abstained.few_moving_fixes"
         )
-        return replace(scores, checks=pd.DataFrame({self.name: best}))
+        return replace(scores, checks={self.name: best})
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         blocks = Blocks.of(thinning.thinned(trips, self.step_s))
@@ -167,5 +168,5 @@ def _trained(lessons: list[Array], hidden: int, epochs: int, decay: float, seed:
 
     with training.seeded(seed):
         network = Mlp(FEATURES, hidden)
-        training.fit(network, lessons, training.Schedule(0.004, epochs, 2, 512, decay))
+        training.fit(network, lessons, training.Schedule(0.006, epochs, MAX_STEPS, 3, 512, decay))
     return network

@@ -50,7 +50,7 @@ def examples(drives: Trips, kinds: Sequence[str], fixes: int, rng: Generator) ->
         labels += [np.zeros(len(real.rows)), forged["is_remade"][fake.rows].mean(axis=1)]
         periods += [real.periods, fake.periods]
     return [
-        np.concatenate(features),
+        np.ascontiguousarray(np.concatenate(features)),
         np.concatenate(labels, dtype=np.float32),
         np.concatenate(periods),
     ]

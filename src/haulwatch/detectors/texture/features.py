@@ -46,12 +46,11 @@ class Blocks:
         offsets = arrays.offsets_from_sizes(np.diff(starts) // BLOCK)
         rows = moving[arrays.ranges(starts[:-1], np.diff(offsets) * BLOCK)]
         series = _series(steps, rows, _Neighbours(offsets * BLOCK))
-        means = np.column_stack([v.reshape(-1, BLOCK).mean(axis=1) for v in series.values()])
-        features = []
-        for reach in REACHES:
-            window = _window_means(means, offsets, reach)
-            features += _summary(dict(zip(series, window, strict=True)))
-        return cls(steps, rows.reshape(-1, BLOCK), offsets, np.array(features, np.float32).T.copy())
+        features = np.empty((len(REACHES), FEATURES // len(REACHES), offsets[-1]), np.float32)
+        for reach, own in zip(REACHES, features, strict=True):
+            means = {name: _window_means(values, offsets, reach) for name, values in series.items()}
+            np.stack(_summary(means), out=own)
+        return cls(steps, rows.reshape(-1, BLOCK), offsets, features.reshape(FEATURES, -1).T)
 
     @property
     def periods(self) -> Ints:
@@ -79,19 +78,19 @@ class _Neighbours:
 
 @kernel
 def _window_means(values: Floats, offsets: Ints, reach: int) -> Floats:
-    """Return a row for each column of `values`, with its mean around each place of each trip."""
-    means, total = np.empty(values.shape[::-1]), np.empty(values.shape[1])
+    """Return the mean of a value of the steps, in the window around each block of each trip."""
+    means, totals = np.empty(offsets[-1]), np.empty(offsets[-1] + 1)
     for trip in range(len(offsets) - 1):
-        total[:], low, high = 0, offsets[trip], offsets[trip]
-        for place in range(offsets[trip], offsets[trip + 1]):
-            while high < min(place + reach + 1, offsets[trip + 1]):
-                total += values[high]
-                high += 1
-            if low < place - reach:
-                total -= values[low]
-                low += 1
-            for column in range(len(total)):
-                means[column, place] = total[column] / (high - low)
+        first, end = offsets[trip], offsets[trip + 1]
+        totals[first] = 0
+        for block in range(first, end):
+            total = 0.0
+            for step in range(BLOCK):
+                total += values[block * BLOCK + step]
+            totals[block + 1] = totals[block] + total
+        for block in range(first, end):
+            low, high = max(first, block - reach), min(end, block + reach + 1)
+            means[block] = (totals[high] - totals[low]) / (BLOCK * (high - low))
     return means
 
 
@@ -99,7 +98,7 @@ def _series(steps: Steps, rows: Ints, near: _Neighbours) -> dict[str, Floats]:
     """Return the values of each step whose means make up the features."""
     pace, move = np.log(steps.pace_kmh[rows] / 40), steps.east_north_m[rows] @ [1, 1j]
     faster = (pace - near(pace, -1)).clip(-1, 1)
-    dip = near(faster, 1) - faster
+    jerk, dip = _log(faster), near(faster, 1) - faster
     two = move + near(move, 1)
     four = two + near(two, 2)
     turn, turn_2, turn_4 = (
@@ -114,24 +113,24 @@ def _series(steps: Steps, rows: Ints, near: _Neighbours) -> dict[str, Floats]:
     return {
         "pace": pace,
         "pace^2": pace**2,
-        "pace^3": pace**3,
+        "pace^3": pace**2 * pace,
         "dip^2": dip**2,
-        "dip^3": dip**3,
+        "dip^3": dip**2 * dip,
         "faster^2": faster**2,
-        "faster^3": faster**3,
+        "faster^3": faster**2 * faster,
         "bend^2": bend**2,
         "sharpness": sharpness,
         "sharpness^2": sharpness**2,
         "pace * sharpness": pace * sharpness,
         "bend": bend,
         "step": np.log(steps.seconds[rows] / 30),
-        "jerk": _log(faster),
-        "jerk 2": _log(pace - near(pace, -2)) - _log(faster),
-        "jerk 4": _log(pace - near(pace, -4)) - _log(faster),
-        "dip": _log(dip) - _log(faster),
+        "jerk": jerk,
+        "jerk 2": _log(pace - near(pace, -2)) - jerk,
+        "jerk 4": _log(pace - near(pace, -4)) - jerk,
+        "dip": _log(dip) - jerk,
         "echo": np.sign(faster * near(faster, 1)),
         "echo 2": np.sign(faster * near(faster, 2)),
-        "calm spells": np.abs(_log(faster) - near(_log(faster), 2)) - 1,
+        "calm spells": np.abs(jerk - near(jerk, 2)) - 1,
         "bend 2": _log(turn_2) - bend,
         "bend 4": _log(turn_4) - bend,
         "wide bend^2": _log(turn_2) ** 2,
@@ -190,7 +189,7 @@ def _summary(mean: dict[str, Floats]) -> list[Floats]:
     """Turn the means of a window into features, each on a scale of about 1."""
     pace, sharpness = mean["pace"], mean["sharpness"]
     spread = _root(mean["pace^2"] - pace**2)
-    third_moment = mean["pace^3"] - 3 * pace * mean["pace^2"] + 2 * pace**3
+    third_moment = mean["pace^3"] - 3 * pace * mean["pace^2"] + 2 * pace**2 * pace
     bendiness = _root(mean["sharpness^2"] - sharpness**2)
     moments = [
         _log(spread),

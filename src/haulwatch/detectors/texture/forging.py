@@ -29,30 +29,37 @@ def remade(real: Trips, makers: Sequence[Maker], rng: Generator, whole: bool = T
 
     Unless `whole` is set, most are remade only in part. The fixes get a column `is_remade`.
     """
-    columns = {name: real[name].copy() for name in ("lat", "lon", "speed_kmh", "heading_deg")}
-    lat, lon, speed_kmh, heading_deg = columns.values()
-    is_remade = np.zeros(len(lat), bool)
+    time_s, kmh, heading = real["time_s"], real["speed_kmh"].copy(), real["heading_deg"].copy()
+    origins = [real[axis][real.offsets[real.owner]] for axis in ("lat", "lon")]
+    places = local_m(real["lat"], real["lon"], *origins) @ [1, 1j]
+    is_remade = np.zeros(len(places), bool)
     for start, size in zip(real.offsets[:-1].tolist(), real.sizes.tolist(), strict=True):
         count = size if whole else min(size, round(_between(MIN_FIXES, 3 * size, rng)))
-        start += rng.integers(size - count + 1)
-        rows = slice(start, start + count)
-        origin, is_remade[rows] = (lat[start], lon[start]), True
-        track = local_m(lat[rows], lon[rows], *origin) @ [1, 1j], speed_kmh[rows], heading_deg[rows]
-        maker = makers[int(rng.integers(len(makers)))]
-        places, kmh, heading = maker(track, real["time_s"][rows], rng)
-        lat[rows], lon[rows] = from_local_m(np.column_stack([places.real, places.imag]), *origin).T
-        # A reading that the trip lacked stays lacking.
-        speed_kmh[rows] = np.abs(kmh).round(int(rng.random() < 1 / 3)) + 0 * speed_kmh[rows]
-        heading_deg[rows] = heading.round() % 360 + 0 * heading_deg[rows]
-    return real.with_fixes(is_remade=is_remade, **columns)
+        start += _choice(size - count + 1, rng)
+        rows, maker = slice(start, start + count), makers[_choice(len(makers), rng)]
+        origin, is_remade[rows] = places[start], True
+        made = maker((places[rows] - origin, kmh[rows], heading[rows]), time_s[rows], rng)
+        places[rows], kmh[rows], heading[rows] = origin + made[0], made[1], made[2]
+    lat, lon = from_local_m(np.column_stack([places.real, places.imag]), *origins).T
+    # A third of the trackers report tenths of a km/h. A reading that a trip lacked stays lacking.
+    tenths = np.where(rng.random(len(real)) < 1 / 3, 10, 1)[real.owner]
+    kmh = (np.abs(kmh) * tenths).round() / tenths + 0 * real["speed_kmh"]
+    heading = heading.round() % 360 + 0 * real["heading_deg"]
+    return real.with_fixes(
+        is_remade=is_remade,
+        lat=lat,
+        lon=lon,
+        speed_kmh=np.where(is_remade, kmh, real["speed_kmh"]),
+        heading_deg=np.where(is_remade, heading, real["heading_deg"]),
+    )
 
 
 def straight(track: Track, time_s: Floats, rng: Generator) -> Track:
     """Draw straight lines between a few points of the road, and perhaps round their corners."""
     every = _between(5, 2 * len(time_s), rng)
     gaps = every * rng.uniform(1 - rng.random(), 1, len(time_s))
-    corners = np.append(0, gaps.cumsum()).astype(int).clip(max=len(time_s) - 1)
-    places = _driven(track[0][np.unique(corners)], time_s, rng)
+    corners = np.minimum(gaps.cumsum().astype(int), len(time_s) - 1)
+    places = _driven(track[0][sorted({0, *corners.tolist()})], time_s, rng)
     return _dressed(_smoothed(places, rng) if rng.random() < 0.2 else places, track, time_s, rng)
 
 
@@ -71,10 +78,10 @@ def varied(track: Track, time_s: Floats, rng: Generator) -> Track:
     places, kmh, heading = track
     factor, count = _between(0.75, 1.6, rng), len(places)
     if rng.random() < 0.6:
-        step_s = np.median(np.diff(time_s))
+        step_s = _usual_step_s(time_s)
         # Some trackers stamp a fix when they send it, and some servers resample the fixes.
         late_s = step_s * (
-            rng.random() * rng.integers(2) + _sometimes(0.005, 0.1, rng) * _noise(count, 0, rng)
+            rng.random() * _choice(2, rng) + _sometimes(0.005, 0.1, rng) * _noise(count, 0, rng)
         )
         places, kmh = (np.interp(time_s + late_s, time_s, values) for values in (places, kmh))
         # A speed that is read from the wheels has errors of its own.
@@ -86,8 +93,8 @@ def varied(track: Track, time_s: Floats, rng: Generator) -> Track:
 
 def cruising(track: Track, time_s: Floats, rng: Generator) -> Track:
     """Return honest driving on cruise control, along the long and gentle bends of a motorway."""
-    count, step_s = len(time_s), np.diff(time_s, prepend=time_s[0])
-    usual_s = max(float(np.median(step_s)), 1)
+    count, step_s = len(time_s), _steps(time_s)
+    usual_s = max(_usual_step_s(time_s), 1)
     waver = _between(0.002, 0.03, rng) * _noise(count, _between(10, 200, rng) / usual_s, rng)
     speed_ms = rng.uniform(68, 112) / KMH_PER_MS * np.exp(waver)
     bend_per_m = _between(3e-5, 4e-4, rng) * _noise(count, _between(20, 300, rng) / usual_s, rng)
@@ -100,21 +107,28 @@ def cruising(track: Track, time_s: Floats, rng: Generator) -> Track:
 
 def _driven(line: Array, time_s: Floats, rng: Generator) -> Array:
     """Return places along the line at an even pace, which may waver or change now and then."""
-    count, step_s = len(time_s), np.diff(time_s, prepend=time_s[0])
-    shapes = (
-        _noise(count, 0, rng),
-        _noise(count, _between(0.5, 30, rng), rng),
-        _noise(count, _between(0.5, 30, rng), rng),
-        np.sin(np.arange(count) / _between(1, 15, rng)) + rng.random() * rng.normal(size=count),
-        rng.uniform(-1.7, 1.7, count),
-    )
+    count = len(time_s)
     # A very even pace is quickly learned, so most examples waver as much as real driving does.
-    waver = rng.uniform(0, 0.2) * (rng.random() < 0.85) * shapes[rng.integers(len(shapes))]
-    part = np.cumsum(rng.random(count) < 1 / _between(10, 60, rng))
-    steps = 0.2 * (rng.random() < 0.25) * rng.normal(size=part[-1] + 1)[part]
-    done = np.cumsum(np.exp(waver + steps) * step_s)
-    along_m = np.append(0, np.abs(np.diff(line)).cumsum())
+    waver = 0.2 * rng.random() * _wavering(count, rng) if rng.random() < 0.85 else np.zeros(count)
+    if rng.random() < 0.25:
+        part = np.cumsum(rng.random(count) < 1 / _between(10, 60, rng))
+        waver += 0.2 * rng.normal(size=part[-1] + 1)[part]
+    done, along_m = (np.exp(waver) * _steps(time_s)).cumsum(), np.abs(_steps(line)).cumsum()
     return np.asarray(np.interp(done / done[-1] * along_m[-1], along_m, line))
+
+
+def _wavering(count: int, rng: Generator) -> Floats:
+    """Return noise of about unit size, in one of the shapes that a programmer would try."""
+    match _choice(5, rng):
+        case 0:
+            return _noise(count, 0, rng)
+        case 1:
+            wave = np.sin(np.arange(count) / _between(1, 15, rng))
+            return np.asarray(wave + rng.random() * rng.normal(size=count))
+        case 2:
+            return rng.uniform(-1.7, 1.7, count)
+        case _:
+            return _noise(count, _between(0.5, 30, rng), rng)
 
 
 def _dressed(places: Array, real: Track, time_s: Floats, rng: Generator) -> Track:
@@ -122,9 +136,10 @@ def _dressed(places: Array, real: Track, time_s: Floats, rng: Generator) -> Trac
     count = len(places)
     noisy = places + _sometimes(1, 25, rng) * _plane_noise(count, rng)
     source = noisy if rng.random() < 0.3 else places
-    between = np.diff(source) / np.diff(time_s)
-    arriving, leaving = np.append(between[0], between), np.append(between, between[-1])
-    velocity = (arriving, leaving, (arriving + leaving) / 2)[rng.integers(3)]
+    between = (source[1:] - source[:-1]) / (time_s[1:] - time_s[:-1])
+    padded = np.concatenate([between[:1], between, between[-1:]])
+    arriving, leaving = padded[:-1], padded[1:]
+    velocity = (arriving, leaving, (arriving + leaving) / 2)[_choice(3, rng)]
     kmh = np.abs(velocity) * KMH_PER_MS + _sometimes(0.3, 6, rng) * rng.normal(size=count)
     heading = _bearing_deg(velocity) + _sometimes(0.5, 10, rng) * rng.normal(size=count)
     # A careless forger replaces only the positions.
@@ -132,11 +147,25 @@ def _dressed(places: Array, real: Track, time_s: Floats, rng: Generator) -> Trac
 
 
 def _thinned(places: Array, rng: Generator) -> Array:
-    return np.append(places[: -1 : rng.integers(1, 4)], places[-1])
+    return np.append(places[: -1 : 1 + _choice(3, rng)], places[-1])
 
 
 def _smoothed(places: Array, rng: Generator) -> Array:
     return np.asarray(gaussian_filter1d(places, _between(0.5, 3, rng), mode="nearest"))
+
+
+def _steps(values: Array) -> Array:
+    """Return the change into each value, which is 0 for the first."""
+    return np.asarray(values - np.concatenate([values[:1], values[:-1]]))
+
+
+def _usual_step_s(time_s: Floats) -> float:
+    return float(np.sort(_steps(time_s))[len(time_s) // 2])
+
+
+def _choice(count: int, rng: Generator) -> int:
+    """Draw a whole number below `count`. `rng.integers` takes ten times as long."""
+    return int(count * rng.random())
 
 
 def _bearing_deg(velocity: Array) -> Floats:

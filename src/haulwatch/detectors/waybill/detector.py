@@ -11,7 +11,6 @@ import pandas as pd
 from pydantic import NonNegativeFloat, PositiveFloat
 
 from haulwatch.detectors import storage
-from haulwatch.detectors.checks import failed_checks
 from haulwatch.detectors.protocol import Detector, DetectorParams, Evidence, Index, Scores, Subject
 from haulwatch.detectors.records import Record
 from haulwatch.detectors.waybill import names, records
@@ -108,23 +107,24 @@ class Waybill(Detector):
         return self.drivers.overlapping(trips)
 
     def score(self, trips: Trips) -> Scores:
+        has_waybill, remarks = pd.notna(trips.column("waybill_id")), np.full(len(trips), None)
+        if not has_waybill.any():
+            return Scores(np.full(len(trips), np.nan), remarks)
         facts, strengths = self._checked(trips)
-        has_waybill = facts["waybill_id"].notna().to_numpy()
         unchecked = strengths[list(CHECKED_PARTS)].isna().to_numpy()
-        remarks = np.full(len(trips), None)
         for trip in np.flatnonzero(has_waybill & unchecked.any(axis=1)):
             parts = list(compress(CHECKED_PARTS.values(), unchecked[trip]))
             remarks[trip] = Message("remark.unchecked", parts=parts)
         worst = strengths.max(axis=1).clip(0.01, SURE).to_numpy()
         values = np.where(has_waybill, worst, np.nan)
-        if not has_waybill.any():
-            return Scores(values, remarks)
-        seen = pd.concat([facts[records.SEEN], strengths], axis=1).add_prefix("seen_")
+        seen = {
+            f"seen_{name}": own for name, own in (*facts[records.SEEN].items(), *strengths.items())
+        }
         return Scores(values, remarks, seen, _doubts(facts, strengths), _excess(facts, strengths))
 
     def explain(self, trips: Trips) -> list[list[Evidence]]:
         facts, strengths = self._checked(trips)
-        each = zip(facts.iterrows(), failed_checks(strengths), strict=True)
+        each = zip(facts.iterrows(), _failed_checks(strengths), strict=True)
         return [[_evidence(kind, row) for kind in kinds] for (_, row), kinds in each]
 
     @classmethod
@@ -165,6 +165,14 @@ class Waybill(Detector):
             "amount_out_of_line": log_ratio / self.prices.log_limit(params.amount_ratio),
         }
         return facts, pd.DataFrame(strengths, dtype=float)
+
+
+def _failed_checks(strengths: pd.DataFrame) -> list[list[str]]:
+    """Return each trip's failed checks, the strongest first, or else the one nearest to failing."""
+    return [
+        own[(own >= min(1, own.max())) & (own > 0)].sort_values(ascending=False).index.tolist()
+        for _, own in strengths.iterrows()
+    ]
 
 
 def _missed(facts: FactTable, end: str) -> pd.Series:

@@ -6,6 +6,7 @@ driving at the same moments, in different places.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -53,19 +54,22 @@ class DriverIndex(Index):
     """
 
     @classmethod
+    @cache
     def none(cls) -> Self:
         return cls(pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS))
 
     @classmethod
     def build(cls, trips: Trips, params: Any = None) -> Self:
         """The rows are indexed by the positions of their trips."""
+        if pd.isna(trips.column("waybill_driver")).all():
+            return cls.none()
         table = trips.table.reindex(columns=["waybill_driver", "waybill_carrier"])
         driver, carrier = (column.astype("str").array for _, column in table.items())
-        if driver.isna().all():
-            return cls.none()
         owner, samples = _samples(trips.trusted())
         places, starts = np.unique(owner, return_index=True)
-        drives = identities(trips).assign(driver=driver, employer=carrier).iloc[places]
+        drives = pd.DataFrame(identities(trips) | {"driver": driver, "employer": carrier}).iloc[
+            places
+        ]
         ticks, ends = samples["tick"].astype(np.int64), np.append(starts, len(owner))[1:]
         number = drives["driver"].str.extract(f".*({MASK.pattern})", expand=False)
         drives = drives.assign(
@@ -79,7 +83,8 @@ class DriverIndex(Index):
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(pd.concat([part.drives for part in (cls.none(), *parts)], ignore_index=True))
+        drives = [part.drives for part in parts if len(part.drives)]
+        return cls(pd.concat(drives, ignore_index=True)) if drives else cls.none()
 
     def write(self, folder: Path) -> None:
         if len(self.drives):
@@ -103,6 +108,8 @@ class DriverIndex(Index):
 
     def clashes(self, trips: Trips, least_s: float) -> list[Evidence | None]:
         """Return each trip's longest clash with another truck, if it lasted at least `least_s`."""
+        if self.drives.empty:
+            return [None] * len(trips)
         longest: list[tuple[float, Evidence | None]] = [(0, None)] * len(trips)
         pair: Any
         for pair in self._pairs(trips).groupby("place").head(MAX_COMPARED).itertuples():
