@@ -127,6 +127,8 @@ def broken_feeds(
     set_aside: SetAsideTable, sources: Sequence[Source], params: ValidationParams
 ) -> dict[int, str]:
     """Return a complaint for each source that has too many unusable rows, by its number."""
+    if set_aside.empty:
+        return {}
     unusable = set_aside[set_aside["reason"] != DUPLICATE]
     # Rows that a file repeats must not lower its share of unusable ones. Rows that it shares with
     # another file count as usable.

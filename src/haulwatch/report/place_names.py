@@ -6,13 +6,14 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from haulwatch.params import Params
 from haulwatch.places import gazetteer
 from haulwatch.places.given import GivenSite, locate
 from haulwatch.report.language import Language
-from haulwatch.runtime.arrays import Floats
-from haulwatch.schema.findings import FindingTable
+from haulwatch.runtime.arrays import Floats, Ints
+from haulwatch.schema.findings import MESSAGE, FindingTable
 from haulwatch.schema.messages import Message
 from haulwatch.schema.trips import ENDS
 from haulwatch.tracks.geodesy import bearing_deg, distance_m, local_m
@@ -43,10 +44,10 @@ class PlaceNames:
 
     def of_ends(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return the `origin` and `destination` of trips or lanes, such as Jamnagar and Mathura."""
-        ends = self._spell_pairs(table[ENDS].to_numpy(float))
-        return pd.DataFrame(dict(zip(("origin", "destination"), ends, strict=True))).set_axis(
-            table.index
+        origin, destination = self._spell_pairs(
+            np.column_stack([table[end].to_numpy(float) for end in ENDS])
         )
+        return pd.DataFrame({"origin": origin, "destination": destination}, table.index)
 
     def routes(self, ends: pd.DataFrame) -> pd.Series:
         """Return "Jamnagar to Mathura" for each row of `of_ends` that has both of its names."""
@@ -57,14 +58,17 @@ class PlaceNames:
 
     def with_reasons(self, findings: FindingTable, zone: str) -> pd.DataFrame:
         """Return the findings with a `reason` that says where it happened, and with a `place`."""
-        lat, lon = findings[["lat", "lon"]].to_numpy(float).T
-        places = self._spell(self._references(lat, lon, gazetteer.NEAR_M), as_phrases=True)
+        if findings.empty:
+            none = pd.array([], "str")
+            return findings.drop(columns=MESSAGE).assign(reason=none, place=none)
+        lat, lon = (findings[name].to_numpy(float) for name in ("lat", "lon"))
+        places = self._spell(self._references(lat, lon, gazetteer.NEAR_M)[0], as_phrases=True)
         line_ends = findings["stretch"].astype("str").str.extract(_STRETCH_ENDS)
-        ends = line_ends[[1, 0, 3, 2]].to_numpy(float)
+        ends = line_ends.to_numpy(float)[:, [1, 0, 3, 2]]
         is_long = distance_m(*ends.T) > LONG_STRETCH_M
         first, last = self._spell_pairs(np.where(is_long[:, None], ends, np.nan))
-        wheres = list(map(self._where, places.tolist(), first.tolist(), last.tolist()))
-        return self.say.with_reasons(findings, zone, wheres).assign(place=places.array)
+        wheres = list(map(self._where, places, first, last))
+        return self.say.with_reasons(findings, zone, wheres).assign(place=places)
 
     def _where(self, place: object, first: object, last: object) -> str:
         if isinstance(first, str) and isinstance(last, str) and first != last:
@@ -73,19 +77,19 @@ class PlaceNames:
             return ""
         return self.say(Message("place.in_reason", place=place))
 
-    def _spell_pairs(self, ends: Floats) -> tuple[pd.Series, pd.Series]:
+    def _spell_pairs(self, ends: Floats) -> tuple[ExtensionArray, ExtensionArray]:
         """Name rows of two positions. If one town would name both, say where each lies from it."""
-        both = [self._references(ends[:, k], ends[:, k + 1], ENDS_NEAR_M) for k in (0, 2)]
-        share_a_town = (both[0]["town"] == both[1]["town"]) & (both[0]["town"] >= 0)
-        for references in both:
-            is_near = (references["outside_m"] <= OUTSKIRTS_M) & ~share_a_town
-            references.loc[is_near, ["km", "direction"]] = 0
-        return self._spell(both[0]), self._spell(both[1])
+        references, outside_m = self._references(*ends.reshape(-1, 2).T, ENDS_NEAR_M)
+        towns = references[:, 1].reshape(-1, 2)
+        share_a_town = (towns[:, 0] == towns[:, 1]) & (towns[:, 0] >= 0)
+        references[(outside_m <= OUTSKIRTS_M) & ~share_a_town.repeat(2), 2:] = 0
+        names = self._spell(references)
+        return names[::2], names[1::2]
 
-    def _references(self, lat: Floats, lon: Floats, near_m: float) -> pd.DataFrame:
-        """Return each position's `site` or else its `town`, and how it lies from that town.
+    def _references(self, lat: Floats, lon: Floats, near_m: float) -> tuple[Ints, Floats]:
+        """Return rows of site, town, km and direction, and how far each lies outside its town.
 
-        The distance `km` is 0 inside the town.
+        A position has a site or else a town. Its `km` from that town is 0 inside the town.
         """
         site = locate(self.sites, lat, lon)
         town = gazetteer.landmarks(np.where(site < 0, lat, np.nan), lon, near_m)
@@ -94,18 +98,16 @@ class PlaceNames:
         outside_m = metres - gazetteer.radius_m(gazetteer.column("population")[town])
         direction = np.round(bearing_deg(local_m(lat, lon, town_lat, town_lon)) / 45) % 8
         km, direction = np.where(outside_m > 0, [np.round(metres / 1000), direction], 0).astype(int)
-        return pd.DataFrame(
-            {"site": site, "town": town, "km": km, "direction": direction, "outside_m": outside_m}
-        )
+        return np.column_stack([site, town, km, direction]), outside_m
 
-    def _spell(self, references: pd.DataFrame, as_phrases: bool = False) -> pd.Series:
+    def _spell(self, references: Ints, as_phrases: bool = False) -> ExtensionArray:
         """Return names such as "Palanpur", or else phrases such as "in Palanpur".
 
         Many trips share a name, so each distinct one is put into words only once.
         """
-        keys = ["site", "town", "km", "direction"]
-        numbers = references.groupby(keys, sort=False).ngroup().to_numpy()
-        distinct = references[keys].to_numpy(int)[np.unique(numbers, return_index=True)[1]]
+        keys = np.ravel_multi_index(tuple(references.T + 1), references.max(axis=0, initial=0) + 2)
+        _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
+        distinct = references[firsts]
         towns = gazetteer.names(distinct[:, 1].clip(0), self.say.code)
         texts: list[str | None] = []
         for (site, town, km, direction), town_name in zip(distinct.tolist(), towns, strict=True):
@@ -118,4 +120,4 @@ class PlaceNames:
                 texts.append(self.say(Message("place.in" if site < 0 else "place.at", name=name)))
             else:
                 texts.append(name)
-        return pd.Series(pd.array(texts, "str").take(numbers))
+        return pd.array(texts, "str").take(numbers)

@@ -1,6 +1,8 @@
 """The results of one job, as the frames that users see."""
 
+import re
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from typing import Self
 
 import pandas as pd
@@ -54,8 +56,6 @@ class Results:
     """The content of `quality.json`, with its notes in English."""
     set_aside: pd.DataFrame
     devices: DeviceDayTable
-    trackers: pd.DataFrame
-    """The grades of `devices` for each vehicle as a whole, the worst first."""
     account: Quality = field(repr=False)
     """The same as `quality`, with its notes as messages that the report can translate."""
     table: pd.DataFrame = field(repr=False)
@@ -66,6 +66,8 @@ class Results:
     """The record of decisions, in which each label that has a trip is pinned to its findings."""
     cases: dict[str, Case] = field(repr=False)
     names: PlaceNames = field(repr=False)
+    undated: SetAsideTable = field(repr=False)
+    """These include the rows that were set aside without a time, which count for no day."""
 
     @classmethod
     def of(
@@ -82,25 +84,24 @@ class Results:
         zone, say = params.input.zone, Language.named(params.report.language)
         table = table.sort_values(["vehicle_id", "start", "trip_id"], ignore_index=True)
         names = PlaceNames.of(params)
-        table = table.join(names.of_ends(table))
-        table = _counted_once(table)
-        table["driving_h"] = table["driving_s"] / 3600
-        parties = _parties(table)
-        table = table.join(parties, on="trip_id")
+        ends, parties = dict(names.of_ends(table).items()), _parties(table)
+        table = table.assign(**_counted_once(table), **ends, **parties)
         decided: dict[str, Case] = {}
         decisions = None if decisions is None or decisions.empty else decisions
         if findings is not None:
             table, findings = as_cases(table, findings, params.verdict)
             table = with_related(_in_queue_order(_with_verdict_columns(table, say)), findings)
-            findings = findings.round({"lat": 6, "lon": 6, "score": 5})
+            findings = _rounded(findings, {"lat": 6, "lon": 6, "score": 5})
             findings = findings.sort_values(["score", "finding_id"], ascending=[False, True])
-            findings = _in_zone(names.with_reasons(findings, zone).join(findings[MESSAGE]), zone)
-            findings = findings.join(parties, on="trip_id")
+            told = names.with_reasons(findings, zone)
+            findings = _in_zone(told.assign(**{name: findings[name] for name in MESSAGE}), zone)
+            if parties:
+                findings = findings.join(table.set_index("trip_id")[list(parties)], on="trip_id")
             if decisions is not None:
                 decisions = joined(decisions, pinned(decisions, table, findings))
                 decided = cases(decisions, table, findings)
                 table, findings = _with_states(table, decided), _with_statuses(findings, decided)
-        table = _in_zone(table.round(_DECIMALS), zone)
+        table = _in_zone(_rounded(table, _DECIMALS), zone)
 
         filled = {name: int(table[f"blank_{name}"].sum()) for name in fills.columns}
         totals: dict[str, object] = {
@@ -112,13 +113,13 @@ class Results:
             totals["watch"] = quality.watch.model_copy(update={"zone": zone})
         account = quality.model_copy(update=totals)
         return cls(
-            trips=pd.concat([table.filter(regex=f"^{name}$") for name in _COLUMNS], axis=1),
+            trips=table[_columns_of_trips(tuple(table.columns))],
             findings=None if findings is None else findings.drop(columns=[*SHAPES, *MESSAGE]),
             quality=Quality.model_validate(account.model_dump(context=in_english)),
             account=account,
             set_aside=with_file_names(set_aside, [source.name for source in quality.sources]),
             devices=devices,
-            trackers=grading.grade_trackers(devices, set_aside),
+            undated=set_aside,
             table=table,
             evidence=findings,
             decisions=decisions,
@@ -126,9 +127,14 @@ class Results:
             names=names,
         )
 
+    @cached_property
+    def trackers(self) -> pd.DataFrame:
+        """The grades of `devices` for each vehicle as a whole, the worst first."""
+        return grading.grade_trackers(self.devices, self.undated)
+
     def with_undated(self, rows: SetAsideTable) -> Self:
         """Count against the trackers the undated rows that a workspace keeps in a file."""
-        return replace(self, trackers=grading.grade_trackers(self.devices, rows))
+        return replace(self, undated=rows)
 
     def count(self, verdict: str) -> int:
         return int((self.trips["verdict"] == verdict).sum())
@@ -154,27 +160,38 @@ def with_file_names(set_aside: SetAsideTable, files: list[str]) -> pd.DataFrame:
     return named[["file", "row", "reason", "detail", "vehicle_id"]].reset_index(drop=True)
 
 
-def _parties(table: pd.DataFrame) -> pd.DataFrame:
-    """Return a column for each kind of party that any waybill names, indexed by the trip's id."""
-    named = table.set_index("trip_id").filter([f"waybill_{role}" for role in PARTIES])
-    return named.dropna(axis=1, how="all").rename(columns=lambda n: n.removeprefix("waybill_"))
+def _parties(table: pd.DataFrame) -> dict[str, pd.Series]:
+    """Return a column for each kind of party that any waybill names."""
+    columns = {role: table[name] for role in PARTIES if (name := f"waybill_{role}") in table}
+    return {role: column for role, column in columns.items() if column.count()}
 
 
-def _counted_once(table: TripTable) -> TripTable:
-    """Leave a drive that several trips share to the one that counts it, so that totals are true.
+def _counted_once(table: TripTable) -> dict[str, pd.Series]:
+    """Return columns that leave a shared drive to the trip that counts it, so that totals are true.
 
     The whole length of each trip's track stays in `track_km`.
     """
-    table = table.assign(track_km=table["distance_km"], track_unobserved_km=table["unobserved_km"])
-    if "waybill_shared_km" not in table:
-        return table
-    shared = {
-        "distance_km": table["waybill_shared_km"].fillna(0),
-        "unobserved_km": table["waybill_shared_unobserved_km"].fillna(0),
-        "driving_s": table["waybill_shared_driving_s"].fillna(0),
-    }
-    own = {name: (table[name] - part).clip(lower=0) for name, part in shared.items()}
-    return table.assign(**own, shared_km=shared["distance_km"])
+    columns = {"track_km": table["distance_km"], "track_unobserved_km": table["unobserved_km"]}
+    if "waybill_shared_km" in table:
+        shared = {
+            "distance_km": table["waybill_shared_km"].fillna(0),
+            "unobserved_km": table["waybill_shared_unobserved_km"].fillna(0),
+            "driving_s": table["waybill_shared_driving_s"].fillna(0),
+        }
+        columns |= {name: (table[name] - part).clip(lower=0) for name, part in shared.items()}
+        columns["shared_km"] = shared["distance_km"]
+    return columns | {"driving_h": columns.get("driving_s", table["driving_s"]) / 3600}
+
+
+@lru_cache
+def _columns_of_trips(names: tuple[str, ...]) -> list[str]:
+    return [name for wanted in _COLUMNS for name in names if re.fullmatch(wanted, name)]
+
+
+def _rounded(table: pd.DataFrame, decimals: dict[str, int]) -> pd.DataFrame:
+    """`DataFrame.round` would take the whole table apart, which is slow for a wide one."""
+    names = [name for name in decimals if name in table]
+    return table.assign(**{name: table[name].to_numpy().round(decimals[name]) for name in names})
 
 
 def _in_queue_order(table: ScoredTripTable) -> pd.DataFrame:
@@ -200,7 +217,7 @@ def _with_statuses(findings: pd.DataFrame, decided: dict[str, Case]) -> pd.DataF
 
 
 def _with_verdict_columns(table: ScoredTripTable, say: Language) -> pd.DataFrame:
-    table = table.round(dict.fromkeys(table.filter(regex="^score"), 5)).assign(
+    table = _rounded(table, {name: 5 for name in table.columns if name.startswith("score")}).assign(
         lane=table["lane"].astype("Int64").mask(table["lane"] == NO_LANE),
         messages=table["note"],
         note=say.notes(table["note"]),

@@ -57,7 +57,8 @@ def _of_waybills(trips: pd.DataFrame) -> Iterator[str]:
     parts = [
         f"{counts[status]:,} {words}" for status, words in _STATUSES.items() if status in counts
     ]
-    yield f"Waybills: {', '.join(parts)}."
+    if parts:
+        yield f"Waybills: {', '.join(parts)}."
     if trips["amount"].notna().any():
         yield (
             f"Amount at risk: {trips['amount_at_risk'].sum():,.2f}. "

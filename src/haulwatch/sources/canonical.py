@@ -204,7 +204,7 @@ class _Converter:
 
     def _report_unreadable(self, column: Column, cells: pa.Array, frame: pd.DataFrame) -> None:
         """Quote each unreadable cell of a required column. Of other columns, note the first."""
-        if frame[column.name].count() == len(cells) - cells.null_count:
+        if frame[column.name].array.isna().sum() == cells.null_count:
             return
         lost = np.flatnonzero(frame[column.name].isna())
         text = texts.blanked(cells.take(lost))

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from functools import lru_cache
 from importlib.resources import files
 from typing import Literal
 
@@ -29,6 +30,7 @@ class Feed:
     date_order: DateOrder | None = None
 
 
+@lru_cache(maxsize=4096)
 def squash(text: str) -> str:
     """Drop case, width, spaces and punctuation, so that `GPS_Speed` is `gps speed`."""
     return re.sub(r"[^\w°]|_", "", unicodedata.normalize("NFKC", text).casefold())

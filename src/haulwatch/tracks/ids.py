@@ -22,7 +22,7 @@ def ranks(ids: pd.Series) -> Ints:
     texts = pa.array(ids, pa.large_string())
     if texts.null_count == len(texts):
         return np.full(len(texts), -1)
-    differs = pc.not_equal(texts[1:], texts[:-1]).fill_null(True)
-    starts = np.flatnonzero(np.append(True, differs))
-    codes = pd.factorize(ids.take(starts), sort=True)[0]
-    return np.repeat(codes, np.diff(starts, append=len(ids)))
+    texts = texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+    runs = pc.run_end_encode(texts, run_end_type=pa.int64())
+    codes = pc.index_in(runs.values, pc.unique(runs.values).drop_null().sort()).fill_null(-1)
+    return np.repeat(np.asarray(codes, np.int64), np.diff(runs.run_ends, prepend=0))

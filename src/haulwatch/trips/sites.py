@@ -12,7 +12,7 @@ import pandas as pd
 from pydantic import BaseModel
 from scipy.spatial import KDTree
 
-from haulwatch.runtime.arrays import Bools, Floats, Ints, run_starts
+from haulwatch.runtime.arrays import Bools, Floats, Ints, offsets_from_starts, run_starts
 from haulwatch.schema.fixes import StayTable
 from haulwatch.tracks.geodesy import cartesian_m, steps_m
 from haulwatch.trips.settings import JoiningParams
@@ -52,8 +52,9 @@ class Sites(BaseModel):
     def are_visited(self, stays: StayTable) -> Bools:
         """Return which stays belong to a visit to a site that is long enough to end a haul."""
         site = self.locate(stays["lat"].to_numpy(), stays["lon"].to_numpy())
-        visits = stays.groupby(np.cumsum(run_starts(site, stays["series"].to_numpy())))
-        stay_s = visits["leave_s"].transform("max") - visits["arrive_s"].transform("min")
+        visits = offsets_from_starts(run_starts(site, stays["series"].to_numpy()))
+        leave_s = stays["leave_s"].to_numpy()[visits[1:] - 1]
+        stay_s = np.repeat(leave_s - stays["arrive_s"].to_numpy()[visits[:-1]], np.diff(visits))
         return np.asarray(stay_s >= np.append(self.least_stay_s, np.inf)[site])
 
 

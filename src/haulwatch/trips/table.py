@@ -26,14 +26,10 @@ def describe(fixes: FixTable) -> TripTable:
             "device_faults": arrays.run_counts(fixes["device_fault"].to_numpy(), runs),
             "jumps": arrays.run_counts(fixes["jump"].to_numpy(), runs),
             **_along_trusted_fixes(fixes, runs),
+            **{f"blank_{name}": _count_blanks(fixes, name, runs) for name in FILLABLE},
         },
         pd.Index(trip[first], name="trip"),
     )
-    for name in FILLABLE:
-        is_blank = np.isnan(fixes[name].to_numpy())
-        is_reported = ~is_blank & (fixes["derived"].to_numpy() & bit(name) == 0)
-        has_reading = arrays.run_counts(is_reported, runs) > 0
-        table[f"blank_{name}"] = np.where(has_reading, arrays.run_counts(is_blank, runs), 0)
     return table[table.index >= 0]
 
 
@@ -43,12 +39,21 @@ def name(table: TripTable) -> TripTable:
     A given id that several trips share is followed by `@`, vehicle and start.
     """
     given = table["given_id"]
+    if given.is_unique and not given.hasnans:
+        return table.assign(trip_id=given)
     times = pd.Series(table["start"].to_numpy("datetime64[s]").astype(str), table.index, "str")
     own = table["vehicle_id"] + "-" + times.str.replace("[-:]", "", regex=True) + "Z"
     ids = given.fillna(own)
     return table.assign(
         trip_id=ids.mask(given.notna() & ids.duplicated(keep=False), ids + "@" + own)
     )
+
+
+def _count_blanks(fixes: FixTable, name: str, runs: Array) -> Array:
+    """A trip for which the feed never gives this reading has no blanks."""
+    is_blank = np.isnan(fixes[name].to_numpy())
+    is_reported = ~is_blank & (fixes["derived"].to_numpy() & bit(name) == 0)
+    return np.where(arrays.run_counts(is_reported, runs) > 0, arrays.run_counts(is_blank, runs), 0)
 
 
 def _along_trusted_fixes(fixes: FixTable, runs: Array) -> dict[str, Floats]:
