@@ -22,7 +22,7 @@ class BiLstm(Network):
         self.dropout = nn.Dropout(dropout)
         self.head = nn.Sequential(
             nn.Linear(2 * hidden + gap, 2 * hidden),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             nn.Linear(2 * hidden, 2 * targets),
         )
 

@@ -129,13 +129,14 @@ def _nearest(tree: Tree, owners: Owners, first_track: int, search: Search, found
                         gaps[count, other] = gaps[best, other]
                     gaps[count, axis], bounds[count] = beyond * beyond, bound
                     count += 1
-            leaf = flat[lo * WIDTH : hi * WIDTH]
+            leaf, worst, nearer = flat[lo * WIDTH : hi * WIDTH], squares[q, last], 0
             for k in range(hi - lo):
                 square = np.float32(0)
                 for axis in range(WIDTH):
                     square += (query[axis] - np.float32(leaf[k * WIDTH + axis])) ** 2
                 in_leaf[k] = square
-            for k in range(hi - lo):
+                nearer += square < worst
+            for k in range(hi - lo if nearer else 0):
                 if in_leaf[k] < squares[q, last]:
                     track, at_s = tags[lo + k, 0], tags[lo + k, 1]
                     lag_s = abs(owners.start_s[track] + at_s - askers.start_s[q])

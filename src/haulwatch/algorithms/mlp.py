@@ -12,9 +12,9 @@ class Mlp(Network):
         super().__init__()
         self.layers = nn.Sequential(
             nn.Linear(inputs, hidden),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             nn.Linear(hidden, hidden),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             nn.Linear(hidden, 1),
         )
 

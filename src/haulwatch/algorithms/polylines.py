@@ -22,10 +22,14 @@ def distance_to(points: Floats, line: Floats) -> Floats:
 
 
 def average(lines: Sequence[Floats]) -> Floats:
-    """Return the DTW barycentre of similar lines. The search starts from the first."""
+    """Return the barycentre of similar lines, each of which has its points at even distances.
+
+    That spacing aligns them already. tslearn's DTW barycentre compiles for seconds in each process.
+    """
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "h5py not installed")
-        from tslearn.barycenters import dtw_barycenter_averaging  # This import takes seconds.
+        from tslearn.barycenters import euclidean_barycenter  # This import is slow.
+        from tslearn.preprocessing import TimeSeriesResampler
 
-    centre: Floats = dtw_barycenter_averaging(list(lines), init_barycenter=lines[0], max_iter=3)
-    return centre
+    resampled = TimeSeriesResampler(len(lines[0])).fit_transform(list(lines))
+    return np.asarray(euclidean_barycenter(resampled))

@@ -32,20 +32,7 @@ class Passages:
     @classmethod
     def of(cls, trips: Trips) -> Self:
         trusted = trips.trusted()
-        step_m = np.where(trusted.first, 0, trusted["step_m"]).clip(max=LONGEST_STEP * SPACING_M)
-        # Whole metres add up exactly, so a trip's points do not depend on the trips before it.
-        step_m = step_m.round().astype(np.int64)
-        travelled_m = np.cumsum(step_m)
-        along_m = travelled_m - travelled_m[trusted.offsets[trusted.owner]]
-        counts = along_m // SPACING_M - (along_m - step_m) // SPACING_M
-        fix = np.repeat(np.arange(len(counts)), counts)
-        number = arrays.ranges((along_m - step_m) // SPACING_M + 1, counts)
-        share = (along_m[fix] - number * SPACING_M) / step_m[fix]
-        places = cartesian_m(trusted["lat"], trusted["lon"])
-        points = places[fix] + (places[fix - 1] - places[fix]) * share[:, None]
-        opens = arrays.run_starts(trusted.owner[fix])
-        opens |= loops.turns(points, arrays.offsets_from_starts(opens), MIN_TURN_M)
-        return cls(trusted, points, arrays.offsets_from_starts(opens), fix)
+        return cls(trusted, *trusted.derived(_resampled))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -72,3 +59,21 @@ class Passages:
     def observed_share(self, first: Ints, last: Ints) -> Floats:
         seen = np.append(0, np.cumsum(self.observed))
         return np.asarray((seen[last + 1] - seen[first]) / (last + 1 - first))
+
+
+def _resampled(trusted: Trips) -> tuple[Floats, Ints, Ints]:
+    """Return the points of the passages, their offsets, and the fix of each point."""
+    step_m = np.where(trusted.first, 0, trusted["step_m"]).clip(max=LONGEST_STEP * SPACING_M)
+    # Whole metres add up exactly, so a trip's points do not depend on the trips before it.
+    step_m = step_m.round().astype(np.int64)
+    travelled_m = np.cumsum(step_m)
+    along_m = travelled_m - travelled_m[trusted.offsets[trusted.owner]]
+    counts = along_m // SPACING_M - (along_m - step_m) // SPACING_M
+    fix = np.repeat(np.arange(len(counts)), counts)
+    number = arrays.ranges((along_m - step_m) // SPACING_M + 1, counts)
+    share = (along_m[fix] - number * SPACING_M) / step_m[fix]
+    places = cartesian_m(trusted["lat"], trusted["lon"])
+    points = places[fix] + (places[fix - 1] - places[fix]) * share[:, None]
+    opens = arrays.run_starts(trusted.owner[fix])
+    opens |= loops.turns(points, arrays.offsets_from_starts(opens), MIN_TURN_M)
+    return points, arrays.offsets_from_starts(opens), fix

@@ -25,7 +25,7 @@ class Moves:
 
     @cached_property
     def metres(self) -> Floats:
-        return np.asarray(np.hypot(*self.east_north_m.T))
+        return np.asarray(np.sqrt(self.east_north_m[:, 0] ** 2 + self.east_north_m[:, 1] ** 2))
 
     @cached_property
     def velocity_ms(self) -> Floats:

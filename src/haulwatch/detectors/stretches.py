@@ -84,14 +84,9 @@ class Stretches:
         against = _against_lanes(trusted, frames)
         is_left = _may_cross_two_gates(trusted) & (len(self.keys) > 0)
         is_left[against["trip"]] = False
-        some = trusted.take(is_left)
-        spans = self._known_spans(some)
-        spans = _without_overlaps(spans[np.isin(spans["lane"], list(frames))])
-        shift = (trusted.offsets[:-1][is_left] - some.offsets[:-1])[spans["trip"]]
-        spans["first"] += shift
-        spans["last"] += shift
-        spans["trip"] = np.flatnonzero(is_left)[spans["trip"]]
-        return _parts(trusted, np.concatenate([against, spans]))
+        spans = self._known_spans(trusted) if is_left.any() else against[:0]
+        spans = spans[is_left[spans["trip"]] & np.isin(spans["lane"], list(frames))]
+        return _parts(trusted, np.concatenate([against, _without_overlaps(spans)]))
 
     def _known_spans(self, trusted: Trips) -> Array:
         spans = self._spans(Passages.of(trusted))

@@ -31,11 +31,13 @@ def score(store: TripStore, context: Context, model: Model, params: Params) -> S
     log.info("Scoring")
     release_memory()
     work = partial(_score, context, model)
+    # With the largest first, the cores finish at about the same time.
+    partitions = sorted(store.partitions(), key=lambda partition: -partition.table["fixes"].sum())
     # The partitions already fill the cores, so the libraries must not start threads of their own.
     with threadpool_limits(1):
-        scored = Scored.concat(list(spread(params, work, store.partitions())))
+        scored = Scored.concat(list(spread(params, work, partitions)))
     release_memory()
-    return Scored(scored.trips.assign(model=model.manifest.model_id), scored.findings)
+    return Scored(scored.trips.sort_index().assign(model=model.manifest.model_id), scored.findings)
 
 
 def context_of(

@@ -32,7 +32,7 @@ from haulwatch.scoring.calibration import Calibration
 from haulwatch.scoring.cases import HABITS
 from haulwatch.scoring.familiarity import Familiar
 from haulwatch.tracks.labels import attach
-from haulwatch.tracks.trips import TRAINING_PIECE, Trips, hash_fraction
+from haulwatch.tracks.trips import Trips, hash_fraction
 from haulwatch.trips.sites import Sites
 
 _DECIDED = "decided.parquet"
@@ -190,7 +190,7 @@ def _train(
         detector = learn_more(detector) if learn_more else detector
         detector.save(folders.detector(name))
         detector = detector.with_history(_whole(history))
-        pieces = history.take(scored).in_pieces(TRAINING_PIECE)
+        pieces = history.take(scored).in_pieces()
         parts = [detector.score(piece) for piece in pieces]
         scores[scored] = np.concatenate([part.values for part in parts])
         table = history.table[scored].set_index("trip_id")

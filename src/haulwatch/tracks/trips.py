@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -15,10 +16,9 @@ from haulwatch.schema.columns import FILLABLE, bit
 from haulwatch.tracks.clock import seconds
 from haulwatch.tracks.picking import overlaid, picked
 
-PIECE_FIXES = 400_000
+PIECE_FIXES = 150_000
 """Work on about this many fixes at a time keeps its temporary arrays small."""
-TRAINING_PIECE = 0.5
-"""Training takes pieces of half the size, because it holds the history and torch as well."""
+_Derived = TypeVar("_Derived")
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,19 @@ class Trips:
     def _columns(self) -> Columns:
         return {}
 
+    def derived(self, compute: Callable[[Trips], _Derived]) -> _Derived:
+        """Compute something of these trips only once, however many detectors ask for it.
+
+        It must not refer to the trips, or they would stay in memory until a garbage collection.
+        """
+        if compute not in self._derived:
+            self._derived[compute] = compute(self)
+        return cast(_Derived, self._derived[compute])
+
+    @cached_property
+    def _derived(self) -> dict[object, Any]:
+        return {}
+
     def span(self, position: int) -> slice:
         return slice(self.offsets[position], self.offsets[position + 1])
 
@@ -108,11 +121,10 @@ class Trips:
         taken._columns.update(arrays.take(self._columns, which))
         return taken
 
-    def in_pieces(self, share: float = 1) -> Iterator[Trips]:
-        """Yield whole trips in pieces that each hold about this share of `PIECE_FIXES`."""
-        max_fixes = round(share * PIECE_FIXES)
-        pieces = arrays.groups(self.offsets[:-1] // max_fixes).values()
-        return map(self.take, pieces) if self.offsets[-1] > 1.5 * max_fixes else iter([self])
+    def in_pieces(self) -> Iterator[Trips]:
+        """Yield whole trips in pieces that each hold about `PIECE_FIXES`."""
+        pieces = arrays.groups(self.offsets[:-1] // PIECE_FIXES).values()
+        return map(self.take, pieces) if self.offsets[-1] > 1.5 * PIECE_FIXES else iter([self])
 
     def where(self, keep: Bools) -> Trips:
         """The same trips with some of their fixes. A trip may be left with none."""

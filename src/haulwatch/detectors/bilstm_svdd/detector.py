@@ -25,7 +25,7 @@ from haulwatch.detectors.protocol import (
     Scores,
 )
 from haulwatch.detectors.steps import Steps
-from haulwatch.detectors.windows import Windows
+from haulwatch.detectors.windows import Windows, squashed
 from haulwatch.runtime.arrays import Array, Bools, Floats
 from haulwatch.schema.messages import Message
 from haulwatch.tracks.trips import Trips
@@ -100,7 +100,7 @@ class _Residuals:
         sizes = self.error / self.spread
         if brisk_kmh:
             sizes = np.column_stack([sizes, HASTE * (self.kmh / brisk_kmh - 1).clip(0)])
-        return np.nan_to_num(np.arcsinh(sizes)).astype(np.float64)
+        return np.nan_to_num(squashed(sizes))
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,7 @@ class BilstmSvdd(Detector):
         predictor = _Predictor(network, step_s, unknown)
         residuals = predictor.residuals(history, params.window)
         brisk_kmh = max(1.0, float(np.quantile(residuals.kmh, BRISK_QUANTILE)))
-        points = rng.permutation(residuals.points(brisk_kmh))[:SVDD_POINTS]
+        points = rng.permutation(residuals.points(brisk_kmh))[:SVDD_POINTS].astype(float)
         sphere = Svdd.fit(points, params.outside_share, params.gamma)
         return cls(params, predictor, sphere, brisk_kmh)
 

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from haulwatch.detectors.steps import COURSE_KMH, Moves
+from haulwatch.detectors.windows import squashed
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Bools, Floats, Ints
 from haulwatch.tracks.geodesy import local_m, turn_deg
@@ -67,11 +68,11 @@ def _steps(track: Floats, opens: Bools) -> tuple[Floats, Floats]:
     features = [
         np.log(step_s / 20),
         speed_kmh / 50,
-        np.arcsinh((speed_kmh - np.roll(speed_kmh, 1)) / 10),
-        np.arcsinh(turn_deg(np.roll(course, 1), course) / 15),
-        np.arcsinh((reported_kmh - before[:, 3]) / 10),
-        np.arcsinh(turn_deg(before[:, 4], heading) / 15) * (speed_kmh >= COURSE_KMH),
-        np.arcsinh((altitude_m - before[:, 5]) / 5),
+        squashed((speed_kmh - np.roll(speed_kmh, 1)) / 10),
+        squashed(turn_deg(np.roll(course, 1), course) / 15),
+        squashed((reported_kmh - before[:, 3]) / 10),
+        squashed(turn_deg(before[:, 4], heading) / 15) * (speed_kmh >= COURSE_KMH),
+        squashed((altitude_m - before[:, 5]) / 5),
         *~np.isnan(track[:, 3:].T),
     ]
     return np.column_stack(features), course
@@ -88,7 +89,7 @@ def _gaps(track: Floats, course_before: Floats, course_after: Floats) -> tuple[F
         2 * share - 1,
         speed_kmh / 50,
         np.isnan(course),
-        *np.arcsinh(np.array(turns) / 15),
+        *squashed(np.array(turns) / 15),
     ]
 
     chord, own = (

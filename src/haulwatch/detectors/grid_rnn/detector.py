@@ -142,10 +142,12 @@ class GridRnn(ByLane):
         """Return the mean output of the networks that never saw each route."""
         is_left_out = (numbers * len(self.folds)).astype(int) == np.arange(len(self.folds))[:, None]
         fair = ~np.isin(numbers, self.trained_on) | is_left_out
-        outputs = np.array([fold.network.infer(*fold.inputs(paths)) for fold in self.folds])
-        return np.asarray(
-            np.where(fair[..., None], outputs, 0).sum(axis=0) / fair.sum(axis=0)[:, None]
-        )
+        outputs = np.zeros((len(paths), 1 + np.diff(paths.offsets).max(initial=1)))
+        for fold, is_fair in zip(self.folds, fair, strict=True):
+            if is_fair.any():
+                own = fold.network.infer(*fold.inputs(paths.take(is_fair)))
+                outputs[is_fair, : own.shape[1]] += own
+        return np.asarray(outputs / fair.sum(axis=0)[:, None])
 
 
 def _classes(table: pd.DataFrame) -> tuple[Bools, Bools]:

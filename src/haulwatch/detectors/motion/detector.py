@@ -4,7 +4,7 @@ Each check is calibrated on its own. A tracker that fails one on trip after trip
 that check, and becomes a case for the workshop.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
@@ -30,7 +30,7 @@ from haulwatch.detectors.protocol import (
 from haulwatch.detectors.records import Record, outcomes
 from haulwatch.detectors.steps import Steps
 from haulwatch.detectors.storage import STORED_AS
-from haulwatch.tracks.trips import TRAINING_PIECE, Trips
+from haulwatch.tracks.trips import Trips
 
 MIN_OWN_LEGS = 4
 TRACKER_FAULTS = ("heading_off_deg", "altitude_off_m", "frozen_min", "dark_min")
@@ -132,36 +132,42 @@ class Motion(Detector):
             discounts[name] = np.fmin(getattr(self.params, name) / allowed, 1)
         return discounts
 
-    def _signals(self, trips: Trips) -> dict[str, Signal]:
-        steps = Steps.of(trips.trusted().thinned(self.params.min_step_s))
-        return {
-            "speed_under": mismatches.speed(steps, 1),
-            "speed_over": mismatches.speed(steps, -1),
-            "speed_off_kmh": mismatches.erratic_speed(steps),
-            "heading_off_deg": mismatches.heading(steps),
-            "odometer_lead": mismatches.odometer(steps),
-            "altitude_off_m": mismatches.altitude(steps),
-            "speeding_kmh": speeds.speeding(steps),
-            "gained_min": self.top_speeds.exceeded(steps, self.params.gained_min),
-            "ruled_min": mismatches.ruled(steps),
-            "frozen_min": self.places.outside_dead_zones(breaks.frozen(trips)),
-            "dark_min": self.outages.excused(self.places.outside_dead_zones(breaks.silent(trips))),
-            "shifted_min": breaks.shifted(trips, self.params.min_step_s),
-            "lone_stop_min": self.places.lone_stops(trips),
+    def _signals(self, trips: Trips, checks: Iterable[str] = CHECKS) -> dict[str, Signal]:
+        steps, places = Steps.of(trips.trusted().thinned(self.params.min_step_s)), self.places
+        measuring: dict[str, Callable[[], Signal]] = {
+            "speed_under": lambda: mismatches.speed(steps, 1),
+            "speed_over": lambda: mismatches.speed(steps, -1),
+            "speed_off_kmh": lambda: mismatches.erratic_speed(steps),
+            "heading_off_deg": lambda: mismatches.heading(steps),
+            "odometer_lead": lambda: mismatches.odometer(steps),
+            "altitude_off_m": lambda: mismatches.altitude(steps),
+            "speeding_kmh": lambda: speeds.speeding(steps),
+            "gained_min": lambda: self.top_speeds.exceeded(steps, self.params.gained_min),
+            "ruled_min": lambda: mismatches.ruled(steps),
+            "frozen_min": lambda: places.outside_dead_zones(breaks.frozen(trips)),
+            "dark_min": lambda: self.outages.excused(
+                places.outside_dead_zones(breaks.silent(trips))
+            ),
+            "shifted_min": lambda: breaks.shifted(trips, self.params.min_step_s),
+            "lone_stop_min": lambda: places.lone_stops(trips),
         }
+        return {check: measuring[check]() for check in checks}
 
     def _peaks(self, parts: Iterable[Trips]) -> pd.DataFrame:
-        """Return each leg's peak in each check, in rows that are indexed by its vehicle.
+        """Return each leg's peak in the checks for faults, in rows that are indexed by vehicle.
 
         A long haul has more chances of a high peak, so whole hauls would allow a tracker too much.
         """
         return pd.concat(
             pd.DataFrame(
-                {check: signal.peaks() for check, signal in self._signals(piece).items()},
+                {
+                    check: signal.peaks()
+                    for check, signal in self._signals(piece, TRACKER_FAULTS).items()
+                },
                 piece.table["vehicle_id"],
             )
             for trips in parts
-            for piece in map(Trips.legs, trips.in_pieces(TRAINING_PIECE))
+            for piece in map(Trips.legs, trips.in_pieces())
         )
 
 

@@ -57,12 +57,17 @@ class Visits:
         return np.array([len(set(self.vehicles[rows]) - {own}) for rows, own in each])
 
     def any_other_near(self, points: Floats, vehicles: Ints) -> Bools:
-        """Return whether another vehicle has been near each point. The nearest visit may tell."""
-        apart_m, visit = self._tree.query(points, distance_upper_bound=NEAR_M)
-        is_near: Bools = np.isfinite(apart_m)
-        own = np.flatnonzero(is_near)[self.vehicles[visit[is_near]] == vehicles[is_near]]
-        is_near[own] = self.others_near(points[own], vehicles[own]) > 0
-        return is_near
+        """Return whether another vehicle has been near each point."""
+        apart_m, visits = self._tree.query(points, PER_CELL, distance_upper_bound=NEAR_M)
+        is_near = np.isfinite(apart_m)
+        point = np.nonzero(is_near)[0]
+        found = (
+            np.bincount(point, self.vehicles[visits[is_near]] != vehicles[point], len(points)) > 0
+        )
+        # The nearest few visits tell, unless they are all the vehicle's own.
+        rest = np.flatnonzero(~found & is_near[:, -1])
+        found[rest] = self.others_near(points[rest], vehicles[rest]) > 0
+        return found
 
 
 @dataclass(frozen=True)

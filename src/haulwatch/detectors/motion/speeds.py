@@ -10,7 +10,7 @@ from haulwatch.detectors.motion.signals import Signal, Sliding, mean_over
 from haulwatch.detectors.protocol import MAX_STRETCHES
 from haulwatch.detectors.steps import Steps
 from haulwatch.runtime.arrays import Floats, Ints
-from haulwatch.tracks.trips import TRAINING_PIECE, Trips
+from haulwatch.tracks.trips import Trips
 
 SPAN_S = 240
 TOP_QUANTILE = 0.98
@@ -49,7 +49,7 @@ class TopSpeeds:
         if history.table["distance_km"].sum() < MIN_HISTORY_KM:
             return cls.none()
         parts = []
-        for piece in history.in_pieces(TRAINING_PIECE):
+        for piece in history.in_pieces():
             steps = Steps.of(piece.trusted().thinned(min_step_s))
             windows = _windows(steps)
             parts.append([_bends(steps, windows), windows.mean(_kmh(steps))])

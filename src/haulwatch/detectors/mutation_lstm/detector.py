@@ -24,7 +24,7 @@ from haulwatch.detectors.protocol import (
     Scores,
 )
 from haulwatch.detectors.steps import Steps
-from haulwatch.detectors.windows import Windows
+from haulwatch.detectors.windows import Windows, squashed
 from haulwatch.runtime.arrays import Array, Bools, Floats
 from haulwatch.schema.messages import Message
 from haulwatch.tracks.trips import Trips
@@ -81,7 +81,7 @@ class Predictions:
 
     def paired_with(self, records: Floats) -> Floats:
         """Return the discriminator's input. An unknown feature is taken to be as predicted."""
-        surprise = np.arcsinh(4 * np.nan_to_num(records - self.predicted))
+        surprise = squashed(4 * np.nan_to_num(records - self.predicted))
         known = ~np.isnan(records[:, OPTIONAL])
         predicted = np.where(np.isnan(records), 0, self.predicted)
         pairs = [predicted, surprise, known, np.log(self.step_s / 20)]

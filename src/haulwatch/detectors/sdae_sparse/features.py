@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from haulwatch.detectors.steps import Steps
+from haulwatch.detectors.windows import squashed
 from haulwatch.runtime import arrays
 from haulwatch.runtime.arrays import Floats, Ints
 
@@ -33,28 +34,29 @@ class Views:
 
 def _appearance(steps: Steps, index: Ints) -> Floats:
     """Return the shape of each window, whatever its place, size and bearing."""
-    path = (steps.east_north_m @ [1, 1j])[index].cumsum(axis=1)
-    length_m = steps.metres[index].sum(axis=1, keepdims=True)
-    shape = path * np.exp(-1j * np.angle(path[:, -1:])) / length_m
+    path = (steps.east_north_m @ [1, 1j]).astype(np.complex64)[index].cumsum(axis=1)
+    length_m = steps.metres.astype(np.float32)[index].sum(axis=1, keepdims=True)
+    shape = path * (np.exp(-1j * np.angle(path[:, -1:])) / length_m)
     # Steady, straight motion is taken out, and left and right bends are treated alike.
-    bend = shape - np.linspace(0, 1, index.shape[1] + 1)[1:]
-    side = np.where(bend.imag.sum(axis=1, keepdims=True) < 0, -1, 1)
-    return np.asarray(np.arcsinh(50 * np.hstack([bend.real, bend.imag * side])), dtype=np.float32)
+    bend = shape - np.linspace(0, 1, index.shape[1] + 1, dtype=np.float32)[1:]
+    side = np.copysign(1, bend.imag.sum(axis=1, keepdims=True))
+    return squashed(50 * np.hstack([bend.real, bend.imag * side]))
 
 
 def _motion(steps: Steps, parts: Ints) -> Floats:
     """Return the speed, acceleration and turning in each part, and how the readings fit them."""
+    by_step = np.ascontiguousarray(parts.transpose(2, 0, 1))  # A mean over the first axis is quick.
 
     def mean(values: Floats) -> Floats:
-        return np.asarray(np.nan_to_num(values).astype(np.float32)[parts].mean(axis=2))
+        return np.asarray(np.nan_to_num(values).astype(np.float32)[by_step].mean(axis=0))
 
     speeding_up = steps.change(steps.pace_kmh)
     features = [
         mean(steps.pace_kmh) / 25,
-        np.arcsinh(mean(speeding_up) / 3),
+        squashed(mean(speeding_up) / 3),
         np.log(mean(np.abs(speeding_up)) + 0.1),
         np.log(mean(np.abs(steps.turn_deg)) + 0.1),
-        np.arcsinh(mean(steps.speed_kmh - steps.pace_kmh) / 3),
-        np.arcsinh(mean(np.abs(steps.slip_deg)) / 8),
+        squashed(mean(steps.speed_kmh - steps.pace_kmh) / 3),
+        squashed(mean(np.abs(steps.slip_deg)) / 8),
     ]
     return np.hstack(features)

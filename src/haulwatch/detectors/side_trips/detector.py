@@ -27,7 +27,7 @@ from haulwatch.detectors.side_trips.checks import Survey
 from haulwatch.detectors.side_trips.settings import SideTripParams
 from haulwatch.runtime.arrays import Columns
 from haulwatch.schema.messages import Message
-from haulwatch.tracks.trips import TRAINING_PIECE, Trips
+from haulwatch.tracks.trips import Trips
 
 KINDS = SIDE_TRIP, UNLOADING, DOUBLING_BACK = "side_trip", "unloading", "doubling_back"
 MESSAGES = {
@@ -56,9 +56,7 @@ class SideTrips(Detector):
 
     @classmethod
     def fit(cls, history: Trips, params: SideTripParams, seed: int) -> Self:
-        pieces = list(
-            history.take((history.table["label"] != 1).to_numpy()).in_pieces(TRAINING_PIECE)
-        )
+        pieces = list(history.take((history.table["label"] != 1).to_numpy()).in_pieces())
         turns = KnownPlaces.joined([_turning_places(piece) for piece in pieces])
         draft = cls(params, stopping_places(pieces), turns, dict.fromkeys(KINDS, 1.0))
         peaks = pd.concat(pd.DataFrame(draft._peaks(piece)) for piece in pieces)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from haulwatch.algorithms import polylines
 from haulwatch.detectors.protocol import Evidence
 from haulwatch.detectors.steps import Steps
-from haulwatch.runtime.arrays import Array, Ints
+from haulwatch.runtime.arrays import Floats, Ints
 from haulwatch.tracks.geodesy import local_m
 
 ON_LINE_M = 50
@@ -18,7 +19,7 @@ def evidence_of(steps: Steps, rows: Ints) -> Evidence:
     """Describe the steps that end at these fixes."""
     fixes, span = steps.fixes, np.arange(rows[0] - 1, rows[-1] + 1)
     lat, lon = fixes["lat"][span], fixes["lon"][span]
-    lines = _count_lines(local_m(lat, lon, lat[0], lon[0]) @ [1, 1j])
+    lines = _count_lines(local_m(lat, lon, lat[0], lon[0]))
     low, high = np.quantile(steps.pace_kmh[rows], [0.05, 0.95], method="nearest")
     values = {"km": np.nansum(steps.metres[span[1:]]) / 1000, "low": low, "high": high}
     if len(span) >= LINE_FIXES * lines:
@@ -28,14 +29,12 @@ def evidence_of(steps: Steps, rows: Ints) -> Evidence:
     return Evidence.over(fixes, span, "generated", "finding.paced", **values)
 
 
-def _count_lines(places: Array) -> int:
+def _count_lines(places: Floats) -> int:
     """Count the lines that Douglas and Peucker's method leaves of a track."""
     count, pending = 0, [places]
     while pending:
         part = pending.pop()
-        chord = part[-1] - part[0]
-        along = ((part - part[0]) * chord.conjugate()).real / max(abs(chord) ** 2, 1)
-        off_m = np.abs(part - part[0] - along.clip(0, 1) * chord)
+        off_m = polylines.distance_to(part, part[[0, -1]])
         if off_m.max() <= ON_LINE_M:
             count += 1
         else:
