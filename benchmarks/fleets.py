@@ -1,4 +1,4 @@
-"""Fleets for timing: large ones, and awkward ones. Each is a folder of CSV files."""
+"""Simulated fleets of awkward shapes, for timing. Each is a folder of CSV files."""
 
 from collections.abc import Iterable, Iterator
 from itertools import count
@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from joblib import Parallel, delayed
 
 from haulwatch.simulation.fleet import simulate
 from haulwatch.simulation.settings import SHUTTLES_ONLY, SimulationParams
 
 MILLION = 1_000_000
-FILE_ROWS = 11 * MILLION
 FLEET = SHUTTLES_ONLY | {"vehicles": 10**6, "trips_per_vehicle": 40, "depot_pairs": 40}
 
 
@@ -24,14 +22,6 @@ def trucks(rows: int, first: int = 0, **settings) -> Iterator[pd.DataFrame]:
         yield truck.fixes
         if (rows := rows - len(truck.fixes)) <= 0:
             return
-
-
-def plain(rows: int, folder: Path) -> None:
-    def part(number):
-        frames = trucks(min(rows, FILE_ROWS), first=2000 * number)
-        write_csv(frames, folder / f"{number}.csv")
-
-    Parallel(-1)(delayed(part)(number) for number in range(max(1, rows // FILE_ROWS)))
 
 
 def one_vehicle(folder: Path) -> None:
@@ -89,7 +79,6 @@ def write_csv(frames: Iterable[pd.DataFrame], path: Path) -> None:
 
 
 SHAPES = {
-    **{f"{m}M": lambda folder, m=m: plain(m * MILLION, folder) for m in (1, 3, 11, 110)},
     "one-vehicle": one_vehicle,
     "tiny-vehicles": tiny_vehicles,
     "one-lane": one_lane,

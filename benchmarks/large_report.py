@@ -2,7 +2,7 @@
 
 python benchmarks/large_report.py CACHE
 
-It needs the model that `speed.py CACHE 11M:run` leaves, and Chromium.
+It needs Chromium.
 """
 
 import shutil
@@ -24,8 +24,7 @@ def main(cache):
         out, long = Path(work) / "out", Path(work) / "long.csv"
         # At this rate most trips fill a sketch.
         fleets.write_csv(fleets.trucks(2_500_000, 50_000, step_s=8, anomalous_share=0.2), long)
-        gps = [long, *(fleets.made(name, cache) for name in ("tiny-vehicles", "3M"))]
-        api.load(cache / "11M.model").score(gps, out=out)
+        api.train(long).score([long, fleets.made("tiny-vehicles", cache)], out=out)
         trips, findings = (len(pd.read_csv(out / f"{name}.csv")) for name in ("trips", "findings"))
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         began = time.perf_counter()

@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count
 from threading import Thread
 
 import psutil
@@ -15,7 +16,7 @@ import logging, sys
 logging.basicConfig(stream=sys.stdout, format="@%(message)s")
 logging.getLogger("haulwatch").setLevel(logging.INFO)
 """
-_STAGE = re.compile(r"^@(\w.*)|^Running stage '(\w+)'|Task run '(\w+)' - Finished")
+_STAGE = re.compile(r"^@(Training|\w.*)|^Running stage '(\w+)'|Task run '(\w+)' - Finished")
 
 
 @dataclass
@@ -23,6 +24,8 @@ class Measure:
     seconds: float = 0
     stages: dict[str, list[float]] = field(default_factory=lambda: {"Starting": [0, 0]})
     """The seconds and the peak GB of each."""
+    own_gb: float = 0
+    """The peak without mapped files, such as libraries and indexes, which the system can drop."""
 
     @property
     def peak_gb(self):
@@ -49,11 +52,19 @@ def measured(command, **options):
     current, since, said = [measure.stages["Starting"]], began, []
 
     def watch():
-        while process.poll() is None:
+        family = []
+        for tick in count():
+            if process.poll() is not None:
+                return
             with suppress(psutil.Error):
-                family = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
-                gb = sum(member.memory_info().rss for member in family) / 1e9
-                current[0][1] = max(current[0][1], gb)
+                # Listing the children is slow, and would take a core's time from the job.
+                if tick % 10 == 0:
+                    parent = psutil.Process(process.pid)
+                    family = [parent, *parent.children(recursive=True)]
+                held = [member.memory_info() for member in family if member.is_running()]
+                current[0][1] = max(current[0][1], sum(each.rss for each in held) / 1e9)
+                own_gb = sum(each.rss - each.shared for each in held) / 1e9
+                measure.own_gb = max(measure.own_gb, own_gb)
             time.sleep(0.2)
 
     Thread(target=watch, daemon=True).start()

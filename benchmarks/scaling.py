@@ -1,30 +1,35 @@
 """Time against data size and against workers (Liu, Gu and Shang, 2020), for `score` on Dask.
 
-python benchmarks/scaling.py CACHE [FLEET...]
+python benchmarks/scaling.py REAL CACHE [SIZE...]
 
-It needs the model that `speed.py CACHE 11M:run` leaves.
+It needs the model that `speed.py DATA CACHE peers` leaves. `cabs.py` says which sizes there are.
 """
 
 import sys
 import tempfile
 from pathlib import Path
 
-import fleets
+import cabs
 from clusters import local_cluster
 from measuring import cli, measured
 
 NODES = (2, 4, 8, 12, 16, 20)
 
 
-def main(cache, *names):
-    cache, names, seconds = Path(cache).absolute(), names or ("1M", "3M", "11M"), {}
+def main(real, cache, *names):
+    cache, names, seconds = Path(cache).absolute(), names or ("1M", "1x"), {}
     with tempfile.TemporaryDirectory() as work:
         for workers in (1, 2):
             with local_cluster(workers) as (address, _):
                 # The first job has the workers import and load what they need.
                 for name in ("1M", *names):
                     out = Path(work) / f"{name}-{workers}"
-                    score = ["score", fleets.made(name, cache), "--model", cache / "11M.model"]
+                    score = [
+                        "score",
+                        cabs.made(name, Path(real), cache),
+                        "--model",
+                        cache / "cabs.model",
+                    ]
                     cluster = [
                         f"--set=cluster.scheduler={address}",
                         f"--set=cluster.shared_folder={work}",
