@@ -7,6 +7,7 @@ from pathlib import Path
 import inboxes
 import pandas as pd
 import pytest
+import yaml
 from samples import drive
 from workspaces import findings, quality, trips, update
 
@@ -16,6 +17,7 @@ from haulwatch.params import resolve
 from haulwatch.report.tables import read_csv
 from haulwatch.runtime import atomic
 from haulwatch.workspace.dvc import dvc
+from haulwatch.workspace.graph import STAGES
 from haulwatch.workspace.paths import RELATIVE, Paths
 from haulwatch.workspace.store import journal
 from haulwatch.workspace.workspace import Workspace
@@ -90,6 +92,7 @@ def test_a_file_that_was_lost_before_the_upgrade_is_noticed(released):
     dvc(root, "add", "data/store")
     (lost := root / RELATIVE.journal / "000001" / "trips.csv").unlink()
     assert Workspace(root).update().restored == [Paths(root).name(lost)]
+    assert list(yaml.safe_load((root / RELATIVE.graph).read_bytes())["stages"]) == list(STAGES)
     (root / RELATIVE.register).write_text('{"format_version": 3}')
     with pytest.raises(InputError, match="Upgrade Haulwatch"):
         update(root)

@@ -17,6 +17,7 @@ from haulwatch.params import Params, Settings, gather, resolve, with_sites
 from haulwatch.pipeline import evaluating, preparing, reporting, scoring, training, workers
 from haulwatch.pipeline.folders import Storage
 from haulwatch.pipeline.preparing import Prepared
+from haulwatch.quality import judging
 from haulwatch.quality.summary import Quality
 from haulwatch.report.results import Results
 from haulwatch.report.writing import RESULT_FILES
@@ -207,6 +208,7 @@ def _train(
     decisions = None if given is None else read_decisions(given, params.input)
     table = None if decisions is None else standing(decisions)
     folders = storage.use_disk()  # The processes that train share the fixes through files.
+    judging.import_meanwhile("torch")
     prepared, quality = _prepare(fixes, waybills, storage, params, None, given, sites)
     if table is not None:
         _require_a_match(table, int(attach(prepared.store.table, table)["label"].count()))

@@ -26,6 +26,7 @@ from haulwatch.schema.columns import WaybillTable
 from haulwatch.schema.fixes import DeviceDayTable, FixTable, SetAsideTable, StayTable
 from haulwatch.sources.read import Data
 from haulwatch.sources.source import Source
+from haulwatch.tracks.geodesy import distance_m
 from haulwatch.trips.sites import Sites
 from haulwatch.trips.stays import find_stays
 
@@ -76,6 +77,7 @@ def prepare(
     If the fleet has more rows than these, `other_days` are the days on which those lie.
     """
     log.info("Validating and cutting trips")
+    distance_m(0, 0, 0, 0)  # numba is slow to load its first kernel, and validation has to wait.
     validator = Validator.of(ingested.extreme_rows, other_days, sources, params.validation)
     legs_of: _LegsOf = partial(_prepare, validator, params)
     rows, validations = ingested.partitions, ()

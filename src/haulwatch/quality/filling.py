@@ -56,10 +56,9 @@ class Fills(BaseModel):
             has_blanks = trips.table[f"blank_{name}"].to_numpy() > 0
             if has_blanks.any():
                 gap = np.isnan(trips[name]) & has_blanks[trips.owner]
-                values = (
-                    trips.table["vehicle_id"].map(fill.vehicles).astype(float).fillna(fill.fleet)
-                )
-                fixes[name] = np.where(gap, values.to_numpy()[trips.owner], trips[name])
+                vehicles = trips.table["vehicle_id"].tolist()
+                values = np.array([fill.vehicles.get(vehicle, fill.fleet) for vehicle in vehicles])
+                fixes[name] = np.where(gap, values[trips.owner], trips[name])
                 fixes["filled"] = np.where(gap, fixes["filled"] | bit(name), fixes["filled"])
         return trips.with_fixes(**fixes)
 

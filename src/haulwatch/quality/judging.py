@@ -46,6 +46,12 @@ def start_process() -> None:
         atexit.register(stop_process)
 
 
+def import_meanwhile(*modules: str) -> None:
+    """Import what a later step needs now, if this process would otherwise wait for the other."""
+    for module in modules if _process else ():
+        import_module(module)
+
+
 def stop_process() -> None:
     global _process
     if _process:

@@ -62,4 +62,4 @@ def frozen_by_catching_up(series: Series, params: TripParams) -> Bools:
     sizes = landings - began - 1
     rows, frozen = arrays.ranges(began + 1, sizes), np.zeros_like(repeat)
     frozen[rows] = time_s[rows] > np.repeat(time_s[landings] - needed_s, sizes)
-    return frozen
+    return np.asarray(frozen)

@@ -1,5 +1,6 @@
 """Lanes: trips that share an origin and a destination."""
 
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -78,10 +79,10 @@ class Lanes(BaseModel):
     def assign(self, table: TripTable) -> Ints:
         """Return each trip's lane, which is the nearest one if that is within reach."""
         lanes = np.full(len(table), NO_LANE)
-        ends = table[ENDS].to_numpy()
+        ends = np.column_stack([table[end].to_numpy() for end in ENDS])
         known = distance_m(*ends.T) >= self.min_span_m
         if self.ends:
-            apart_m, nearest = KDTree(_points(np.array(self.ends))).query(_points(ends[known]))
+            apart_m, nearest = _tree(tuple(self.ends)).query(_points(ends[known]))
             lanes[known] = np.where(apart_m <= np.array(self.reach_m)[nearest], nearest, NO_LANE)
         return lanes
 
@@ -92,6 +93,11 @@ def _without_a_usual_length(table: TripTable, lanes: Ints, params: LaneParams) -
     usual_km = km.groupby(lanes).transform("median")
     shares = km.between(usual_km / ALIKE, usual_km * ALIKE).groupby(lanes).mean()
     return set(shares.index[shares < params.alike_share])
+
+
+@lru_cache(maxsize=4)
+def _tree(ends: tuple[tuple[float, float, float, float], ...]) -> KDTree:
+    return KDTree(_points(np.array(ends)))
 
 
 def _points(ends: Floats) -> Floats:

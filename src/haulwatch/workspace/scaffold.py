@@ -23,6 +23,7 @@ _DVC_CONFIG = """\
 {no_scm}[studio]
     offline = true
 """
+_FORMAT_1_STAGE = "haulwatch stage ingest"
 _DATA_IGNORED = (
     "# Tracks and results are confidential: git never sees them.\n"
     "/*\n!/.gitignore\n!/history.txt\n!/store.dvc\n"
@@ -68,8 +69,9 @@ def mend(paths: Paths) -> None:
 
     code = RELATIVE.source if paths.source.is_dir() else RELATIVE.version
     graph = documents.graph_text(code, paths.has_store())
-    if paths.has_store() and "cache: false" not in _text(paths.graph):
-        write_text(paths.graph, graph)  # From now on DVC versions the store, and not the stages.
+    present = _text(paths.graph)
+    if _FORMAT_1_STAGE in present or (paths.has_store() and "cache: false" not in present):
+        write_text(paths.graph, graph)  # Once there is a store, DVC versions that and no stage.
     _complete(paths.graph, graph)
 
 

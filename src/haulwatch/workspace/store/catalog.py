@@ -24,7 +24,8 @@ _COUNTED = ["source", "row", "vehicle_id", "time"]
 
 def count_days(vehicles: pd.Series, time_s: Floats) -> pd.DataFrame:
     """Return a row for each vehicle and UTC day, with the day as a span and its number of fixes."""
-    keys = pd.DataFrame({"vehicle_id": vehicles.fillna(""), "start_s": time_s // DAY_S * DAY_S})
+    start_s = np.floor(time_s / DAY_S) * DAY_S
+    keys = pd.DataFrame({"vehicle_id": vehicles.fillna(""), "start_s": start_s})
     days = keys.groupby(["vehicle_id", "start_s"]).size().rename("rows").reset_index()
     return days.assign(end_s=days["start_s"] + DAY_S)
 

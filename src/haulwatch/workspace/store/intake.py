@@ -81,7 +81,16 @@ def write_batch_again(paths: Paths, number: int, folder: Path) -> None:
 
 def write_fixes(fixes: pa.Table, file: Path) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
-    pq.write_table(fixes, file, ROW_GROUP, compression="zstd")
+    counting = dict.fromkeys(("time", "row"), "DELTA_BINARY_PACKED")
+    pq.write_table(
+        fixes,
+        file,
+        ROW_GROUP,
+        compression="zstd",
+        use_dictionary=[name for name in fixes.column_names if name not in counting],
+        column_encoding=counting,
+        write_statistics=["time", "source"],
+    )
 
 
 def write_record(batch: Batch, folder: Path) -> None:
@@ -246,6 +255,6 @@ def _store_partition(folder: Path, partition: tuple[int, list[Piece]]) -> pd.Dat
     fixes = partitions.read(pieces)
     time_s = seconds(fixes["time"])
     if len(fixes):
-        by_day = partitions.as_table(fixes).take(np.argsort(time_s // DAY_S, kind="stable"))
+        by_day = partitions.as_table(fixes).take(np.argsort(np.floor(time_s / DAY_S), kind="stable"))
         write_fixes(by_day, folder / f"{number:05d}.parquet")
     return count_days(fixes["vehicle_id"], time_s)
