@@ -1,12 +1,16 @@
 """Write `fixes.parquet`: the kept fixes, each with its trip, its flags and its source row."""
 
+import base64
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from haulwatch.runtime.arrays import Ints
 from haulwatch.runtime.arrow import as_arrow
 from haulwatch.schema.columns import FILLABLE, READINGS, bit
 from haulwatch.schema.fixes import FixTable
@@ -15,12 +19,15 @@ from haulwatch.tracks.trips import Trips
 
 _FLAGS = ["device_fault", "frozen", "stopped", "unobserved"]
 _PLAIN = ["lat", "lon", *READINGS, "acceleration_ms2", "step_m", *_FLAGS]
-_NAMES_OF_BITS = pa.array(
-    [" ".join(name for name in FILLABLE if bits & bit(name)) for bits in range(2 ** len(FILLABLE))]
-)
-_TEXTS = ["vehicle_id", "trip_id", "filled", "derived", "file"]
+_NAMES_OF_BITS = [
+    " ".join(name for name in FILLABLE if bits & bit(name)) for bits in range(2 ** len(FILLABLE))
+]
+_TEXTS = {
+    **dict.fromkeys(("vehicle_id", "trip_id"), pa.large_string()),
+    **dict.fromkeys(("filled", "derived"), pa.string()),
+}
 OPTIONS = {
-    "use_dictionary": _TEXTS,
+    "use_dictionary": [*_TEXTS, "file"],
     "column_encoding": dict.fromkeys(("time", "row"), "DELTA_BINARY_PACKED"),
     "compression": dict.fromkeys(READINGS, "snappy"),  # Little is gained on the other numbers.
     "write_statistics": ["time"],
@@ -41,26 +48,39 @@ def rows(
         values[name][filled["place"]] = filled[name]
     own = ~fixes["borrowed"].to_numpy()
     owner = table.index.get_indexer(pd.Index(fixes["trip"]))[own]
-    trip_ids = pa.array(table["trip_id"], pa.large_string())
     sources, used = pd.factorize(fixes["source"].to_numpy()[own])
-    # Sources may share a name, as the batches of one database do.
-    names = pa.array([files[k] for k in used], pa.string()).dictionary_encode()
+    vehicles, plates = pd.factorize(fixes["vehicle_id"])
     return pa.table(
         {
-            "vehicle_id": pa.array(fixes["vehicle_id"], pa.large_string()).filter(as_arrow(own)),
-            "trip_id": trip_ids.take(pa.array(owner, mask=owner < 0)),
+            "vehicle_id": _coded(vehicles[own], plates.tolist()),
+            "trip_id": _coded(owner, table["trip_id"].tolist()),
             "time": pa.array(fixes["time"].dt.tz_convert(zone).array[own]),
             **{name: as_arrow(values[name][own], nan_is_null=True) for name in _PLAIN},
-            **{name: _NAMES_OF_BITS.take(values[name][own]) for name in ("filled", "derived")},
-            "file": pa.DictionaryArray.from_arrays(names.indices.take(sources), names.dictionary),
+            **{name: _coded(values[name][own], _NAMES_OF_BITS) for name in ("filled", "derived")},
+            "file": _coded(sources, [files[k] for k in used]),
             "row": pa.array(fixes["row"].to_numpy()[own]),
         }
     )
 
 
+def plain(rows: pa.Table) -> pa.Table:
+    """Return the rows with the types that readers get. Only `file` stays a dictionary."""
+    fields = (field.with_type(_TEXTS.get(field.name, field.type)) for field in rows.schema)
+    return rows.cast(pa.schema(fields))
+
+
 def write(parts: Iterator[pa.Table], path: Path) -> None:
     first = next(parts)
-    with pq.ParquetWriter(path, first.schema, **OPTIONS) as writer:
-        writer.write_table(first)
-        for part in parts:
+    # Writing dictionaries takes half the time, but the stored schema must promise plain text.
+    schema = base64.b64encode(plain(first[:0]).schema.serialize())
+    with pq.ParquetWriter(path, first.schema, store_schema=False, **OPTIONS) as writer:
+        for part in chain([first], parts):
             writer.write_table(part)
+        writer.add_key_value_metadata({"ARROW:schema": schema})
+
+
+def _coded(codes: Ints, texts: list[str]) -> pa.DictionaryArray:
+    """Return the text for each code, or null for -1. Equal texts share an entry."""
+    distinct = pa.array(texts, pa.string()).dictionary_encode()
+    indices = np.append(distinct.indices, np.int32(0))[codes]
+    return pa.DictionaryArray.from_arrays(indices, distinct.dictionary, codes < 0, safe=False)

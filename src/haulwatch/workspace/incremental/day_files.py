@@ -32,6 +32,7 @@ def replace_fixes(new: Iterator[pa.Table], region: Spans, draft: Draft) -> None:
     days = _days_touched(FIXES, region, draft)
     files = (file for day in days for file in sorted((draft.published / day).glob("*.parquet")))
     old = (pa.table(rows) for file in files for rows in pq.ParquetFile(file).iter_batches())
+    new = map(fixes_file.plain, new)
     first = next(new)
     parts = chain(
         (rows.filter(~_held(rows, region)).cast(first.schema) for rows in old),

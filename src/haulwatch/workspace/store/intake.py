@@ -255,6 +255,8 @@ def _store_partition(folder: Path, partition: tuple[int, list[Piece]]) -> pd.Dat
     fixes = partitions.read(pieces)
     time_s = seconds(fixes["time"])
     if len(fixes):
-        by_day = partitions.as_table(fixes).take(np.argsort(np.floor(time_s / DAY_S), kind="stable"))
+        by_day = partitions.as_table(fixes).take(
+            np.argsort(np.floor(time_s / DAY_S), kind="stable")
+        )
         write_fixes(by_day, folder / f"{number:05d}.parquet")
     return count_days(fixes["vehicle_id"], time_s)
