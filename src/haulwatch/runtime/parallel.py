@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from threading import Lock
 from typing import Any, TypeVar
 
 from joblib import cpu_count
@@ -12,6 +13,9 @@ _Result = TypeVar("_Result")
 
 THREADS: int = min(cpu_count(), 16)
 """The number of threads is capped because each one holds an item in memory."""
+MOSTLY_PYTHON = Lock()
+"""Hold this during a long loop of small steps. Threads that run such loops together keep passing
+the GIL to each other, which is slower than taking turns."""
 
 
 def mapped(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:

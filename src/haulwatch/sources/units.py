@@ -5,17 +5,20 @@ for another unit.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from haulwatch.runtime.arrays import Floats
+from haulwatch.runtime.arrays import Bools, Floats, order_by
 from haulwatch.schema.messages import Message
 from haulwatch.sources.numbers import is_coordinate
 from haulwatch.sources.source import Source
 from haulwatch.sources.vocabulary import UNITS, Unit, find_unit
 from haulwatch.tracks.clock import seconds
-from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m
+from haulwatch.tracks.geodesy import KMH_PER_MS, distance_m, steps_m
+from haulwatch.tracks.ids import ranks
 
 MIN_STEPS = 3
 MAX_ROWS = 200_000
@@ -87,20 +90,52 @@ def _are_scaled_degrees(values: Floats) -> bool:
     return bool(len(sizes) and sizes[0] > 180 and np.median(sizes) > 1e5 and not (sizes % 1).any())
 
 
+@dataclass(frozen=True)
+class _Steps:
+    """Step `k` leads from fix `k` to the next, and has a reading `before` and `after` it."""
+
+    lat: Floats
+    lon: Floats
+    before: Floats
+    after: Floats
+    metres: Floats
+    seconds: Floats
+    """This is NaN where the next fix is no later, or is another vehicle's."""
+
+    @classmethod
+    def of(cls, fixes: pd.DataFrame, column: str) -> Self:
+        if len(fixes) > MAX_ROWS:  # Take whole vehicles, so that a shuffled file keeps its steps.
+            rows = fixes["vehicle_id"].value_counts(sort=False)
+            fixes = fixes[fixes["vehicle_id"].isin(rows.index[rows.cumsum() - rows < MAX_ROWS])]
+        vehicle, time_s = ranks(fixes["vehicle_id"]), seconds(fixes["time"])
+        lat, lon, values = (fixes[name].to_numpy() for name in ("lat", "lon", column))
+        whole = np.flatnonzero((vehicle >= 0) & ~np.isnan(time_s + lat + lon + values))
+        order = whole[order_by(vehicle[whole], time_s[whole])]
+        lat, lon, values, step_s = lat[order], lon[order], values[order], np.diff(time_s[order])
+        step_s[(step_s <= 0) | (np.diff(vehicle[order]) != 0)] = np.nan
+        return cls(lat, lon, values[:-1], values[1:], steps_m(lat, lon)[1:], step_s)
+
+    @cached_property
+    def is_driven(self) -> Bools:
+        kmh = self.metres / self.seconds * KMH_PER_MS
+        return np.asarray((self.seconds <= 300) & (kmh >= 4) & (kmh <= 200))
+
+
 def _speed_units(fixes: pd.DataFrame) -> list[Unit]:
     """Return the units in which the reported speed may agree with distance over time."""
-    steps = _steps(fixes, "speed_kmh")
-    reported = (steps["before"] + steps["after"]) / 2
-    implied_kmh = steps["kmh"]
+    steps = _Steps.of(fixes, "speed_kmh")
+    reported = (steps.before + steps.after) / 2
     # At a steady, high speed the road is nearly straight and the two ends speak for the step.
-    steady = (steps["before"] - steps["after"]).abs() <= 0.2 * reported
-    usable = steady & (reported > 0) & implied_kmh.between(4, 200) & (steps["seconds"] <= 300)
-    usable &= reported >= reported[usable].median()
+    steady = np.abs(steps.before - steps.after) <= 0.2 * reported
+    usable = steady & (reported > 0) & steps.is_driven
+    if usable.any():
+        usable &= reported >= np.median(reported[usable])
     if usable.sum() < MIN_STEPS:
         return []
-    low, middle, high, top = (implied_kmh / reported)[usable].quantile([0.25, 0.5, 0.75, 0.9])
+    sizes = steps.metres[usable] / steps.seconds[usable] * KMH_PER_MS / reported[usable]
+    low, middle, high, top = np.quantile(sizes, [0.25, 0.5, 0.75, 0.9])
     on_straight_roads = _fitting("speed_kmh", middle, high)
-    is_sparse = steps["seconds"][usable].median() >= SPARSE_S
+    is_sparse = np.median(steps.seconds[usable]) >= SPARSE_S
     if is_sparse and (high > WINDING_SPREAD * low or not on_straight_roads):
         most = max(_longest_road(steps) * middle, high * (top / high) ** TAIL_LENGTH)
         return _fitting("speed_kmh", middle, most)
@@ -109,54 +144,30 @@ def _speed_units(fixes: pd.DataFrame) -> list[Unit]:
 
 def _odometer_units(fixes: pd.DataFrame) -> list[Unit]:
     """Return the units in which the odometer may keep up with the positions."""
-    steps = _steps(fixes, "odometer_km")
-    advance = steps["after"] - steps["before"]
-    usable = (advance >= 0) & (steps["seconds"] <= 300) & (steps["metres"] <= 40 * steps["seconds"])
-    km = steps["metres"].where(usable, 0) / 1000
+    steps = _Steps.of(fixes, "odometer_km")
+    advance = steps.after - steps.before
+    usable = (advance >= 0) & (steps.seconds <= 300) & (steps.metres <= 40 * steps.seconds)
+    km = steps.metres[usable] / 1000
     # An odometer may count whole kilometres, so it is compared over stretches of a few km.
-    totals = pd.DataFrame({"km": km, "advance": advance.where(usable, 0)})
-    stretches = totals.groupby(km.cumsum() // 5).sum()
-    stretches = stretches[stretches["advance"] > 0]
-    if len(stretches) < MIN_STEPS:
+    stretch = (km.cumsum() // 5).astype(int)
+    km, advance = np.bincount(stretch, km), np.bincount(stretch, advance[usable])
+    if (advance > 0).sum() < MIN_STEPS:
         return []
-    size = (stretches["km"] / stretches["advance"]).median()
+    size = float(np.median(km[advance > 0] / advance[advance > 0]))
     return _fitting("odometer_km", size, _longest_road(steps) * size)
 
 
-def _longest_road(steps: pd.DataFrame) -> float:
+def _longest_road(steps: _Steps) -> float:
     """Return how many times longer than the straight lines between its fixes the road may be.
 
     This follows from how much distance would be lost by leaving out every second fix.
     """
-    driven = steps[(steps["seconds"] <= 300) & steps["kmh"].between(4, 200)]
-    firsts = np.flatnonzero(np.diff(driven.index) == 1)
+    firsts = np.flatnonzero(steps.is_driven[:-1] & steps.is_driven[1:])
     firsts = firsts[:: len(firsts) // MAX_PAIRS + 1]
-    one, two = driven.iloc[firsts], driven.iloc[firsts + 1]
-    starts, ends = one[["lat", "lon"]].to_numpy(), two[["to_lat", "to_lon"]].to_numpy()
-    across_m = distance_m(*starts.T, *ends.T)
-    if not across_m.sum():
-        return 1.0
-    return float((one["metres"].sum() + two["metres"].sum()) / across_m.sum()) ** HIDDEN_HALVINGS
-
-
-def _steps(fixes: pd.DataFrame, column: str) -> pd.DataFrame:
-    """Return each step from one fix to the next, with the reading `before` and `after` it."""
-    fixes = fixes[["vehicle_id", "time", "lat", "lon", column]]
-    if len(fixes) > MAX_ROWS:  # Take whole vehicles, so that a shuffled file keeps its short steps.
-        rows = fixes["vehicle_id"].value_counts(sort=False)
-        fixes = fixes[fixes["vehicle_id"].isin(rows.index[rows.cumsum() - rows < MAX_ROWS])]
-    fixes = fixes.dropna().sort_values(["vehicle_id", "time"], ignore_index=True)
-    following = fixes.shift(-1)
-    steps = fixes[["lat", "lon"]].assign(
-        to_lat=following["lat"],
-        to_lon=following["lon"],
-        before=fixes[column],
-        after=following[column],
-        seconds=seconds(following["time"]) - seconds(fixes["time"]),
-        metres=distance_m(fixes["lat"], fixes["lon"], following["lat"], following["lon"]),
-    )
-    steps["kmh"] = steps["metres"] / steps["seconds"] * KMH_PER_MS
-    return steps[(fixes["vehicle_id"] == following["vehicle_id"]) & (steps["seconds"] > 0)]
+    lat, lon = steps.lat, steps.lon
+    across_m = distance_m(lat[firsts], lon[firsts], lat[firsts + 2], lon[firsts + 2]).sum()
+    along_m = steps.metres[firsts].sum() + steps.metres[firsts + 1].sum()
+    return float(along_m / across_m) ** HIDDEN_HALVINGS if across_m else 1.0
 
 
 def _fitting(column: str, least: float, most: float) -> list[Unit]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from haulwatch.places.given import GivenSite
 from haulwatch.runtime.arrays import Array, Floats, Ints
+from haulwatch.runtime.parallel import MOSTLY_PYTHON
 from haulwatch.schema.columns import WAYBILLS, WaybillTable
 from haulwatch.schema.fixes import FixTable
 from haulwatch.schema.trips import ENDS, NOT_TRACKED, TRIP_WAYBILLS, WENT, TripTable
@@ -87,7 +88,8 @@ def assign(
 
     The table that is also returned says what the tracks show of each of those waybills.
     """
-    time_s, given = seconds(fixes["time"]), fixes["trip_id"].to_numpy(object)
+    time_s, (given, given_ids) = seconds(fixes["time"]), pd.factorize(fixes["trip_id"])
+    codes = {trip_id: code for code, trip_id in enumerate(given_ids.tolist())}
     of_vehicle = fixes.groupby("vehicle_id").indices
     hauls: dict[int, Haul] = {}
     members: dict[int, Ints] = {}
@@ -96,18 +98,19 @@ def assign(
         rows = np.asarray(of_vehicle[vehicle])
         rows = rows[np.unique(time_s[rows], return_index=True)[1]]
         times_s, ids = time_s[rows], given[rows]
-        named = set(ids)
-        bills = list(own.itertuples())
-        matched = matching.match(VehicleTrack.of(fixes.iloc[rows]), bills, params)
+        named = set(pd.unique(ids))
+        bills, track = list(own.itertuples()), VehicleTrack.of(fixes.iloc[rows])
+        with MOSTLY_PYTHON:
+            matched = matching.match(track, bills, params)
         for number, waybill_id, haul in zip(own.index, own["waybill_id"], matched, strict=True):
             first, beyond = (
                 times_s.searchsorted(haul.start_s),
                 times_s.searchsorted(haul.end_s, "right"),
             )
             members[number] = rows[first:beyond]
-            if waybill_id in named:
+            if codes.get(waybill_id) in named:
                 # The feed says which fixes are this waybill's.
-                members[number] = rows[ids == waybill_id]
+                members[number] = rows[ids == codes[waybill_id]]
                 haul = replace(haul, status=WENT) if haul.status == NOT_TRACKED else haul
             hauls[number] = haul
     fixes, shared = sharing.share(fixes, members, waybills["waybill_id"], params.site_radius_m)

@@ -120,7 +120,7 @@ messages:
   checked.no_measure: "There is nothing yet to compare the waybill's {part} with."
   checked.not_stated: "The waybill gives no {part}."
   checked.coverage: "Observed {percent:.0f}% of the distance in {fixes:,.0f} fixes, of which {faults:,.0f} are device faults."
-  checked.motion: "Checked the readings and the track against physics. Held at most {speeding_kmh:.0f} km/h. Longest unexplained drive in the dark: {dark_min:.0f} min; with a frozen position: {frozen_min:.0f} min. Longest stop where no other truck stops: {lone_stop_min:.0f} min."
+  checked.motion: "Checked the readings and the track against physics. Held at most {speeding_kmh:.0f} km/h. Longest unexplained drive in the dark: {dark_min:.0f} min; with a frozen position: {frozen_min:.0f} min. Longest stop where no other truck stops: {lone_stop_min:.0f} min. Any failure is described in the findings."
   checked.summary: "Looked for {subject}: {score:.2f}, where 0.50 is the threshold."
   subject.readings: "readings that do not fit the track"
   subject.records: "breaks from one record to the next"

@@ -19,7 +19,7 @@ messages:
   file.route_points_unread: "Its {n:,} route points were not read."
   file.waypoints_unread: "Its {n:,} waypoints were not read."
   file.tracks_are_vehicles: "Its tracks are in different places at once, so each name is a vehicle."
-  file.rows_withdrawn: "Its rows were withdrawn, or were read again."
+  file.rows_withdrawn: "The rows of a file were withdrawn, or were read again."
   file.rows_replaced: "Rows that a later version of the file has replaced: {n:,}."
   file.unit_unsettled: "The unit of {name} cannot be settled, as the positions fit each of {units}. Its values are left blank. Name the unit in input.units.{name}."
   file.unit: "{name} is read in {unit}, {why}."

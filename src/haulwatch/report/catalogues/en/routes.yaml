@@ -20,7 +20,7 @@ messages:
   load.held: "The load did not fall"
   checked.detours: "Compared {km:.0f} km of the route with other trips that passed the same places, or with its own way out."
   abstained.new_roads: "too few other trips have driven its roads"
-  abstained.no_lane: "it belongs to no lane, and crosses no stretch, with enough trips"
+  abstained.no_lane: "too few other trips share its route"
   abstained.route_unobserved: "too little of its route was observed"
   abstained.several_hauls: "it holds several hauls, with short stops at both ends"
   subject.route_shape: "a route of unusual shape for its lane"

@@ -156,7 +156,7 @@ messages:
   checked.no_measure: "尚无可与运单{part}比对的数据。"
   checked.not_stated: "运单未提供{part}。"
   checked.coverage: "{percent:.0f}% 的里程有定位，共 {fixes:,.0f} 个定位点，其中设备故障点 {faults:,.0f} 个。"
-  checked.motion: "已按物理规律核对读数和轨迹。持续车速最高 {speeding_kmh:.0f} km/h。无法解释的无定位行驶最长 {dark_min:.0f} 分钟，位置冻结最长 {frozen_min:.0f} 分钟。在其他车辆不停之处最长停留 {lone_stop_min:.0f} 分钟。"
+  checked.motion: "已按物理规律核对读数和轨迹。持续车速最高 {speeding_kmh:.0f} km/h。无法解释的无定位行驶最长 {dark_min:.0f} 分钟，位置冻结最长 {frozen_min:.0f} 分钟。在其他车辆不停之处最长停留 {lone_stop_min:.0f} 分钟。未通过的原因见各疑点。"
   checked.summary: "检查{subject}：得分 {score:.2f}，阈值为 0.50。"
   subject.readings: "读数是否与轨迹不符"
   subject.records: "相邻记录之间是否突变"

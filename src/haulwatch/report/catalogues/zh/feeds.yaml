@@ -19,7 +19,7 @@ messages:
   file.route_points_unread: "其中 {n:,} 个路线点未读取。"
   file.waypoints_unread: "其中 {n:,} 个航点未读取。"
   file.tracks_are_vehicles: "各条轨迹在同一时间位于不同地点，因此每个名称视为一辆车。"
-  file.rows_withdrawn: "其数据行已撤回或已重新读取。"
+  file.rows_withdrawn: "一个文件的数据行已撤回或已重新读取。"
   file.rows_replaced: "被该文件较新版本取代的行数：{n:,}。"
   file.unit_unsettled: "无法确定 {name} 的单位：{units} 都与位置相符。该列已置空。请在 input.units.{name} 中指定单位。"
   file.unit: "{name} 的单位按 {unit} 处理，{why}。"

@@ -252,7 +252,7 @@ labels:
   Anybody's trips: 不限承运商、司机和客户
   Hauls that began: 起运日期
   "The rankings cover {start} to {end}.": "排名的期间为 {start} 至 {end}。"
-  "A haul is flagged if it is confirmed, or suspicious and not cleared. The rank follows the least share that so many hauls make likely, so a few hauls count for little. Choose a row to see its trips.": "已确认异常、或可疑且未排除的运次计为被标记。名次按占比的置信下限排列，因此运次很少时不会排得过高。点击一行可查看其行程。"
+  "A haul is flagged if it is confirmed, or suspicious and not cleared. The rank follows “At least”, the lower end of the 95% confidence interval of the share. So 10 flagged hauls out of 50 rank above 1 out of 1. Choose a row to see its trips.": "已确认异常、或可疑且未排除的运次计为被标记。名次按占比的置信下限排列，因此运次很少时不会排得过高。点击一行可查看其行程。"
 
   # Why a row was set aside. The store and set_aside.csv hold these in English.
   "duplicate": "重复记录"

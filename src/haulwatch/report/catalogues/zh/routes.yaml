@@ -26,7 +26,7 @@ messages:
   load.held: "载重没有下降"
   checked.detours: "已将 {km:.0f} 公里路线与经过相同地点的其他行程或本车去程作了比较。"
   abstained.new_roads: "走过这些道路的其他行程太少"
-  abstained.no_lane: "它不属于任何行程足够多的线路，也未经过这样的路段"
+  abstained.no_lane: "与其路线相同的其他行程太少"
   abstained.route_unobserved: "有定位的路段太少"
   abstained.several_hauls: "它包含多趟运输，且两端停留很短"
   subject.route_shape: "路线形状是否异于同线路"
