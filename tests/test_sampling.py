@@ -90,3 +90,9 @@ def test_a_copy_of_any_trip_of_the_history_is_found(tmp_path, monkeypatch):
         originals = findings["reason"].str.extract(r"Repeats trip (T\d)", expand=False)
         pairs = sorted(zip(findings["vehicle_id"], originals, strict=True))
         assert pairs == [(f"C{k}", f"T{k}") for k in range(8)]
+
+    # A workspace keeps only the newest tracks in a model, but still knows which trips came first.
+    kept = trained.without_old_tracks()
+    assert kept.score(copies).findings["vehicle_id"].tolist() == ["C7"]
+    both = kept.score(pd.concat([history, copies])).findings["vehicle_id"]
+    assert sorted(both) == [f"C{k}" for k in range(8)]

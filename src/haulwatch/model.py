@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -101,6 +101,14 @@ class Model:
                         f"{was}. Leave it out, or train again."
                     )
         return params
+
+    def without_old_tracks(self) -> Self:
+        """Return the model as a workspace keeps it, with a size that does not grow with the store.
+
+        The workspace has an index of all tracks, which each of its models would otherwise repeat.
+        """
+        most = resolve(self.manifest.params).training.max_fixes
+        return replace(self, detectors={n: d.remembering(most) for n, d in self.detectors.items()})
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

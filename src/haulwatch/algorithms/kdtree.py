@@ -23,6 +23,11 @@ class Tree(NamedTuple):
     splits: Ints
     """Each node has an axis and a value. Node `n` has the halves `2n` and `2n + 1`."""
 
+    @classmethod
+    def of(cls, points: Ints, tags: Ints) -> "Tree":
+        """Build a tree, by reordering the rows of both in place."""
+        return cls(points, tags, build(points, tags))
+
 
 class Owners(NamedTuple):
     """This says whose each track or query is, and when it starts."""

@@ -238,6 +238,13 @@ class Detector(Protocol):
         """Return a copy of this detector that is ready to score the trips of its own history."""
         return self
 
+    def remembering(self, max_fixes: int) -> Self:
+        """Return a copy of this detector that holds only so many fixes of its history's tracks.
+
+        It loses nothing while it is given a context that holds the history.
+        """
+        return self
+
     def affected_trips(self, trips: Trips) -> set[str]:
         """Return the ids of the trips in the context whose scores may rise because of these."""
         return set()

@@ -41,7 +41,7 @@ def retrain(operation: Operation) -> Retraining:
     scaffold.mend(paths)
     log.info("Running the DVC pipeline")
     dvc(paths.root, "repro", "assemble")
-    register, new = Register.read(paths), Model.read(paths.stages.model)
+    register, new = Register.read(paths), Model.read(paths.stages.model).without_old_tracks()
     outcome = Retraining(new.manifest, "promoted", new.manifest.model_id, warnings=unused)
     name, serving, damaged = outcome.serving, register.serving, operation.inspection.damaged_models
 

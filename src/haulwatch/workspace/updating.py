@@ -108,7 +108,7 @@ def _train(operation: Operation, store: Store, labels: LabelTable | None) -> Mod
     with Storage(operation.paths.data) as storage:
         folders = storage.use_disk()
         trips = prepare_all(store, storage, operation.params).store
-        return training.learn(trips, labels, folders, operation.params)
+        return training.learn(trips, labels, folders, operation.params).without_old_tracks()
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,9 @@ class Copies(Detector):
     def fit_whole_history(self, pieces: Iterable[Trips]) -> Self:
         return replace(self, history=TrackIndex.of_all(pieces, self.params))
 
+    def remembering(self, max_fixes: int) -> Self:
+        return replace(self, history=self.history.newest(max_fixes))
+
     def with_context(self, indexes: Sequence[TrackIndex], holds_history: bool) -> Self:
         """If a trip of the history is in the context too, that newer record takes its place."""
         if holds_history:

@@ -39,8 +39,7 @@ class TrackIndex(Index):
         sizes, rows, points, tags = zip(*map(_indexed, fixes.in_pieces()), strict=True)
         all_points, all_tags = np.concatenate(points), np.concatenate(tags)
         _renumber(all_tags, list(map(len, tags)), sizes)
-        tree = Tree(all_points, all_tags, kdtree.build(all_points, all_tags))
-        return cls(track_table(fixes), np.concatenate(rows), tree)
+        return cls(track_table(fixes), np.concatenate(rows), Tree.of(all_points, all_tags))
 
     @classmethod
     def merge(cls, parts: Sequence[Path], folder: Path) -> None:
@@ -91,6 +90,18 @@ class TrackIndex(Index):
         """Read the index as a model of format 1 holds it."""
         table = pd.DataFrame(state["table"]).astype(TRACKS.dtypes)
         return cls(table, state["fixes"], Tree(*state["tree"]))
+
+    def newest(self, max_fixes: int) -> Self:
+        """Return an index that still lists every trip, but has only the tracks of the newest."""
+        sizes, order = self.columns["size"], np.argsort(-self.columns["start_s"], kind="stable")
+        is_kept = np.ones(len(sizes), bool)
+        is_kept[order] = np.cumsum(sizes[order]) - sizes[order] < max_fixes
+        if is_kept.all():
+            return self
+        rows = is_kept[self.tree.tags[:, 0]]
+        points, tags = self.tree.points[rows], self.tree.tags[rows]
+        fixes, tree = self.tracks(np.flatnonzero(is_kept)).fixes, Tree.of(points, tags)
+        return type(self)(self.table.assign(size=sizes * is_kept), fixes, tree)
 
     def keeping(self, versions: pd.Series) -> Self:
         return self.forgetting(~self.table["version"].isin(versions).to_numpy())
