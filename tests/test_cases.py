@@ -7,6 +7,9 @@ from samples import at, drive, north
 
 import haulwatch
 from haulwatch.detectors.registry import DETECTORS
+from haulwatch.schema.findings import FINDINGS
+from haulwatch.scoring.cases import as_cases
+from haulwatch.scoring.thresholds import VerdictParams
 
 PHYSICS = {name: {"enabled": name in ("motion", "copies")} for name in DETECTORS}
 
@@ -79,3 +82,11 @@ def test_of_two_sure_findings_the_longer_one_comes_first(naive):
     trips = naive.score(fixes.assign(heading_deg=fixes["heading_deg"] % 360)).trips
     assert trips["vehicle_id"].tolist() == ["T1", "T0"]
     assert trips["score"].is_monotonic_increasing
+
+
+def test_money_raises_a_priority_even_where_most_waybills_state_an_amount_of_zero():
+    trips = pd.DataFrame({"trip_id": list("abcde"), "waybill_amount": [0, 0, 0, 100, 300.0]})
+    trips = trips.assign(verdict="suspicious", score=0.6, flagged_km=0.0)
+    priority = as_cases(trips, FINDINGS.empty(), VerdictParams())[0]["priority"]
+    # The usual amount is 200, so the shares are a third and three fifths.
+    assert priority.tolist() == pytest.approx([0.6, 0.6, 0.6, 0.8, 0.96])

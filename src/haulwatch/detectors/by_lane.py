@@ -120,7 +120,7 @@ class ByLane(Detector):
         strange = trusted.take(rows)
         for lane, own in lanes_of(strange).items():
             if lane in self.cleared:
-                held = self.cleared[lane].hold(narrowed(strange).take(own), not self.is_calibrating)
+                held = self.cleared[lane].hold(narrowed(strange, own), not self.is_calibrating)
                 measures[self.name][rows[own[held]]] = 1
         return measures
 

@@ -69,9 +69,8 @@ class LaneDetector(ByLane, Generic[_Lane]):
             (stretches.passes(shuffled), MIN_PASSES, STRETCH_REFERENCES),
         ]
         lanes = {
-            lane: cls.lane_type.fit(narrow.take(rows[:most]), params)
+            lane: cls.lane_type.fit(narrowed(trips, rows[:most]), params)
             for trips, least, most in sources
-            for narrow in [narrowed(trips)]
             for lane, rows in lanes_of(trips).items()
             if len(rows) >= least
         }
@@ -91,11 +90,11 @@ class LaneDetector(ByLane, Generic[_Lane]):
         return {number: lane.frame for number, lane in self.lanes.items()}
 
     def measure(self, trusted: Trips) -> Measures:
-        values, narrow = np.full(len(trusted), np.nan), narrowed(trusted)
+        values = np.full(len(trusted), np.nan)
         for lane, rows in lanes_of(trusted).items():
             if lane in self.lanes:
                 for some in np.array_split(rows, len(rows) // self.trips_at_once + 1):
-                    values[some] = self.lanes[lane].score(narrow.take(some), self.params)
+                    values[some] = self.lanes[lane].score(narrowed(trusted, some), self.params)
         return {self.name: np.where(np.isinf(values), np.nan, values)}
 
     def describe(self, trusted: Trips) -> list[Evidence]:

@@ -63,6 +63,13 @@ class Passages:
 
 def _resampled(trusted: Trips) -> tuple[Floats, Ints, Ints]:
     """Return the points of the passages, their offsets, and the fix of each point."""
+    points, opens, counts = zip(*map(_resampled_piece, trusted.in_pieces()), strict=True)
+    fix = np.repeat(np.arange(trusted.offsets[-1]), np.concatenate(counts))
+    return np.concatenate(points), arrays.offsets_from_starts(np.concatenate(opens)), fix
+
+
+def _resampled_piece(trusted: Trips) -> tuple[Floats, Bools, Ints]:
+    """Return the points, whether each opens a passage, and how many lie on each step."""
     step_m = np.where(trusted.first, 0, trusted["step_m"]).clip(max=LONGEST_STEP * SPACING_M)
     # Whole metres add up exactly, so a trip's points do not depend on the trips before it.
     step_m = step_m.round().astype(np.int64)
@@ -76,4 +83,4 @@ def _resampled(trusted: Trips) -> tuple[Floats, Ints, Ints]:
     points = places[fix] + (places[fix - 1] - places[fix]) * share[:, None]
     opens = arrays.run_starts(trusted.owner[fix])
     opens |= loops.turns(points, arrays.offsets_from_starts(opens), MIN_TURN_M)
-    return points, arrays.offsets_from_starts(opens), fix
+    return points, opens, counts

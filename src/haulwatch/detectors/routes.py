@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from haulwatch.algorithms.dtw import Tracks
 from haulwatch.detectors.protocol import Scores
@@ -18,7 +19,7 @@ MIN_OBSERVED_SHARE = 0.5
 AT_END_SHARE = 0.1
 """A stop is at one end of a trip within this share of the distance between the ends."""
 _MOTION = ("speed_kmh", "heading_deg", "acceleration_ms2")
-_NEEDED = [*ENDS, "distance_km", "unobserved_km", "vehicle_id", "start", "end", "lane"]
+_NEEDED = [*ENDS, "distance_km", "unobserved_km", "lane"]
 
 
 @dataclass(frozen=True)
@@ -91,9 +92,16 @@ class LaneFrame:
         return np.asarray(np.max([leaving_m, arriving_m, unseen_m], axis=0))
 
 
-def narrowed(trips: Trips) -> Trips:
-    """Keep only the columns of the table that routes need, so that it is quick to split by lane."""
-    narrow = replace(trips, table=trips.table[_NEEDED].copy())
+def narrowed(trips: Trips, rows: Ints) -> Trips:
+    """Take some trips with only the columns that routes need. This is quick for many lanes."""
+    return trips.derived(_narrow).take(rows)
+
+
+def _narrow(trips: Trips) -> Trips:
+    columns = {name: trips.column(name) for name in _NEEDED}
+    columns |= {name: trips.table[name].to_numpy("datetime64[us]") for name in ("start", "end")}
+    vehicles = pd.Series(trips.column("vehicle_id"), dtype=object)
+    narrow = replace(trips, table=pd.DataFrame({**columns, "vehicle_id": vehicles}))
     ends_of(narrow)  # The trips that are taken from it then inherit these columns as arrays.
     return narrow
 

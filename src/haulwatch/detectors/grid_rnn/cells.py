@@ -89,10 +89,9 @@ def paths_of(
     """Return the observed part of each route on a known lane, its trip, and each point's fix."""
     none = np.empty(0, np.int64)
     parts: list[tuple[Array, ...]] = [(np.empty((0, 2)), none, none, none)]
-    narrow = narrowed(trusted)
     for lane, rows in lanes_of(trusted).items():
         if frame := frames.get(lane):
-            some = narrow.take(rows)
+            some = narrowed(trusted, rows)
             routes = frame.resample(some, 3 * cells_per_trip)
             seen = ~some["unobserved"][routes.fix] | arrays.run_starts(some.owner[routes.fix])
             fix = routes.fix[seen]
