@@ -18,6 +18,7 @@ import haulwatch
 from haulwatch import InputError, api
 from haulwatch.params import from_file, resolve
 from haulwatch.pipeline.folders import Folders
+from haulwatch.quality.summary import Quality
 from haulwatch.workspace import documents
 from haulwatch.workspace.dvc import dvc
 from haulwatch.workspace.graph import STAGES
@@ -76,6 +77,11 @@ def test_the_flows_the_cli_and_python_agree(workspace, tmp_path):
     api.run([gps], [waybills], None, tmp_path, SETTINGS, gps.with_name("sites.csv"))
     for name in ("trips.csv", "findings.csv"):
         assert (tmp_path / name).read_text() == (workspace / RELATIVE.scored / name).read_text()
+    # A command has Great Expectations in a process of its own, and Python has it in this one.
+    judged = [Quality.read(out).expectations for out in (tmp_path, workspace / RELATIVE.scored)]
+    assert not all(outcome.success for outcome in judged[0])
+    for ours, theirs in zip(*judged, strict=True):
+        assert ours.model_dump(exclude={"samples"}) == theirs.model_dump(exclude={"samples"})
     from_python = haulwatch.load(workspace / DATA.model).score(gps, waybills=waybills).trips
     assert from_python["score"].tolist() == pytest.approx(
         pd.read_csv(tmp_path / "trips.csv")["score"].tolist()

@@ -1,11 +1,9 @@
 """Run an expectation. This is the only module that imports Great Expectations."""
 
-import gc
 import pickle
-import sys
 from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import Any, BinaryIO
 
 import great_expectations as gx
 import pandas as pd
@@ -57,13 +55,10 @@ def _batches() -> Any:
     return asset.add_batch_definition_whole_dataframe("all")
 
 
-def answer_questions() -> None:
-    """Answer what `judging.py` sends to standard input, until that closes."""
-    gc.freeze()
-    gc.enable()
-    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+def answer(questions: BinaryIO, answers: BinaryIO) -> None:
+    """Answer what `judging.py` sends from another process, until its pipe closes."""
     _batches()
     with suppress(EOFError, BrokenPipeError):
         while True:
-            pickle.dump(validate(*pickle.load(sys.stdin.buffer)), answers)
+            pickle.dump(validate(*pickle.load(questions)), answers)
             answers.flush()

@@ -17,8 +17,15 @@ from typing import Any, NamedTuple
 from haulwatch.runtime import stopping
 
 _EXPECTATIONS = "haulwatch.quality.expectations"
-_PROGRAM = f"import gc; gc.disable(); import {_EXPECTATIONS} as own; own.answer_questions()"
-"""Collecting garbage among the objects that the import makes would take another second."""
+_PROGRAM = f"""
+import gc, sys
+gc.disable()  # Collecting among the objects that the import makes would take another second.
+answers, sys.stdout = sys.stdout.buffer, sys.stderr
+import {_EXPECTATIONS} as expectations
+gc.freeze()
+gc.enable()
+expectations.answer(sys.stdin.buffer, answers)
+"""
 _ONE_AT_A_TIME = Lock()
 """Great Expectations keeps its current batch in shared state, and its process has one pipe."""
 _process: subprocess.Popen[bytes] | None = None

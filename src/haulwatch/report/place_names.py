@@ -79,7 +79,8 @@ class PlaceNames:
 
     def _spell_pairs(self, ends: Floats) -> tuple[ExtensionArray, ExtensionArray]:
         """Name rows of two positions. If one town would name both, say where each lies from it."""
-        references, outside_m = self._references(*ends.reshape(-1, 2).T, ENDS_NEAR_M)
+        lat, lon = ends.reshape(-1, 2).T
+        references, outside_m = self._references(lat, lon, ENDS_NEAR_M)
         towns = references[:, 1].reshape(-1, 2)
         share_a_town = (towns[:, 0] == towns[:, 1]) & (towns[:, 0] >= 0)
         references[(outside_m <= OUTSKIRTS_M) & ~share_a_town.repeat(2), 2:] = 0

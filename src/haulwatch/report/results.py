@@ -84,7 +84,8 @@ class Results:
         zone, say = params.input.zone, Language.named(params.report.language)
         table = table.sort_values(["vehicle_id", "start", "trip_id"], ignore_index=True)
         names = PlaceNames.of(params)
-        ends, parties = dict(names.of_ends(table).items()), _parties(table)
+        ends = {str(name): column for name, column in names.of_ends(table).items()}
+        parties = _parties(table)
         table = table.assign(**_counted_once(table), **ends, **parties)
         decided: dict[str, Case] = {}
         decisions = None if decisions is None or decisions.empty else decisions

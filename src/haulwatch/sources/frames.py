@@ -71,8 +71,9 @@ def from_frame(frame: pd.DataFrame) -> Sheet:
             rows = np.arange(len(part)) + first + 1
             yield Block({k: cells(part.iloc[:, k]) for k in positions}, rows)
 
-    head = frame.head(sheet.SAMPLE_ROWS).astype("str").fillna("")
-    return Sheet([str(name) for name in frame.columns], blocks, head.to_numpy().tolist())
+    head = frame.head(sheet.SAMPLE_ROWS).to_numpy(object)
+    sample = [list(map(str, row)) for row in np.where(pd.isna(head), "", head).tolist()]
+    return Sheet([str(name) for name in frame.columns], blocks, sample)
 
 
 def plain(cells: pa.Array) -> pa.Array:

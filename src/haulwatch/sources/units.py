@@ -150,7 +150,7 @@ def _odometer_units(fixes: pd.DataFrame) -> list[Unit]:
     km = steps.metres[usable] / 1000
     # An odometer may count whole kilometres, so it is compared over stretches of a few km.
     stretch = (km.cumsum() // 5).astype(int)
-    km, advance = np.bincount(stretch, km), np.bincount(stretch, advance[usable])
+    km, advance = (np.bincount(stretch, each).astype(float) for each in (km, advance[usable]))
     if (advance > 0).sum() < MIN_STEPS:
         return []
     size = float(np.median(km[advance > 0] / advance[advance > 0]))
