@@ -42,7 +42,7 @@ class Judgement(NamedTuple):
 def start_process() -> None:
     """Start the process, unless this one has done the imports that it would run alongside."""
     global _process
-    if "pandas" not in sys.modules:
+    if not _process and "pandas" not in sys.modules:
         _process = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM],
             env=os.environ | stopping.child_environment() | {"OPENBLAS_NUM_THREADS": "1"},

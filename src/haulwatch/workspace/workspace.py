@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
+from haulwatch.quality import judging
 from haulwatch.runtime.errors import InputError
 from haulwatch.workspace import integrity, outcomes
 from haulwatch.workspace.live import runs
@@ -53,6 +54,7 @@ class Workspace:
                 live.pull(self.paths)
             inbox = Inbox(self.paths)
             if inbox.has_news() or found.damaged_results or found.is_serving_model_damaged:
+                judging.start_process()
                 from haulwatch.workspace.updating import update
 
                 return update(self._operation(found))
