@@ -52,7 +52,7 @@ def as_table(fixes: pd.DataFrame) -> pa.Table:
 
 def as_frame(table: pa.Table) -> pd.DataFrame:
     """Convert a table to pandas. The columns that `compact` has emptied get their types back."""
-    if emptied := [field.name for field in table.schema if pa.types.is_null(field.type)]:
+    if emptied := [f.name for f in table.schema if pa.types.is_null(f.type) and f.name in _DTYPES]:
         texts = pa.nulls(len(table), pa.large_string())
         numbers = pa.array(np.full(len(table), np.nan))
         blanks = {name: texts if _DTYPES[name] == "str" else numbers for name in emptied}

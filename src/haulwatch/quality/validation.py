@@ -29,6 +29,8 @@ from haulwatch.sources.source import Source
 
 _FEW = 32
 """Judgements of fewer values are cached, since a flag has the same ones in every partition."""
+_passed: dict[Rule, tuple[float, ...]] = {}
+"""The widest bounds that have passed each rule in this process."""
 _QUESTIONS = {
     "lat outside -90..90": "Are lat and lon swapped?",
     "lon outside -180..180": "Are the positions in degrees?",
@@ -146,14 +148,18 @@ def broken_feeds(
 def _judge_bounds(rule: Rule, column: pd.Series) -> Outcome:
     """Judge the whole numbers around a column's values or, if it must be there, whether it is.
 
-    The limits are whole numbers too, so rounding changes no result. It lets jobs share judgements.
+    The limits are whole numbers too, so rounding changes no result. Neither does including bounds
+    that have passed before. Both let a run of small jobs share a few judgements.
     """
     if rule.limits is None:
         bounds: tuple[float, ...] = (np.nan,) if column.hasnans else (1.0,)
     else:
         low, high = np.floor(column.min()), np.ceil(column.max())
-        bounds = (float(low), float(high)) if low <= high else (np.nan,)
+        both = (float(low), float(high), *_passed.get(rule, ()))
+        bounds = (min(both), max(both)) if low <= high else (np.nan,)
     judgement = judging.judge_few(rule.column, rule.limits, bounds)
+    if judgement.success and len(bounds) == 2:
+        _passed[rule] = bounds
     return _outcome(rule, judgement, "bounds of all values", len(judgement.failing))
 
 

@@ -26,8 +26,8 @@ _PLOTS = {
 def graph_text(code: Path, has_store: bool = False) -> str:
     """Return `dvc.yaml`. Every stage depends on `code` as well as on its data.
 
-    Once there is a store, DVC versions that. Caching what stages make of it would add three copies
-    of its rows at each retraining.
+    Once there is a store, DVC versions that. Caching what stages make of it would add another
+    copy of its rows at each retraining.
     """
     # DVC looks for the command on PATH, which lacks the environment unless it was activated.
     path = f'PATH="{RELATIVE.launcher.parent}:.venv/bin:$PATH" ' if os.name == "posix" else ""
