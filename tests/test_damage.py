@@ -168,8 +168,8 @@ def traces(root, text):
 
 def test_an_erased_vehicle_leaves_no_trace_and_does_not_come_back(copy, command, tmp_path):
     dvc(copy, "remote", "add", "shelf", str(tmp_path / "shelf"))
-    for stage in ("simulate", "ingest"):
-        Workspace(copy).run_stage(stage)
+    Workspace(copy).run_stage("cut")
+    shutil.copytree(copy / RELATIVE.stages.trips, copy / RELATIVE.data / "validated")  # Format 1.
     before = trips(copy).query("vehicle_id == 'T1'")
     assert {name.split("/")[0] for name in traces(copy, PRIVATE)} == {".dvc", "data"}
     assert command("erase", "--vehicle", "T99", "--workspace", copy)[0] == 2

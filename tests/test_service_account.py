@@ -189,7 +189,7 @@ def test_a_workspace_its_cache_and_its_remote_are_closed_to_others(start, tmp_pa
     assert readable() == []
 
     # Earlier versions left everything open, and so does a fresh clone.
-    for arguments in (["init", "."], ["update"], ["stage", "simulate"]):
+    for arguments in (["init", "."], ["update"], ["stage", "cut"]):
         subprocess.run(["chmod", "-R", "o+rX", root, shelf], check=True)
         assert readable()
         assert start(*HAULWATCH, *arguments, cwd=root).wait() == 0

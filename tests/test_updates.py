@@ -122,7 +122,7 @@ def test_a_broken_file_is_recorded_and_the_others_go_on(root):
     write(root / RELATIVE.gps / "coming.csv.part", "time,lat,lon\n")
     assert Workspace(root).update().status == "no fixes"
     with pytest.raises(InputError, match=r"no usable fixes.*is empty"):
-        Workspace(root).run_stage("ingest")
+        Workspace(root).run_stage("cut")
     swapped = b(vehicle="T3").rename(columns={"lat": "lon", "lon": "lat"})
     update(root, good=b(), swapped=swapped)
     assert [cause.split(": ")[0] for cause in quality(root)["refused_files"]] == [
