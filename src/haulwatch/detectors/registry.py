@@ -1,4 +1,4 @@
-"""This module lists every detector. Params, stages and result columns follow from the list."""
+"""This module lists every detector. Params and result columns follow from the list."""
 
 from haulwatch.detectors.bilstm_svdd.detector import BilstmSvdd
 from haulwatch.detectors.copies.detector import Copies

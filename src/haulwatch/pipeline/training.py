@@ -1,6 +1,6 @@
 """Learn a model: filter out deviating trips, train each detector, and calibrate them.
 
-Each step leaves its result in a folder, so that it can run in its own process or as a DVC stage.
+Each step leaves its result in a folder, so that it can run in a process of its own.
 """
 
 import hashlib
