@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from haulwatch.algorithms.runs import best_runs, best_separate_runs, ruled_since
-from haulwatch.detectors.texture.features import _window_means
+from haulwatch.detectors.texture.features import BLOCK, _window_means
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -31,10 +31,10 @@ def test_a_ruled_stretch_ends_at_a_corner_a_change_of_pace_or_a_stop():
 
 
 def test_window_means_stay_within_their_trip():
-    values, offsets = np.random.default_rng(0).normal(size=(30, 2)), np.array([0, 2, 2, 30])
+    values, offsets = np.random.default_rng(0).normal(size=(30, BLOCK)), np.array([0, 2, 2, 30])
     slow = [
-        values[max(start, k - 4) : min(end, k + 5)].mean(axis=0)
+        values[max(start, k - 4) : min(end, k + 5)].mean()
         for start, end in [(0, 2), (2, 30)]
         for k in range(start, end)
     ]
-    np.testing.assert_allclose(_window_means(values, offsets, 4).T, slow)
+    np.testing.assert_allclose(_window_means(values.ravel(), offsets, 4), slow)
