@@ -51,8 +51,12 @@ _FIRST, _LAST = (
     (MutationLstm.name, Copies.name, Texture.name),
 )
 TRAINING_ORDER = (*_FIRST, *(n for n in DETECTORS if n not in (FILTER, *_FIRST, *_LAST)), *_LAST)
-"""Processes take the others from both ends, so the slow ones stand there and they finish together.
-Those that need scikit-learn come first, so that only one process imports it."""
+"""The detectors other than the filter train in this order.
+
+Helper processes take them from the front, and the main process takes them from the back. The slow
+ones stand at both ends, so that all processes finish together. Those that need scikit-learn are at
+the front, so that the main process need not import it.
+"""
 
 ON_THE_ROAD = (Motion.name, SideTrips.name, Detours.name)
 """These can judge a part of a haul, and are quick, so they watch the trucks that still drive."""

@@ -93,11 +93,15 @@ def previous(values: Array, starts: Bools) -> Array:
     return before
 
 
-def run_around(mask: Bools, position: int) -> tuple[int, int]:
+@kernel
+def run_around(values: Array, position: int) -> tuple[int, int]:
     """Return the first and last position of the run of equal values that holds `position`."""
-    run = np.cumsum(run_starts(mask))
-    inside = np.flatnonzero(run == run[position])
-    return int(inside[0]), int(inside[-1])
+    first = last = position
+    while first > 0 and values[first - 1] == values[position]:
+        first -= 1
+    while last + 1 < len(values) and values[last + 1] == values[position]:
+        last += 1
+    return first, last
 
 
 def order_by(group: Ints, time_s: Floats) -> Ints:

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from haulwatch.runtime import arrays
-from haulwatch.runtime.arrays import Bools, Floats, Ints, kernel
+from haulwatch.runtime.arrays import Bools, Floats, Ints
 from haulwatch.runtime.section import Section
 from haulwatch.schema.fixes import FixTable
 from haulwatch.schema.trips import DID_NOT_GO, NOT_SEEN_TO_LEAVE, NOT_TRACKED, WENT
@@ -134,23 +134,13 @@ class VehicleTrack:
 
     def run_at(self, numbers: Ints, fix: int) -> tuple[int, int]:
         """Return the first and the last fix of the trip or leg that holds a fix."""
-        return _run_at(numbers, int(fix))
+        return arrays.run_around(numbers, int(fix))
 
     def km(self, first: int, last: int) -> float:
         return float(self.step_m[first + 1 : last + 1].sum() / 1000)
 
     def apart_km(self, one: Any, other: Any) -> Any:
         return distance_m(self.lat[one], self.lon[one], self.lat[other], self.lon[other]) / 1000
-
-
-@kernel
-def _run_at(numbers: Ints, fix: int) -> tuple[int, int]:
-    first = last = fix
-    while first > 0 and numbers[first - 1] == numbers[fix]:
-        first -= 1
-    while last + 1 < len(numbers) and numbers[last + 1] == numbers[fix]:
-        last += 1
-    return first, last
 
 
 def match(track: VehicleTrack, waybills: Sequence[Any], params: HaulParams) -> list[Haul]:
